@@ -1,0 +1,7 @@
+add_library(cudagate_base STATIC file.cc json.cc paths.cc proto_json.cc sha256.cc text.cc)
+target_link_libraries(cudagate_base PUBLIC absl::statusor absl::strings absl::str_format absl::time absl::cleanup
+  absl::flat_hash_map absl::flat_hash_set absl::synchronization nlohmann_json::nlohmann_json protobuf::libprotobuf
+  OpenSSL::Crypto Threads::Threads)
+
+add_library(cudagate_http STATIC http_client.cc)
+target_link_libraries(cudagate_http PUBLIC cudagate_base PRIVATE CURL::libcurl)

@@ -1,0 +1,57 @@
+// An ImageProfile, indexed as the sparse file system that it describes. Immutable, so threads may share it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/text.h"
+#include "proto/image_profile.pb.h"
+
+namespace cudagate::compat {
+
+inline constexpr int kImageFormatVersion = 1;
+
+class Image {
+ public:
+  explicit Image(ImageProfile profile);
+  Image(const Image&) = delete;
+  Image& operator=(const Image&) = delete;
+
+  const ImageProfile& profile() const { return profile_; }
+
+  // Follows the profile's links through an absolute path, which need not exist.
+  std::string Resolve(string_view path) const;
+
+  // These follow links, and give null for what the profile lacks.
+  const Binary* BinaryAt(string_view path) const;
+  const ScriptTraits* ScriptAt(string_view path) const;
+  const Site* SiteAt(string_view path) const;
+  bool HasProgramAt(string_view path) const;
+
+  // The innermost site that holds a resolved path, or null.
+  const Site* SiteHolding(string_view path) const;
+  bool HasLibraryNamed(const std::string& name) const { return library_names_.contains(name); }
+  const std::map<std::string, const ScriptTraits*>& scripts() const { return scripts_; }
+
+ private:
+  ImageProfile profile_;
+  absl::flat_hash_map<std::string, std::string> links_;
+  absl::flat_hash_map<std::string, const Binary*> binaries_;
+  absl::flat_hash_map<std::string, const Site*> sites_;
+  std::map<std::string, const ScriptTraits*> scripts_;
+  std::set<std::string> library_names_;
+};
+
+// What is known about an image reference.
+struct ImageVariants {
+  // Every CPU architecture that the image has; null for one that was not read. Empty if even the list is unknown.
+  std::map<std::string, std::shared_ptr<const Image>> by_architecture;
+
+  // A config's architecture can be wrong, so an image counts for that of its binaries too.
+  static ImageVariants Of(const std::shared_ptr<const Image>& only);
+};
+
+}  // namespace cudagate::compat

@@ -1,0 +1,108 @@
+#include "compat/judge.h"
+
+namespace cudagate::compat {
+namespace {
+
+Landmarks LandmarksOf(const Requests& requests, const std::map<std::string, Workload>& workloads) {
+  Landmarks landmarks;
+  if (requests.driver) landmarks.drivers = requests.driver->Edges();
+  if (requests.cuda) landmarks.cudas = requests.cuda->Edges();
+  if (requests.capability) landmarks.capabilities = requests.capability->Edges();
+  for (const auto& [architecture, workload] : workloads) {
+    for (const Component& component : workload.components) {
+      for (const Build& build : component.builds) {
+        for (const CodeFile& file : build.files) {
+          for (const Target& target : file.targets) {
+            // Code for a GPU that is newer than the table shows that there is one.
+            const Version capability = CapabilityOfSm(target.sm);
+            if (FindArchitecture(capability) == nullptr) AppendNew(landmarks.capabilities, capability);
+          }
+        }
+      }
+    }
+  }
+  return landmarks;
+}
+
+}  // namespace
+
+const char* NameOf(Outcome outcome) {
+  constexpr const char* kNames[] = {"runs", "warns", "unknown", "fails"};
+  return kNames[static_cast<size_t>(outcome)];
+}
+
+Judge::Judge(const ImageVariants& image, Container container) : container_(std::move(container)) {
+  for (const auto& [architecture, variant] : image.by_architecture) {
+    architectures_.push_back(architecture);
+    workloads_.emplace(architecture, FindWorkload(variant, container_, architecture));
+  }
+  if (architectures_.empty()) {
+    for (const char* architecture : {"amd64", "arm64"}) {
+      workloads_.emplace(architecture, FindWorkload(nullptr, container_, architecture));
+    }
+  }
+  landmarks_ = LandmarksOf(container_.requests, workloads_);
+}
+
+std::vector<const Workload*> Judge::WorkloadsFor(const Node& node) const {
+  if (const auto own = workloads_.find(node.architecture); own != workloads_.end()) return {&own->second};
+  std::vector<const Workload*> workloads;
+  if (!node.architecture.empty() && !architectures_.empty()) return workloads;
+  for (const auto& [architecture, workload] : workloads_) workloads.push_back(&workload);
+  return workloads;
+}
+
+bool Judge::GpuFails(const Node& node, const Gpu& gpu) const {
+  const std::vector<Host> hosts = PlausibleHosts(node, gpu, landmarks_);
+  return std::ranges::all_of(WorkloadsFor(node), [&](const Workload* workload) {
+    return std::ranges::all_of(hosts, [&](const Host& host) {
+      return std::ranges::any_of(FaultsOn(*workload, container_.requests, host), &Sighting::fatal);
+    });
+  });
+}
+
+bool Judge::Fails(const Node& node) const {
+  return std::ranges::any_of(node.gpus, [&](const Gpu& gpu) { return GpuFails(node, gpu); });
+}
+
+void Judge::RuleGpu(const Workload& workload, const Node& node, const Gpu& gpu, bool fails, Ruling& ruling) const {
+  struct Tally {
+    Sighting sighting;
+    size_t hosts = 0;
+    size_t last_host = 0;
+  };
+  const std::vector<Host> hosts = PlausibleHosts(node, gpu, landmarks_);
+  std::vector<Tally> tallies;
+  for (size_t i = 0; i < hosts.size(); ++i) {
+    for (const Sighting& sighting : FaultsOn(workload, container_.requests, hosts[i])) {
+      auto tally = std::ranges::find(tallies, sighting.fault, [](const Tally& one) { return one.sighting.fault; });
+      if (tally == tallies.end()) tally = tallies.insert(tally, {sighting, 1, i});
+      if (std::exchange(tally->last_host, i) != i) ++tally->hosts;
+      if (sighting.fatal) tally->sighting = sighting;
+    }
+  }
+  std::ranges::stable_sort(tallies, std::greater(), &Tally::hosts);
+  for (Tally& tally : tallies) {
+    if (tally.sighting.fatal && (!fails || tally.hosts < hosts.size())) {
+      tally.sighting = {tally.sighting.fault, fails, "depending on the container runtime or other facts not known"};
+    }
+    ruling.entries.push_back({tally.sighting, &workload, gpu});
+  }
+}
+
+Ruling Judge::Rule(const Node& node) const {
+  const std::vector<const Workload*> workloads = WorkloadsFor(node);
+  if (workloads.empty()) return {Outcome::kFails, {{{{Reason::kWrongPlatform}, true}, nullptr, node.gpus.front()}}};
+  Ruling ruling;
+  for (const Gpu& gpu : node.gpus) {
+    const bool fails = GpuFails(node, gpu);
+    if (fails) ruling.outcome = Outcome::kFails;
+    for (const Workload* workload : workloads) RuleGpu(*workload, node, gpu, fails, ruling);
+  }
+  if (!ruling.entries.empty()) ruling.outcome = std::max(ruling.outcome, Outcome::kWarns);
+  const bool unread = std::ranges::any_of(workloads, [](const Workload* workload) { return !workload->image; });
+  if (unread && !container_.requests.torch) ruling.outcome = std::max(ruling.outcome, Outcome::kUnknown);
+  return ruling;
+}
+
+}  // namespace cudagate::compat
