@@ -1,0 +1,94 @@
+// cudagate check
+#include <iostream>
+
+#include "base/proto_json.h"
+#include "base/status.h"
+#include "cli/commands.h"
+#include "cli/load.h"
+#include "compat/explain.h"
+
+namespace cudagate::cli {
+namespace {
+
+absl::Status WrongFlag(string_view flag, string_view value, string_view expected) {
+  return absl::InvalidArgumentError(absl::StrCat(flag, ": ", Quoted(value), " is not ", expected));
+}
+
+// Without spaces around it, or the letter that people put before a version.
+std::string Tidy(string_view text, string_view prefix = "") {
+  const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  return std::string(absl::StripPrefix(lower, prefix));
+}
+
+absl::StatusOr<NodeProfile> NodeOfFlags(const CheckFlags& flags) {
+  NodeProfile node;
+  absl::StatusOr<GpuModel> gpu = compat::ParseGpu(flags.gpu);
+  if (!gpu.ok()) return Within("--gpu", gpu.status());
+  if (!flags.brand.empty()) {
+    gpu->set_brand(Tidy(flags.brand));
+    if (!compat::ParseBrand(gpu->brand()))
+      return WrongFlag("--brand", flags.brand, "one of " + absl::StrJoin(compat::BrandNames(), ", "));
+  }
+  *node.add_gpus() = *gpu;
+  node.set_driver_version(Tidy(flags.driver, "r"));
+  if (compat::Version::Parse(node.driver_version()).value_or(compat::Version()).major() < 100) {
+    return WrongFlag("--driver", flags.driver, "a driver version such as 535.104.05, as nvidia-smi shows it");
+  }
+  node.set_runtime(Tidy(flags.runtime));
+  if (!flags.runtime.empty() && !compat::ParseRuntime(node.runtime()))
+    return WrongFlag("--runtime", flags.runtime, "legacy, cdi or plain");
+  node.set_toolkit_version(Tidy(flags.toolkit, "v"));
+  const std::optional<compat::Version> toolkit = compat::Version::ParseStart(node.toolkit_version());
+  if (!flags.toolkit.empty() && (!toolkit || toolkit->major() >= 9)) {
+    return WrongFlag("--toolkit", flags.toolkit, "a version of the NVIDIA Container Toolkit, such as 1.17.8");
+  }
+  return node;
+}
+
+absl::StatusOr<compat::Container> ContainerOfFlags(const CheckFlags& flags) {
+  compat::Container container{.command = flags.command};
+  for (const std::string& assignment : flags.env) {
+    const size_t equals = assignment.find('=');
+    if (equals == 0 || equals == std::string::npos) return absl::InvalidArgumentError("--env: write it as NAME=VALUE");
+    container.env.push_back({assignment.substr(0, equals), assignment.substr(equals + 1)});
+  }
+  return container;
+}
+
+void PrintVerdict(const Verdict& verdict) {
+  std::cout << verdict.verdict() << (verdict.has_reason() ? ": " + verdict.reason() : "") << '\n';
+  for (const Finding& finding : verdict.findings()) {
+    std::cout << '\n'
+              << finding.code() << " (" << finding.severity() << ")\n  " << finding.message()
+              << ".\n  Fix: " << finding.fix() << '\n';
+  }
+}
+
+}  // namespace
+
+int Check(const ImageFlags& image, const CheckFlags& flags) {
+  absl::StatusOr<NodeProfile> node = NodeOfFlags(flags);
+  const absl::StatusOr<compat::Container> container = ContainerOfFlags(flags);
+  for (const absl::Status& usage : {CheckUsage(image), node.status(), container.status()}) {
+    if (!usage.ok()) return Complain(usage, kExitUsage);
+  }
+  Verdict verdict;
+  if (const absl::StatusOr<LoadedImage> loaded = LoadImage(image); loaded.ok()) {
+    node->set_architecture(loaded->architecture);
+    const compat::Judge judge(loaded->variants, *container);
+    verdict = compat::Explain(judge, {{compat::Node::FromProfile(*node), 1, "the node"}});
+  } else {
+    verdict.set_verdict(compat::NameOf(compat::Outcome::kUnknown));
+    verdict.set_reason(absl::StrCat("cannot read the image: ", loaded.status().message()));
+  }
+  MakePrintable(verdict);
+  if (image.output == "json") {
+    std::cout << ToPrintedJson(verdict);
+  } else {
+    PrintVerdict(verdict);
+  }
+  if (verdict.has_reason()) return kExitUnknown;
+  return verdict.verdict() == compat::NameOf(compat::Outcome::kFails) ? kExitFails : kExitRuns;
+}
+
+}  // namespace cudagate::cli

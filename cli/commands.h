@@ -1,0 +1,31 @@
+// The commands of `cudagate`. Each prints its result and returns the exit status.
+#pragma once
+
+#include <string>
+
+#include "base/text.h"
+
+namespace cudagate::cli {
+
+enum ExitStatus { kExitRuns = 0, kExitFails = 1, kExitUsage = 2, kExitUnknown = 3 };
+
+struct ImageFlags {
+  std::string image;
+  std::string platform;
+  std::string output = "text";
+};
+
+struct CheckFlags {
+  std::string gpu;
+  std::string driver;
+  std::string brand;
+  std::string runtime;
+  std::string toolkit;
+  Strings env;
+  Strings command;
+};
+
+int Inspect(const ImageFlags& image);
+int Check(const ImageFlags& image, const CheckFlags& flags);
+
+}  // namespace cudagate::cli

@@ -1,0 +1,44 @@
+// Image references and digests.
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "base/text.h"
+
+namespace cudagate::image {
+
+// Always well formed, so it is safe in a path, a URL or an object's name.
+class Digest {
+ public:
+  static absl::StatusOr<Digest> Parse(string_view text);
+  static Digest Of(string_view bytes);
+
+  const std::string& hex() const { return hex_; }
+  std::string ToString() const { return "sha256:" + hex_; }
+  auto operator<=>(const Digest&) const = default;
+
+ private:
+  explicit Digest(std::string hex) : hex_(std::move(hex)) {}
+  std::string hex_;
+};
+
+inline constexpr char kDockerHub[] = "docker.io";
+
+struct Reference {
+  std::string registry;    // With its port, if any.
+  std::string repository;  // "library/ubuntu"
+  std::string tag;
+  std::optional<Digest> digest;  // Outranks the tag.
+
+  // Fills in Docker's defaults: Docker Hub, library/ and latest.
+  static absl::StatusOr<Reference> Parse(string_view text);
+  std::string ToString() const;
+};
+
+// For "host" or "host:port".
+bool IsLoopback(string_view registry);
+
+}  // namespace cudagate::image
