@@ -1,0 +1,117 @@
+#include "kube/client.h"
+
+#include <cstdlib>
+
+#include "absl/time/clock.h"
+
+namespace cudagate::kube {
+namespace {
+
+std::string WithQuery(const std::string& path, string_view query) {
+  return absl::StrCat(path, absl::StrContains(path, '?') ? "&" : "?", query);
+}
+
+}  // namespace
+
+absl::StatusOr<Config> Config::InCluster() {
+  const char* host = std::getenv("KUBERNETES_SERVICE_HOST");
+  const char* port = std::getenv("KUBERNETES_SERVICE_PORT");
+  if (host == nullptr || port == nullptr) {
+    return absl::FailedPreconditionError("not in a pod: KUBERNETES_SERVICE_HOST or KUBERNETES_SERVICE_PORT is unset");
+  }
+  const std::string account = "/var/run/secrets/kubernetes.io/serviceaccount/";
+  const bool ipv6 = absl::StrContains(host, ':');
+  return Config{absl::StrCat("https://", ipv6 ? "[" : "", host, ipv6 ? "]:" : ":", port), account + "ca.crt",
+                account + "token"};
+}
+
+absl::Status ErrorOf(const Json& status) {
+  const std::string& message = StringAt(status, "message");
+  switch (AsInteger(At(status, "code"))) {
+    case 401:
+    case 403:
+      return absl::PermissionDeniedError(message);
+    case 404:
+      return absl::NotFoundError(message);
+    case 409:
+      return StringAt(status, "reason") == "AlreadyExists" ? absl::AlreadyExistsError(message)
+                                                           : absl::AbortedError(message);
+    case 410:
+      return absl::OutOfRangeError(message);
+    case 422:
+      return absl::InvalidArgumentError(message);
+    default:
+      return absl::UnavailableError(message);
+  }
+}
+
+Client Client::Until(absl::Time deadline) const {
+  Client copy = *this;
+  copy.deadline_ = deadline;
+  return copy;
+}
+
+absl::StatusOr<Json> Client::Send(const std::string& path, HttpRequest request) const {
+  ASSIGN_OR_RETURN(const std::string token, ReadFile(config_.token_file));
+  request.url = config_.server + path;
+  request.headers.push_back(absl::StrCat("Authorization: Bearer ", absl::StripAsciiWhitespace(token)));
+  request.ca_file = config_.ca_file;
+  request.bypass_proxy = true;
+  request.body_limit = size_t{128} << 20;
+  if (!request.sink) request.deadline = std::min(deadline_, absl::Now() + absl::Seconds(10));
+  const absl::StatusOr<HttpResponse> response = Fetch(request);
+  if (!response.ok()) return Within("API server", response.status());
+  if (response->ok()) return request.sink ? Json() : ParseJson(response->body);
+  const Json status = ParseJson(response->body).value_or(Json());
+  if (StringAt(status, "kind") == "Status") return ErrorOf(status);
+  return ErrorOf({{"code", response->code}, {"message", absl::StrCat("API server: HTTP ", response->code)}});
+}
+
+absl::StatusOr<Json> Client::Get(const std::string& path) const { return Send(path, {}); }
+
+absl::StatusOr<Json> Client::Create(const std::string& collection, const Json& object) const {
+  return Send(collection, {.method = "POST", .headers = {"Content-Type: application/json"}, .body = Dump(object)});
+}
+
+absl::StatusOr<Json> Client::Patch(const std::string& path, PatchType type, const Json& patch) const {
+  constexpr const char* kTypes[] = {"merge-patch+json", "strategic-merge-patch+json", "apply-patch+yaml"};
+  return Send(WithQuery(path, type == PatchType::kApply ? "fieldManager=cudagate&force=true" : "fieldManager=cudagate"),
+              {.method = "PATCH",
+               .headers = {absl::StrCat("Content-Type: application/", kTypes[static_cast<size_t>(type)])},
+               .body = Dump(patch)});
+}
+
+absl::StatusOr<std::string> Client::List(const std::string& collection,
+                                         const std::function<void(const Json&)>& visit) const {
+  std::string next_page;
+  while (true) {
+    ASSIGN_OR_RETURN(const Json page, Get(WithQuery(collection, "limit=100&continue=" + UrlEscape(next_page))));
+    for (const Json& item : ArrayAt(page, "items")) visit(item);
+    next_page = StringAt(page, "metadata", "continue");
+    if (next_page.empty()) return StringAt(page, "metadata", "resourceVersion");
+  }
+}
+
+absl::Status Client::Watch(const std::string& collection, const std::string& resource_version,
+                           const std::stop_token& stop, const std::function<absl::Status(const Json&)>& visit) const {
+  std::string pending;
+  const auto split_events = [&](string_view bytes) {
+    for (size_t end = bytes.find('\n'); end != string_view::npos; end = bytes.find('\n')) {
+      absl::StrAppend(&pending, bytes.substr(0, end));
+      bytes.remove_prefix(end + 1);
+      ASSIGN_OR_RETURN(const Json event, ParseJson(std::exchange(pending, {})));
+      RETURN_IF_ERROR(visit(event));
+    }
+    absl::StrAppend(&pending, bytes);
+    return absl::OkStatus();
+  };
+  // The server ends the watch first, so our own deadline passes only on a connection that has died.
+  const std::string query =
+      "watch=true&allowWatchBookmarks=true&timeoutSeconds=120&resourceVersion=" + UrlEscape(resource_version);
+  const absl::Duration limit = absl::Seconds(135);
+  return Send(WithQuery(collection, query),
+              {.deadline = absl::Now() + limit, .longest_silence = limit, .stop = stop, .sink = split_events})
+      .status();
+}
+
+}  // namespace cudagate::kube

@@ -1,0 +1,36 @@
+#include "kube/objects.h"
+
+namespace cudagate::kube {
+
+std::string PathOf(string_view api_version, string_view resource, string_view name_space, string_view name) {
+  return absl::StrCat(api_version == "v1" ? "/api/" : "/apis/", api_version, name_space.empty() ? "" : "/namespaces/",
+                      UrlEscape(name_space), "/", resource, name.empty() ? "" : "/", UrlEscape(name));
+}
+
+std::optional<ObjectRef> ControllerOf(const Json& object, const std::string& name_space) {
+  for (const Json& owner : ArrayAt(object, "metadata", "ownerReferences")) {
+    if (At(owner, "controller") != true) continue;
+    return ObjectRef{StringAt(owner, "apiVersion"), StringAt(owner, "kind"), name_space, StringAt(owner, "name"),
+                     StringAt(owner, "uid")};
+  }
+  return std::nullopt;
+}
+
+ObjectRef TopOwner(const Client& client, const ObjectRef& owner) {
+  const bool replica_set = owner.api_version == "apps/v1" && owner.kind == "ReplicaSet";
+  if (!replica_set && (owner.api_version != "batch/v1" || owner.kind != "Job")) return owner;
+  const absl::StatusOr<Json> object =
+      client.Get(PathOf(owner.api_version, replica_set ? "replicasets" : "jobs", owner.name_space, owner.name));
+  return object.ok() ? ControllerOf(*object, owner.name_space).value_or(owner) : owner;
+}
+
+absl::Time TimeOf(const Json& timestamp) {
+  absl::Time time;
+  return absl::ParseTime(absl::RFC3339_full, AsString(timestamp), &time, nullptr) ? time : absl::InfinitePast();
+}
+
+std::string FormatMicroTime(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", time, absl::UTCTimeZone());
+}
+
+}  // namespace cudagate::kube

@@ -1,0 +1,31 @@
+// References to objects, their paths and their owners.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kube/client.h"
+
+namespace cudagate::kube {
+
+struct ObjectRef {
+  std::string api_version;
+  std::string kind;
+  std::string name_space;
+  std::string name;
+  std::string uid;
+};
+
+// "/api/v1/namespaces/NS/pods/NAME". An empty namespace or name is left out.
+std::string PathOf(string_view api_version, string_view resource, string_view name_space, string_view name = "");
+
+std::optional<ObjectRef> ControllerOf(const Json& object, const std::string& name_space);
+
+// The Deployment of a ReplicaSet, the CronJob of a Job, and otherwise `owner` itself.
+ObjectRef TopOwner(const Client& client, const ObjectRef& owner);
+
+// The infinite past for what is no timestamp.
+absl::Time TimeOf(const Json& timestamp);
+std::string FormatMicroTime(absl::Time time);
+
+}  // namespace cudagate::kube

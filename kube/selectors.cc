@@ -1,0 +1,68 @@
+#include "kube/selectors.h"
+
+namespace cudagate::kube {
+
+Expression Expression::Parse(const Json& expression) {
+  return {StringAt(expression, "key"), StringAt(expression, "operator"), AsStrings(At(expression, "values"))};
+}
+
+Json Expression::ToJson() const {
+  Json expression = {{"key", key}, {"operator", op}};
+  if (!values.empty()) expression["values"] = values;
+  return expression;
+}
+
+bool Expression::Matches(const StringMap& labels) const {
+  const auto label = labels.find(key);
+  if (label == labels.end()) return op == "NotIn" || op == "DoesNotExist";
+  if (op == "In" || op == "NotIn") return Contains(values, label->second) == (op == "In");
+  if (op != "Gt" && op != "Lt") return op == "Exists";
+  int64_t actual = 0;
+  int64_t bound = 0;
+  if (values.size() != 1 || !absl::SimpleAtoi(label->second, &actual) || !absl::SimpleAtoi(values.front(), &bound))
+    return false;
+  return op == "Gt" ? actual > bound : actual < bound;
+}
+
+const Json& RequiredTerms(const Json& spec) {
+  return At(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms");
+}
+
+Placement Placement::OfPodSpec(const Json& spec) {
+  Placement placement{.node_selector = AsStringMap(At(spec, "nodeSelector"))};
+  for (const Json& json : AsArray(RequiredTerms(spec))) {
+    Term& term = placement.terms.emplace_back();
+    for (const Json& expression : ArrayAt(json, "matchExpressions"))
+      term.expressions.push_back(Expression::Parse(expression));
+    for (const Json& field : ArrayAt(json, "matchFields")) term.fields.push_back(Expression::Parse(field));
+  }
+  for (const Json& json : ArrayAt(spec, "tolerations")) {
+    placement.tolerations.push_back(
+        {{StringAt(json, "key"), StringAt(json, "value"), StringAt(json, "effect")}, StringAt(json, "operator")});
+  }
+  return placement;
+}
+
+bool Placement::Selects(const std::string& node_name, const StringMap& labels) const {
+  for (const auto& [key, value] : node_selector) {
+    const auto label = labels.find(key);
+    if (label == labels.end() || label->second != value) return false;
+  }
+  return terms.empty() || std::ranges::any_of(terms, [&](const Term& term) {
+           return (term.always || !term.expressions.empty() || !term.fields.empty()) &&
+                  std::ranges::all_of(term.expressions, [&](const Expression& one) { return one.Matches(labels); }) &&
+                  std::ranges::all_of(
+                      term.fields, [&](const Expression& one) { return one.Matches({{"metadata.name", node_name}}); });
+         });
+}
+
+bool Placement::Tolerates(const Taint& taint) const {
+  return taint.effect == "PreferNoSchedule" || std::ranges::any_of(tolerations, [&](const Toleration& toleration) {
+           // An operator that is newer than this code counts as a match, which can only add candidates.
+           return IsOneOf(toleration.taint.effect, {"", taint.effect}) &&
+                  IsOneOf(toleration.taint.key, {"", taint.key}) &&
+                  (!IsOneOf(toleration.op, {"", "Equal"}) || toleration.taint.value == taint.value);
+         });
+}
+
+}  // namespace cudagate::kube

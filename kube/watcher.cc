@@ -1,0 +1,72 @@
+#include "kube/watcher.h"
+
+#include "base/sleep.h"
+
+namespace cudagate::kube {
+namespace {
+
+std::string KeyOf(const Json& object) {
+  const std::string& name_space = StringAt(object, "metadata", "namespace");
+  return absl::StrCat(name_space, name_space.empty() ? "" : "/", StringAt(object, "metadata", "name"));
+}
+
+}  // namespace
+
+Watcher::Watcher(Client client, std::string collection, WatchHandlers handlers)
+    : client_(std::move(client)),
+      collection_(std::move(collection)),
+      handlers_(std::move(handlers)),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+void Watcher::Run(const std::stop_token& stop) {
+  constexpr absl::Duration kShortestPause = absl::Milliseconds(250);
+  absl::Duration pause = kShortestPause;
+  do {
+    absl::Status status = resource_version_.empty() ? Relist() : absl::OkStatus();
+    if (status.ok())
+      status =
+          client_.Watch(collection_, resource_version_, stop, [this](const Json& event) { return Deliver(event); });
+    const bool expired = absl::IsOutOfRange(status);
+    if (expired) resource_version_.clear();
+    if (!status.ok() && !expired && !stop.stop_requested()) handlers_.on_error(Within(collection_, status));
+    pause = status.ok() || expired ? kShortestPause : std::min(2 * pause, absl::Seconds(8));
+  } while (SleepFor(pause, stop));
+}
+
+absl::Status Watcher::Relist() {
+  std::set<std::string> vanished = keys_;
+  const auto deliver = [&](const Json& object) {
+    const std::string key = KeyOf(object);
+    vanished.erase(key);
+    keys_.insert(key);
+    handlers_.on_change(key, object);
+  };
+  ASSIGN_OR_RETURN(resource_version_, client_.List(collection_, deliver));
+  for (const std::string& key : vanished) {
+    keys_.erase(key);
+    handlers_.on_delete(key);
+  }
+  synced_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status Watcher::Deliver(const Json& event) {
+  const std::string& type = StringAt(event, "type");
+  const Json& object = At(event, "object");
+  if (type == "ERROR") {
+    resource_version_.clear();  // It has expired, or comes from a store that was since restored.
+    return ErrorOf(object);
+  }
+  resource_version_ = StringAt(object, "metadata", "resourceVersion");
+  const std::string key = KeyOf(object);
+  if (type == "DELETED") {
+    keys_.erase(key);
+    handlers_.on_delete(key);
+  } else if (type != "BOOKMARK") {
+    keys_.insert(key);
+    handlers_.on_change(key, object);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace cudagate::kube

@@ -1,0 +1,2 @@
+add_library(cudagate_serve STATIC http_server.cc lifecycle.cc log.cc work_queue.cc)
+target_link_libraries(cudagate_serve PUBLIC cudagate_base PRIVATE Boost::headers OpenSSL::SSL)

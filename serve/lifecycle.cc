@@ -1,0 +1,46 @@
+#include "serve/lifecycle.h"
+
+#include <csignal>
+
+#include "serve/log.h"
+
+namespace cudagate::serve {
+namespace {
+
+sigset_t SignalSet(std::initializer_list<int> numbers) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : numbers) sigaddset(&signals, number);
+  return signals;
+}
+
+}  // namespace
+
+int RunDaemon(const std::function<absl::Status()>& run) {
+  const sigset_t blocked = SignalSet({SIGTERM, SIGINT, SIGPIPE});
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  absl::Status status;
+  try {
+    status = run();
+  } catch (const std::exception& error) {
+    status = absl::InternalError(error.what());
+  }
+  if (!status.ok()) LogError("cannot run", {{"error", status.message()}});
+  return status.ok() ? 0 : 1;
+}
+
+void AwaitShutdown() {
+  LogInfo("started", {{"version", CUDAGATE_VERSION}});
+  const sigset_t signals = SignalSet({SIGTERM, SIGINT});
+  int received = 0;
+  sigwait(&signals, &received);
+  LogInfo("shutting down");
+}
+
+void Pulse::Beat() { last_ = std::chrono::steady_clock::now(); }
+
+bool Pulse::BeatWithin(absl::Duration duration) const {
+  return absl::FromChrono(std::chrono::steady_clock::now() - last_.load()) <= duration;
+}
+
+}  // namespace cudagate::serve

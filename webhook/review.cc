@@ -1,0 +1,24 @@
+#include "webhook/review.h"
+
+#include "absl/strings/escaping.h"
+
+namespace cudagate::webhook {
+
+serve::Response ServeReview(const std::string& body, const std::function<Answer(const Review&)>& answer) {
+  const Json review = ParseJson(body).value_or(Json());
+  const Json& request = At(review, "request");
+  if (StringAt(request, "uid").empty()) return {400, "not an AdmissionReview\n"};
+  const Answer result = answer({StringAt(request, "namespace"), At(request, "object"), At(request, "dryRun") == true});
+  Json response = {{"uid", At(request, "uid")}, {"allowed", result.denial.empty()}};
+  if (!result.denial.empty()) response["status"] = {{"code", 403}, {"message", result.denial}};
+  for (const std::string& warning : result.warnings) response["warnings"].push_back("cudagate: " + Printable(warning));
+  if (!result.patch.empty()) {
+    response["patchType"] = "JSONPatch";
+    response["patch"] = absl::Base64Escape(Dump(result.patch));
+  }
+  return {200,
+          Dump({{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}}),
+          {{"Content-Type", "application/json"}}};
+}
+
+}  // namespace cudagate::webhook
