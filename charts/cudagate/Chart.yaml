@@ -1,0 +1,9 @@
+apiVersion: v2
+name: cudagate
+description: Steers GPU pods to nodes where their CUDA build runs, and rejects them when there is none
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+# Scheduling gates and match conditions are stable from 1.30.
+kubeVersion: ">=1.30.0-0"
+keywords: [gpu, cuda, nvidia, admission]

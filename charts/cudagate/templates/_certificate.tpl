@@ -1,0 +1,16 @@
+{{/*
+Sets .certificate to the data of the webhook's Secret: that of the installed one, so that an upgrade keeps it, or else
+a new one. It is kept in the context because three objects need the same.
+*/}}
+{{- define "cudagate.loadCertificate" -}}
+{{- if not (hasKey . "certificate") -}}
+  {{- $name := printf "%s-webhook" (include "cudagate.name" .) -}}
+  {{- $data := (lookup "v1" "Secret" .Release.Namespace $name).data -}}
+  {{- if not $data -}}
+    {{- $authority := genCA "cudagate" 3650 -}}
+    {{- $server := genSignedCert $name nil (list (printf "%s.%s.svc" $name .Release.Namespace)) 3650 $authority -}}
+    {{- $data = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $server.Cert) "tls.key" (b64enc $server.Key) -}}
+  {{- end -}}
+  {{- $_ := set . "certificate" $data -}}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# Installs what the scripts need, and builds. Sourced; each function does nothing if its work is done.
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+build_dir=${CUDAGATE_BUILD_DIR:-$root/build}
+cache_dir=${CUDAGATE_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/cudagate}
+export CUDAGATE_BUILD_DIR=$build_dir CUDAGATE_CACHE_DIR=$cache_dir
+
+say() { printf '\n== %s\n' "$*"; }
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo --preserve-env=CUDAGATE_BUILD_DIR,CUDAGATE_CACHE_DIR env "PATH=$PATH:/usr/sbin:/sbin" "$@"; fi
+}
+
+install_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "Installing ${missing[*]}"
+  # Debian starts a daemon when it installs one, and etcd, containerd and the registry must run only in the sandbox.
+  local policy=/usr/sbin/policy-rc.d status=0
+  if [[ -e $policy ]]; then policy=; else printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$policy"; fi
+  as_root apt-get update -qq &&
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+    status=$?
+  [[ -z $policy ]] || as_root rm "$policy"
+  for package in "${missing[@]}"; do
+    if [[ -d /run/systemd/system && $package =~ ^(etcd|containerd|docker-registry) ]]; then
+      as_root systemctl disable "${package%-server}"
+    fi
+  done
+  return "$status"
+}
+
+# conda_environment NAME MICROMAMBA_ARGUMENT...: makes $cache_dir/NAME from conda-forge.
+conda_environment() {
+  local prefix=$cache_dir/$1
+  shift
+  [[ $(cat "$prefix/.made-from" 2>/dev/null) != "$*" ]] || return 0
+  command -v micromamba >/dev/null || die "needs micromamba on PATH to install $*; see https://mamba.readthedocs.io"
+  say "Installing $* from conda-forge"
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  echo "$*" >"$prefix/.made-from"
+}
+
+install_build_tools() {
+  install_packages ca-certificates cmake g++ ninja-build pkgconf protobuf-compiler protobuf-compiler-grpc \
+    libabsl-dev libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libgrpc++-dev libisal-dev \
+    libprotobuf-dev libssl-dev libzstd-dev nlohmann-json3-dev zlib1g-dev libgmock-dev libgtest-dev librapidcheck-dev
+}
+
+install_cluster_tools() {
+  install_packages busybox-static containerd containernetworking-plugins docker-registry etcd-server iproute2 \
+    openssl runc skopeo umoci
+  if ! hash kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl helm 2>/dev/null; then
+    conda_environment kubernetes kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 kubernetes-helm
+    export PATH=$cache_dir/kubernetes/bin:$PATH
+  fi
+}
+
+# A unity build, because most of a file's compile time, and of clang-tidy's, goes to the same few headers.
+configure() {
+  install_build_tools
+  [[ -e $build_dir/build.ninja ]] ||
+    cmake -S "$root" -B "$build_dir" -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 >/dev/null
+}
+
+# build [TARGET...]
+build() {
+  configure
+  say "Building"
+  cmake --build "$build_dir" --parallel "$(nproc)" --target "${@:-all}"
+}
+
+build_programs() { build cudagate cudagate-plugin cudagate-webhook cudagate-inspector "$@"; }
+
+# Runs a command in a new sandbox cluster, whose files are kept only if the command fails.
+in_sandbox() {
+  local scratch
+  scratch=$(mktemp -d /var/tmp/cudagate.XXXXXX)
+  as_root "$root/scripts/sandbox-cluster" "$scratch/cluster" "$@" || die "failed; the cluster's logs are in $scratch/cluster/log"
+  as_root rm -rf "$scratch"
+}

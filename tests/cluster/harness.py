@@ -1,0 +1,135 @@
+"""Drives the sandbox cluster as a user would: with kubectl and Helm."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+TOOLS = Path(__file__).parent
+CHART = TOOLS.parent.parent / "charts" / "cudagate"
+SANDBOX = Path(os.environ["SANDBOX_DIR"])
+CACHE = Path(os.environ["CUDAGATE_CACHE_DIR"])
+REGISTRY = "10.96.0.1:5000"
+GATE = "cudagate.io/inspect"
+NO_KERNEL_IMAGE = "no kernel image is available for execution on the device"
+
+
+def attempt(*argv, stdin=None):
+    words = [str(word) for word in argv]
+    return subprocess.run(words, input=stdin, text=True, capture_output=True, timeout=900, check=False)
+
+
+def run(*argv, stdin=None):
+    result = attempt(*argv, stdin=stdin)
+    assert result.returncode == 0, f"{argv}: {result.stderr}"
+    return result.stdout
+
+
+def get(*argv):
+    return json.loads(run("kubectl", "get", "-o", "json", *argv))
+
+
+def until(condition, seconds=60):
+    """Returns the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.2)
+    return value
+
+
+def set_gpu(model, driver="535.104.05", cuda="12.2"):
+    run(TOOLS / "set-gpu", model, driver, cuda)
+
+
+def push_torch(name, *build):
+    run(TOOLS / "push-torch", f"{REGISTRY}/{name}", *build)
+    return f"{REGISTRY}/{name}"
+
+
+def push_volta_torch(name):
+    """An image that cudagate has not seen, which runs on a V100 and not on an A100."""
+    return push_torch(name, "1.6.0+cu101", "10.1", "sm_37 sm_50 sm_60 sm_70 sm_75")
+
+
+def push_cuda12_torch(name):
+    return push_torch(name, "2.3.1+cu121", "12.1", "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90")
+
+
+def own_pods(component):
+    return get("pods", "-n", "cudagate", "-l", f"app.kubernetes.io/component={component}")["items"]
+
+
+def own_log(component):
+    return run("kubectl", "logs", "-n", "cudagate", "--tail=-1", "-l", f"app.kubernetes.io/component={component}")
+
+
+def await_ready():
+    run(TOOLS / "await-ready")
+
+
+def pod_spec(image, gpus=1, **fields):
+    container = {"name": "train", "image": image, "resources": {"limits": {"nvidia.com/gpu": gpus} if gpus else {}}}
+    return {"containers": [container], "terminationGracePeriodSeconds": 0, **fields}
+
+
+def gates(pod):
+    return [gate["name"] for gate in pod["spec"].get("schedulingGates", [])]
+
+
+class Namespace:
+    def __init__(self, name):
+        self.name = name
+        run("kubectl", "create", "namespace", name)
+        until(lambda: attempt("kubectl", "-n", name, "get", "serviceaccount", "default").returncode == 0)
+
+    def kubectl(self, *argv):
+        return run("kubectl", "-n", self.name, *argv)
+
+    def get(self, *argv):
+        return get("-n", self.name, *argv)
+
+    def submit(self, name, spec, *flags, annotations=None):
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "annotations": annotations}, "spec": spec}
+        return attempt("kubectl", "-n", self.name, "create", "-o", "json", "-f", "-", *flags, stdin=json.dumps(pod))
+
+    def create(self, *arguments, **keywords):
+        """Returns the pod as it was admitted."""
+        result = self.submit(*arguments, **keywords)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def denial(self, *arguments, **keywords):
+        result = self.submit(*arguments, **keywords)
+        assert 'admission webhook "validate.cudagate.io" denied the request' in result.stderr, result.stderr
+        return result.stderr
+
+    def create_workload(self, kind, name, spec, **fields):
+        labels = {"app": name}
+        template = {"metadata": {"labels": labels}, "spec": spec}
+        workload = {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}}
+        workload["spec"] = {"selector": {"matchLabels": labels}, "template": template, **fields}
+        run("kubectl", "-n", self.name, "create", "-f", "-", stdin=json.dumps(workload))
+
+    def await_phase(self, name, phase, seconds=60):
+        self.kubectl("wait", f"pod/{name}", f"--timeout={seconds}s", f"--for=jsonpath={{.status.phase}}={phase}")
+        return self.get("pod", name)
+
+    def describe(self, *argv):
+        return self.kubectl("describe", *argv)
+
+    def events(self, name, reason):
+        return self.get("events", "--field-selector", f"involvedObject.name={name},reason={reason}")["items"]
+
+    def await_event(self, name, reason):
+        return until(lambda: self.events(name, reason))[0]
+
+    def pods(self, app):
+        return self.get("pods", "-l", f"app={app}")["items"]
+
+    def make_known(self, image):
+        """Has the image read, through a pod that takes no GPU for long."""
+        self.create("first-sight", pod_spec(image, nodeSelector={"no-such": "node"}))
+        until(lambda: not gates(self.get("pod", "first-sight")))
+        self.kubectl("delete", "pod", "first-sight")

@@ -1,0 +1,147 @@
+import time
+
+import pytest
+from harness import (
+    GATE,
+    NO_KERNEL_IMAGE,
+    REGISTRY,
+    gates,
+    get,
+    pod_spec,
+    push_cuda12_torch,
+    push_torch,
+    push_volta_torch,
+    run,
+    set_gpu,
+    until,
+)
+
+
+def test_an_unseen_bad_image_is_held_then_failed_and_the_next_pod_is_denied(space):
+    set_gpu("A100")
+    image = push_volta_torch("held:1")
+    assert gates(space.create("first", pod_spec(image))) == [GATE]
+    assert space.await_phase("first", "Failed")["status"]["reason"] == "CudaIncompatible"
+    description = space.describe("pod", "first")
+    for words in ['container "train"', "torch 1.6.0+cu101", "A100", NO_KERNEL_IMAGE, "Fix: use torch==1.7.1+cu110"]:
+        assert words in description
+    assert "CudaIncompatible" in space.kubectl("get", "pod", "first")
+    assert NO_KERNEL_IMAGE in space.denial("second", pod_spec(image))
+    stored = [item for item in get("cudaimages")["items"] if item["image"] == image]
+    assert [item["contents"] for item in stored] == ["torch 1.6.0+cu101"]
+
+    set_gpu("V100")
+    assert gates(space.create("third", pod_spec(image))) == []
+    space.await_phase("third", "Running")
+
+
+def test_a_cuda_12_build_needs_a_newer_driver_than_470(space):
+    set_gpu("A100", "470.182.03", "11.4")
+    image = push_cuda12_torch("driver:1")
+    space.create("old", pod_spec(image))
+    message = space.await_phase("old", "Failed")["status"]["message"]
+    assert message.endswith("upgrade the driver to 525.60.13 or later [driver-too-old]")
+    set_gpu("A100")
+    space.create("new", pod_spec(image))
+    space.await_phase("new", "Running")
+
+
+def test_a_deployment_shows_its_denial_and_makes_no_stream_of_pods(space):
+    set_gpu("A100")
+    space.create_workload("Deployment", "serve", pod_spec(push_volta_torch("deployment:1")), replicas=3)
+    until(lambda: "denied the request" in space.describe("replicaset"))
+    assert NO_KERNEL_IMAGE in space.describe("replicaset")
+    assert NO_KERNEL_IMAGE in space.describe("deployment", "serve")
+    time.sleep(6)
+    phases = [pod["status"]["phase"] for pod in space.pods("serve")]
+    assert set(phases) == {"Failed"}
+    assert len(phases) <= 3
+
+
+def test_a_fixed_image_under_a_denied_tag_gets_in(space):
+    set_gpu("A100")
+    image = push_volta_torch("fixed:latest")
+    space.make_known(image)
+    space.denial("before", pod_spec(image))
+    push_cuda12_torch("fixed:latest")
+    time.sleep(1)
+    space.create("after", pod_spec(image))
+    space.await_phase("after", "Running")
+
+
+def test_the_cuda_annotation(space):
+    set_gpu("A100")
+    spec = pod_spec(push_cuda12_torch("annotation:1"))
+    space.make_known(spec["containers"][0]["image"])
+    denial = space.denial("low", spec, annotations={"cudagate.io/cuda": "12.4"})
+    assert "asks for >=12.4" in denial
+    assert "(CUDA 12.2)" in denial
+    assert '"12.4" (at least 12.4)' in space.denial("words", spec, annotations={"cudagate.io/cuda": "twelve"})
+    typo = space.submit("typo", spec, "--dry-run=server", annotations={"cudagate.io/cdua": "12.4"})
+    assert typo.returncode == 0
+    assert "Did you mean cudagate.io/cuda?" in typo.stderr
+
+    set_gpu("A100", "550.54.15", "12.4")
+    space.create("enough", spec, annotations={"cudagate.io/cuda": "12.4"})
+    space.await_phase("enough", "Running")
+
+
+def test_a_pod_without_gpus_is_untouched(space):
+    set_gpu("A100")
+    image = push_volta_torch("no-gpu:1")
+    space.make_known(image)
+    admitted = space.create("plain", pod_spec(image, gpus=0))
+    assert not {"affinity", "schedulingGates"} & admitted["spec"].keys()
+    space.await_phase("plain", "Running")
+
+
+@pytest.mark.parametrize("level", ["annotation", "namespace"])
+def test_warn_mode_admits_and_tells(space, level):
+    set_gpu("A100")
+    annotations = {"cudagate.io/mode": "warn"} if level == "annotation" else None
+    if level == "namespace":
+        run("kubectl", "label", "namespace", space.name, "cudagate.io/mode=warn")
+    spec = pod_spec(push_volta_torch(f"warn:{level}"))
+    admitted = space.create("first", spec, annotations=annotations)
+    assert not {"affinity", "schedulingGates"} & admitted["spec"].keys()
+    assert NO_KERNEL_IMAGE in space.await_event("first", "CudaWarning")["message"]
+    space.await_phase("first", "Running")
+    second = space.submit("second", spec, annotations=annotations)
+    assert second.returncode == 0
+    assert NO_KERNEL_IMAGE in second.stderr
+
+
+def test_a_pod_with_a_node_name_is_never_held_but_is_judged_once_its_image_is_known(space):
+    set_gpu("A100")
+    spec = pod_spec(push_volta_torch("node-name:1"), nodeName="node-0")
+    assert gates(space.create("first", spec)) == []
+    space.await_event("first", "CudaWarning")
+    assert "node node-0 has" in space.denial("second", spec)
+
+
+def test_a_daemonset_only_gets_warnings(space):
+    set_gpu("A100")
+    image = push_volta_torch("daemon:1")
+    space.make_known(image)
+    space.create_workload("DaemonSet", "agent", pod_spec(image))
+    name = until(lambda: space.pods("agent"))[0]["metadata"]["name"]
+    space.await_phase(name, "Running")
+    assert NO_KERNEL_IMAGE in space.await_event(name, "CudaWarning")["message"]
+
+
+def test_an_init_container_with_a_cpu_build_is_judged(space):
+    set_gpu("A100")
+    prepare = pod_spec(push_torch("cpu:1", "2.6.0+cpu", "", ""))["containers"][0] | {"name": "prepare"}
+    space.create("init", pod_spec(f"{REGISTRY}/busybox:1", gpus=0, initContainers=[prepare]))
+    message = space.await_phase("init", "Failed")["status"]["message"]
+    assert message.startswith('container "prepare"')
+    assert "Torch not compiled with CUDA enabled" in message
+
+
+def test_system_namespaces_are_exempt(space):
+    set_gpu("A100")
+    image = push_volta_torch("system:1")
+    space.make_known(image)
+    space.denial("here", pod_spec(image))
+    for name in ["kube-system", "cudagate"]:
+        assert gates(space.create("there", pod_spec(image), "--dry-run=server", "-n", name)) == []

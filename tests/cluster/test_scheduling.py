@@ -1,0 +1,113 @@
+import json
+import time
+
+import pytest
+from harness import GATE, NO_KERNEL_IMAGE, gates, get, pod_spec, push_volta_torch, run, set_gpu, until
+
+
+@pytest.fixture
+def clone_node(space):
+    """Makes a roomy Node without a kubelet that has node-0's present GPUs. Returns the toleration for it."""
+
+    def clone():
+        original = get("node", "node-0")["metadata"]
+        labels = {key: value for key, value in original["labels"].items() if key.startswith("cudagate.io/")}
+        room = {"cpu": "64", "memory": "512Gi", "pods": "110", "nvidia.com/gpu": "64"}
+        node = {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": space.name, "labels": labels, "annotations": original["annotations"]},
+            # A deleted node stays a candidate for an hour, so the taint keeps it out of other tests.
+            "spec": {"taints": [{"key": space.name, "effect": "NoSchedule"}]},
+            "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
+        }
+        run("kubectl", "create", "-f", "-", stdin=json.dumps(node))
+        until(lambda: len(get("node", space.name)["spec"]["taints"]) == 1)
+        return {"key": space.name, "operator": "Exists"}
+
+    yield clone
+    run("kubectl", "delete", "node", space.name)
+
+
+def nodes_of(pods):
+    return [pod["spec"].get("nodeName") for pod in pods]
+
+
+@pytest.mark.parametrize(("other", "own"), [("A100", "V100"), ("V100", "A100")])
+def test_every_replica_lands_on_the_node_that_fits(space, clone_node, other, own):
+    set_gpu(other)
+    toleration = clone_node()
+    set_gpu(own)
+    fitting = "node-0" if own == "V100" else space.name
+    spec = pod_spec(push_volta_torch(f"steer:{own}"), tolerations=[toleration])
+
+    # The first three are held and then steered; the rest are steered as they are created.
+    space.create_workload("Deployment", "serve", spec, replicas=3)
+    until(lambda: list(map(bool, nodes_of(space.pods("serve")))) == [True] * 3)
+    space.kubectl("scale", "deployment/serve", "--replicas=6")
+    until(lambda: list(map(bool, nodes_of(space.pods("serve")))) == [True] * 6)
+    assert nodes_of(space.pods("serve")) == [fitting] * 6
+    assert "kept off some nodes" in space.describe("pods")
+
+
+def test_other_gates_and_affinity_survive_ours(space):
+    set_gpu("V100")
+    terms = [
+        {"matchExpressions": [{"key": "kubernetes.io/os", "operator": "In", "values": [os]}]} for os in ["a", "linux"]
+    ]
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    spec = pod_spec(push_volta_torch("gates:1"), schedulingGates=[{"name": "example.com/quota"}])
+    spec["affinity"] = {"nodeAffinity": {required: {"nodeSelectorTerms": terms}}}
+    assert gates(space.create("queued", spec)) == ["example.com/quota", GATE]
+    until(lambda: gates(space.get("pod", "queued")) == ["example.com/quota"])
+    steered = space.get("pod", "queued")["spec"]["affinity"]["nodeAffinity"][required]["nodeSelectorTerms"]
+    for before, after in zip(terms, steered, strict=True):
+        own, *ours = after["matchExpressions"]
+        assert [own] == before["matchExpressions"]
+        assert {expression["operator"] for expression in ours} == {"NotIn"}
+        assert "80" in ours[0]["values"]
+
+
+def test_a_pod_that_slipped_past_creation_is_refused_once_at_binding(space):
+    set_gpu("A100")
+    image = push_volta_torch("binding:1")
+    space.make_known(image)
+    run("kubectl", "label", "namespace", space.name, "cudagate.io/mode=off")
+    space.create("slipped", pod_spec(image, schedulingGates=[{"name": "example.com/wait"}]))
+    run("kubectl", "label", "namespace", space.name, "cudagate.io/mode-")
+    until(lambda: space.submit("probe", pod_spec(image), "--dry-run=server").returncode != 0)
+    space.kubectl("patch", "pod", "slipped", "--type=merge", "-p", '{"spec": {"schedulingGates": null}}')
+
+    pod = space.await_phase("slipped", "Failed")
+    assert "nodeName" not in pod["spec"]
+    assert f'node node-0 has NVIDIA A100-SXM4-40GB (sm_80): it would fail with "{NO_KERNEL_IMAGE}"' in space.describe(
+        "pod", "slipped"
+    )
+    time.sleep(4)  # The scheduler would have tried twice more by now.
+    (refusal,) = space.events("slipped", "FailedScheduling")
+    assert 'admission webhook "bind.cudagate.io" denied' in refusal["message"]
+    assert refusal["message"].endswith("[no-kernel-image]")
+    assert not refusal.get("series")
+
+
+def test_only_one_round_of_an_owners_pods_is_failed(space):
+    """With the create webhooks out of the way, every replacement reaches the binding check."""
+    set_gpu("A100")
+    image = push_volta_torch("round:1")
+    space.make_known(image)
+    configurations = {"mutatingwebhookconfiguration", "validatingwebhookconfiguration"}
+
+    def select(selector):
+        patch = [{"op": "replace", "path": "/webhooks/0/objectSelector", "value": selector}]
+        for kind in configurations:
+            run("kubectl", "patch", kind, "cudagate-webhook", "--type=json", "-p", json.dumps(patch))
+
+    select({"matchLabels": {"no-such": "pod"}})
+    try:
+        until(lambda: space.submit("probe", pod_spec(image), "--dry-run=server").returncode == 0)
+        space.create_workload("Deployment", "serve", pod_spec(image), replicas=1)
+        until(lambda: any(pod["status"]["phase"] == "Running" for pod in space.pods("serve")))
+    finally:
+        select({})
+    until(lambda: space.submit("probe", pod_spec(image), "--dry-run=server").returncode != 0)
+    assert [pod["status"]["phase"] for pod in space.pods("serve")].count("Failed") == 1

@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# Real CUDA builds from conda-forge, kept in the cache directory. Sourced after scripts/lib/setup.sh.
+
+install_real_torch() {
+  export CONDA_OVERRIDE_CUDA=13.0
+  conda_environment torch-1.6 --no-deps python=3.6 pytorch=1.6.0=cuda101py36h42dc283_1
+  conda_environment torch-2.3-bare --no-deps python=3.10 pytorch=2.3.1=cuda120_py310h2c91c31_300 \
+    libtorch=2.3.1=cuda120_h2b0da52_300
+}
+
+install_real_builds() {
+  install_real_torch
+  conda_environment torch-2.3 python=3.10 pytorch=2.3.1=cuda120_py310h2c91c31_300
+  conda_environment torch-cpu python=3.13 'pytorch=2.14.1=cpu*'
+  conda_environment libtorch-2.10 --no-deps libtorch=2.10.0=cuda130_mkl_hb2e6204_303
+  conda_environment cuda-compat --no-deps cuda-compat-impl=590.48.01
+  conda_environment cudnn-8 --no-deps cudnn=8.9.7.29=h092f7fd_3
+  # cuobjdump 13 refuses Kepler's code, and 12 does not know CUDA 13's.
+  conda_environment cuobjdump-13 cuda-cuobjdump=13
+}
