@@ -40,6 +40,24 @@ void PrintComponents(const compat::Workload& workload) {
   }
 }
 
+// They give no finding by themselves.
+void PrintOtherLibraries(const compat::Workload& workload) {
+  std::set<std::string> shown;
+  for (const Component& component : workload.components) {
+    for (const compat::Build& build : component.builds) {
+      for (const compat::CodeFile& file : build.files) shown.emplace(BaseName(file.path));
+    }
+  }
+  const char* heading = "\nOther files with GPU code\n";
+  for (const Binary& binary : workload.image->profile().binaries()) {
+    if (!binary.has_gpu_code() || compat::IsToolkitPath(binary.path()) ||
+        !shown.emplace(BaseName(binary.path())).second)
+      continue;
+    std::cout << std::exchange(heading, "") << "  " << BaseName(binary.path()) << ": "
+              << compat::DescribeTargets(compat::OfferedTargets(binary.gpu_code()), std::nullopt) << '\n';
+  }
+}
+
 void PrintDriverFacts(const compat::Workload& workload) {
   for (const Binary& binary : workload.image->profile().binaries()) {
     if (!absl::StartsWith(BaseName(binary.path()), "libcuda.so.")) continue;
@@ -84,11 +102,12 @@ std::string NeedsOf(const compat::Judge& judge, const compat::KnownGpu& known, c
 
 void PrintProfile(const LoadedImage& loaded, const std::shared_ptr<const compat::Image>& image) {
   const ImageProfile& profile = image->profile();
-  std::cout << "linux/" << loaded.architecture << "  " << profile.digest() << '\n';
+  std::cout << "linux/" << loaded.architecture << (profile.digest().empty() ? "" : "  ") << profile.digest() << '\n';
   // A shell stands for any command that a pod might give.
   const compat::Container any_command{.command = {"sh"}};
   const compat::Workload workload = compat::FindWorkload(image, any_command, loaded.architecture);
   PrintComponents(workload);
+  PrintOtherLibraries(workload);
   PrintDriverFacts(workload);
   if (workload.components.empty()) return;
   const compat::Judge judge(loaded.variants, any_command);

@@ -43,7 +43,8 @@ std::optional<Constraint> Constraint::Parse(string_view text) {
         absl::ConsumePrefix(&term, "==") ? Comparison::kEqual : ConsumeComparison(term);
     const bool wildcard = absl::ConsumeSuffix(&term, ".x") || absl::ConsumeSuffix(&term, ".*");
     const std::optional<Version> version = Version::Parse(absl::StripAsciiWhitespace(term));
-    if (!version) return std::nullopt;
+    // "12,4" is a decimal comma, not two terms.
+    if (!version || (!comparison && !terms.empty())) return std::nullopt;
     terms.push_back({comparison.value_or(wildcard ? Comparison::kEqual : Comparison::kAtLeast), *version});
   }
   if (terms.empty()) return std::nullopt;

@@ -11,9 +11,10 @@ bool Container::HasVolumeOver(string_view path) const {
 
 bool IsReadByRules(string_view variable) {
   return absl::StartsWith(variable, "NVIDIA_REQUIRE_") ||
-         IsOneOf(variable, {"CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT", "CUDA_VERSION", "HOME", "LD_LIBRARY_PATH",
-                            "LD_PRELOAD", "NVIDIA_DISABLE_REQUIRE", "NVIDIA_DRIVER_CAPABILITIES", "PATH", "PYTHONHOME",
-                            "PYTHONNOUSERSITE", "PYTHONPATH", "PYTHONUSERBASE", "VLLM_ENABLE_CUDA_COMPATIBILITY"});
+         IsOneOf(variable,
+                 {"CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT", "CUDA_VERSION", "CUDA_VISIBLE_DEVICES", "HOME",
+                  "LD_LIBRARY_PATH", "LD_PRELOAD", "NVIDIA_DISABLE_REQUIRE", "NVIDIA_DRIVER_CAPABILITIES", "PATH",
+                  "PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONPATH", "PYTHONUSERBASE", "VLLM_ENABLE_CUDA_COMPATIBILITY"});
 }
 
 Environment::Environment(const Process& image, const Container& container)

@@ -87,6 +87,7 @@ void LibcudaSearch::FindOnPath(const Start& start, const Strings& directories) {
 }
 
 void LibcudaSearch::FindInCache(const Start& start) {
+  has_cache_ = start.image.profile().has_loader_cache();
   for (const Link& cached : start.image.profile().loader_cache()) {
     if (!cached_ && cached.path() == kLibcudaSoname) cached_ = AsLibcuda(start, start.image.BinaryAt(cached.target()));
   }
@@ -126,6 +127,10 @@ bool LibcudaSearch::RuntimeActivates(const Host& host) const {
   static const Version kWithoutCompat = V("1.17.4");
   if (!compat_ || !compat_->driver || host.toolkit == kWithoutCompat) return false;
   if (host.runtime == Runtime::kCdi && host.toolkit < kWithoutCompat) return false;
+  static const Version kFirstWithoutHook = V("1.17.7");  // In legacy mode.
+  const bool by_hook =
+      host.runtime == Runtime::kCdi || (host.toolkit > kWithoutCompat && host.toolkit < kFirstWithoutHook);
+  if (by_hook && host.toolkit < Version(1, 19) && !has_cache_) return false;
   const auto& branches = compat_->binary->compat_note().driver_branches();
   if (host.runtime == Runtime::kCdi && host.toolkit >= Version(1, 20) && !branches.empty()) {
     return Contains(branches, static_cast<uint32_t>(host.driver.major())) && *compat_->driver > host.driver;

@@ -57,6 +57,7 @@ class LibcudaSearch {
   std::optional<Libcuda> cached_;    // In the image's own ld.so.cache.
   std::optional<Libcuda> configured_;
   bool configured_before_toolkit_ = false;
+  bool has_cache_ = false;
   std::optional<Libcuda> probed_;  // NGC's, which its start-up script loads where it works.
   std::vector<Libcuda> switchable_;
   bool host_possible_ = false;

@@ -66,7 +66,7 @@ std::vector<Brand> PlausibleBrands(const Gpu& gpu, const Version& capability) {
 
 // A toolkit version stands for each stretch of releases that treat compat libraries alike.
 std::vector<std::pair<Runtime, Version>> PlausibleRuntimes(const Node& node) {
-  static const std::vector<Version> kToolkits = {V("1.17.3"), V("1.17.4"), V("1.17.8"), V("1.20")};
+  static const std::vector<Version> kToolkits = {V("1.17.3"), V("1.17.4"), V("1.19"), V("1.20")};
   std::vector<std::pair<Runtime, Version>> runtimes;
   for (const Runtime runtime : {Runtime::kLegacy, Runtime::kCdi}) {
     if (node.runtime && node.runtime != runtime) continue;

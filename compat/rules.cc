@@ -57,8 +57,9 @@ Sightings BuildFaults(const Workload& workload, const Component& component, cons
     lacks_code |= reason == Reason::kNoCode;
     const bool superseded = too_old || (pre_ampere && component.has_pre_ampere_math);
     if (!reason || (superseded && reason != Reason::kNoCode)) continue;
-    // CuPy compiles nearly all of its kernels when it runs.
-    const bool partial = component.stack == Stack::kCuPy;
+    // CuPy compiles nearly all of its kernels when it runs, for any GPU that its toolkit has not dropped.
+    const bool partial =
+        component.stack == Stack::kCuPy && std::ranges::min(file.targets, {}, &Target::sm).sm <= SmOf(host.capability);
     sightings.push_back(
         {{*reason, &component, &build, &file},
          reason != Reason::kPtxJit && !partial,

@@ -39,8 +39,10 @@ bool IsIdleCommand(string_view word) {
 
 bool IsArguments(string_view word) { return IsOneOf(word, {"$@", "${@}", "$*"}); }
 
+// Setting or unsetting it counts; reading it, as NVIDIA's entrypoint does, does not.
 bool TouchesLibraryPath(string_view word) {
-  return ContainsAny(word, {"LD_LIBRARY_PATH", "LD_PRELOAD", "ldconfig", "compat"});
+  return StartsWithAny(word, {"LD_LIBRARY_PATH", "LD_PRELOAD"}) || ContainsAny(word, {"/compat", "ld.so.conf"}) ||
+         BaseName(word) == "ldconfig";
 }
 
 bool Installs(const Words& command) {
@@ -80,8 +82,8 @@ std::string RedactWord(string_view word, const std::function<bool(string_view)>&
     return IsReadByRules(word.substr(0, equals)) ? std::string(word) : "_=_";
   }
   if (absl::StrContains(word, ':') && word != ":") return absl::EndsWith(word, ".sh") ? "_.sh" : "_";
-  if (word.empty() || IsReadWord(word) || names_a_program(word)) return std::string(word);
-  if (TouchesLibraryPath(word)) return "ldconfig";
+  if (word.empty() || IsReadByRules(word) || IsReadWord(word) || names_a_program(word)) return std::string(word);
+  if (TouchesLibraryPath(word)) return "/compat";
   return absl::StartsWith(word, "-") ? "--_" : "_";
 }
 
@@ -96,7 +98,7 @@ ShellEffects ReadShell(string_view text) {
     Words command = absl::StrSplit(line, absl::ByAnyChar(kBetweenWords), absl::SkipEmpty());
     for (const string_view word : command) {
       effects.words.emplace(word);
-      effects.changes_library_path |= TouchesLibraryPath(word);
+      effects.changes_library_path |= TouchesLibraryPath(word) && !(word == "ldconfig" && Contains(command, "-p"));
       runs_download |= downloads && (absl::EndsWith(word, ".sh") || IsShellName(BaseName(word)));
     }
     command.erase(command.begin(), std::ranges::find_if(command, [](string_view word) {

@@ -67,8 +67,13 @@ void NoteStartUpChanges(const Start& start, Component& component) {
   }
   const std::string& capabilities = start.environment.Get("NVIDIA_DRIVER_CAPABILITIES");
   if (component.backend != Component::Backend::kCuda && component.maybe_unused.empty() &&
-      ContainsAny(capabilities, {"all", "video", "graphics", "display"})) {
+      (ContainsAny(capabilities, {"all", "video", "graphics", "display"}) ||
+       start.environment.IsUnknown("NVIDIA_DRIVER_CAPABILITIES"))) {
     component.maybe_unused = "unless the GPU is meant for video or graphics";
+  }
+  const auto visible = start.environment.variables().find("CUDA_VISIBLE_DEVICES");
+  if (visible != start.environment.variables().end() && IsOneOf(visible->second, {"", "-1"})) {
+    component.maybe_unused = "unless CUDA_VISIBLE_DEVICES hides the GPU from it";
   }
 }
 

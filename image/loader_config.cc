@@ -69,6 +69,7 @@ void AddLoaderConfig(const Inventory& inventory, ImageProfile& profile) {
   for (const LoaderDirectory& directory : directories) {
     if (holding.erase(directory.path()) > 0) *profile.add_loader_directories() = directory;
   }
+  profile.set_has_loader_cache(inventory.tree.Find("/etc/ld.so.cache").has_value());
   for (const auto& [soname, path] : ReadLoaderCache(inventory.TextAt("/etc/ld.so.cache"))) {
     const std::optional<Tree::Found> found = inventory.tree.Find(path);
     if (!found || !binaries.contains(found->path)) continue;

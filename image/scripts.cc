@@ -31,8 +31,9 @@ void InheritTraits(std::vector<ListedScript>& scripts) {
   std::map<string_view, ScriptTraits> by_name;
   for (int depth = 0; depth < 4; ++depth) {
     for (const ListedScript& script : scripts) {
-      // Merging sets what is true, and clears nothing.
-      if (!compat::IsLauncherName(BaseName(script.path))) by_name[BaseName(script.path)].MergeFrom(script.traits);
+      // Merging sets what is true. For conda or Ubuntu's ldconfig, the caller's arguments have told already.
+      const string_view name = BaseName(script.path);
+      if (!compat::IsLauncherName(name) && name != "ldconfig") by_name[name].MergeFrom(script.traits);
       if (absl::EndsWith(DirName(script.path), ".d")) by_name[BaseName(DirName(script.path))].MergeFrom(script.traits);
     }
     for (ListedScript& script : scripts) {

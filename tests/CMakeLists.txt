@@ -4,8 +4,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 add_library(test_support STATIC support/binaries.cc support/layers.cc support/scratch.cc)
-# The shared libarchive, whose writer would need many more libraries if it were linked statically.
-target_link_libraries(test_support PUBLIC archive cudagate_image)
+target_link_libraries(test_support PUBLIC cudagate_image)
 
 add_library(simulated_nvml MODULE simulated_nvml/nvml.cc)
 set_target_properties(simulated_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
@@ -14,3 +13,25 @@ target_link_options(idle PRIVATE -static)
 add_executable(make-torch-layer support/make_torch_layer.cc)
 target_link_libraries(make-torch-layer PRIVATE test_support)
 add_custom_target(cluster-fixtures DEPENDS simulated_nvml idle make-torch-layer)
+
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One program for the judge and the scanner, and one for the daemons, whose libraries are slow to load.
+add_executable(core_tests base/text_test.cc cli/cli_test.cc compat/code_rules_test.cc compat/defects_test.cc
+  compat/explain_test.cc compat/libcuda_test.cc compat/main_code_test.cc compat/properties_test.cc
+  compat/values_test.cc image/registry_test.cc image/scan_test.cc image/tree_test.cc)
+target_link_libraries(core_tests PRIVATE cudagate_serve)
+target_compile_definitions(core_tests PRIVATE CUDAGATE_PROGRAM="$<TARGET_FILE:cudagate>")
+add_dependencies(core_tests cudagate)
+
+add_executable(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc serve/http_server_test.cc
+  webhook/decision_test.cc)
+target_link_libraries(daemon_tests PRIVATE cudagate_plugin cudagate_webhook)
+target_compile_definitions(daemon_tests PRIVATE SIMULATED_NVML="$<TARGET_FILE:simulated_nvml>")
+add_dependencies(daemon_tests simulated_nvml)
+
+foreach(tests core_tests daemon_tests)
+  target_link_libraries(${tests} PRIVATE test_support GTest::gmock_main)
+  gtest_discover_tests(${tests} PROPERTIES TIMEOUT 300)
+endforeach()

@@ -47,7 +47,7 @@ Admission::Assessment Admission::Assess(const Pod& pod, absl::Time deadline) {
   if (!decision.Denies()) return {std::move(images), std::move(decision)};
   // Somebody who was just denied may have pushed a fix under the same tag. If the registry is slow to say, the
   // resolution that we have still stands.
-  ImageStates newer = cluster_.ImagesOf(pod, absl::Seconds(1), deadline);
+  ImageStates newer = cluster_.ImagesOf(pod, kPushGrace, deadline);
   const auto same = [](const ImageState& old, const ImageState& now) {
     return !now.resolved || now.identity == old.identity;
   };
@@ -74,10 +74,13 @@ Answer Admission::Mutate(const Review& review) {
 Answer Admission::Validate(const Review& review) {
   const Pod pod = Pod::Parse(review.object, review.name_space, cluster_.settings());
   if (cluster_.ModeOf(pod) == compat::Mode::kOff) return {};
-  // A held pod has had its wait for the registry.
-  auto [images, decision] = Assess(pod, absl::Now() + (pod.IsHeld() ? absl::ZeroDuration() : kCreateBudget));
+  // A held pod's images are the inspector's to judge: this replica may remember what the tag named before.
+  const ImageStates unread(pod.containers.size());
+  auto [images, decision] =
+      pod.IsHeld() ? Assessment{unread, cluster_.DecideOn(pod, unread)} : Assess(pod, absl::Now() + kCreateBudget);
+  if (pod.IsHeld() && !decision.Denies()) return {.warnings = pod.annotation_warnings};
   if (!decision.Denies()) {
-    if (AnyOpen(images) && !pod.IsHeld())
+    if (AnyOpen(images))
       decision.warnings.emplace_back("the image has not been read yet, so its CUDA code was not checked");
     return {.warnings = decision.warnings};
   }

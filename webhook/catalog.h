@@ -11,6 +11,8 @@ namespace cudagate::webhook {
 
 // The oldest resolution that a verdict may rest on.
 inline constexpr absl::Duration kFreshFor = absl::Seconds(30);
+// How long before a pod a push may have ended, and still be missed by a rejection.
+inline constexpr absl::Duration kPushGrace = absl::Seconds(1);
 
 struct ImageState {
   // Whether holding the pod could tell more, or at least tell the user why not.

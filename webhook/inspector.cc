@@ -69,7 +69,7 @@ void Inspector::Advance() {
     const std::shared_ptr<const Pod> pod = tracked.pod;
     ImageStates images(pod->containers.size());
     if (cluster_.ModeOf(*pod) != compat::Mode::kOff) {
-      images = cluster_.ImagesOf(*pod, kFreshFor, absl::InfinitePast());
+      images = cluster_.ImagesOf(*pod, std::min(kFreshFor, now - tracked.seen + kPushGrace), absl::InfinitePast());
       const bool worth_holding = cluster_.ModeOf(*pod) == compat::Mode::kEnforce && now < Deadline(*pod);
       if (!ImagesAreSettled(images) && (worth_holding || !pod->IsHeld())) continue;
     }

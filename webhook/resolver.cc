@@ -44,23 +44,29 @@ std::string ImageUse::Key() const {
 std::shared_future<Resolver::Result> Resolver::Resolve(const ImageUse& use, absl::Duration max_age) {
   const std::string key = use.Key();
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<const Resolved> previous;
-  if (const std::optional<Attempt> attempt = attempts_.Find(key)) {
-    if (attempt->result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return attempt->result;
-    previous = attempt->result.get().value_or(nullptr);
-    if (absl::Now() - *attempt->ended < (previous ? max_age : kFailureRememberedFor)) return attempt->result;
-  }
+  std::shared_ptr<History> history = histories_.Find(key).value_or(nullptr);
+  if (!history) history = std::make_shared<History>();
+  const std::shared_ptr<const Resolved> previous =
+      history->last.valid() ? history->last.get().value_or(nullptr) : nullptr;
+  if (absl::Now() - history->last_ended < (previous ? max_age : std::min(max_age, kFailureRememberedFor)))
+    return history->last;
+  if (history->under_way.valid()) return history->under_way;
+
   const auto promise = std::make_shared<std::promise<Result>>();
-  const auto ended = std::make_shared<absl::Time>();
-  const Attempt attempt{promise->get_future().share(), ended};
-  attempts_.Put(key, attempt);
+  std::shared_future<Result> result = promise->get_future().share();
   const auto run = [=, this](const std::stop_token& stop) {
-    Result result = Run(use, previous, stop);
-    *ended = absl::Now();
-    promise->set_value(std::move(result));
+    Result outcome = Run(use, previous, stop);
+    const std::scoped_lock relock(mutex_);
+    promise->set_value(std::move(outcome));
+    *history = {.last = result, .last_ended = absl::Now()};
   };
-  if (!work_.Add(run)) promise->set_value(absl::ResourceExhaustedError("too many images are being resolved"));
-  return attempt.result;
+  if (work_.Add(run)) {
+    history->under_way = result;
+    histories_.Put(key, history);
+  } else {
+    promise->set_value(absl::ResourceExhaustedError("too many images are being resolved"));
+  }
+  return result;
 }
 
 Resolver::Result Resolver::Run(const ImageUse& use, const std::shared_ptr<const Resolved>& previous,

@@ -41,21 +41,22 @@ class Resolver {
   Resolver(kube::Client client, Strings plain_http_registries)
       : client_(std::move(client)), plain_http_registries_(std::move(plain_http_registries)) {}
 
-  // Joins the attempt that is under way or ended within `max_age`, or else starts one.
+  // The last result if it is younger than `max_age`. Otherwise that of the attempt under way, or of a new one.
   std::shared_future<Result> Resolve(const ImageUse& use, absl::Duration max_age);
 
  private:
-  struct Attempt {
-    std::shared_future<Result> result;
-    std::shared_ptr<absl::Time> ended;  // Set before the result is.
+  struct History {
+    std::shared_future<Result> last;
+    absl::Time last_ended = absl::InfinitePast();
+    std::shared_future<Result> under_way;
   };
 
   Result Run(const ImageUse& use, const std::shared_ptr<const Resolved>& previous, const std::stop_token& stop) const;
 
   const kube::Client client_;
   const Strings plain_http_registries_;
-  std::mutex mutex_;  // Makes finding and starting an attempt one step.
-  Cache<Attempt> attempts_{2000, absl::Hours(6)};
+  std::mutex mutex_;  // Guards each History.
+  Cache<std::shared_ptr<History>> histories_{2000, absl::Hours(6)};
   serve::WorkQueue work_{64};
 };
 

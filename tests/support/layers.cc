@@ -1,10 +1,11 @@
 #include "tests/support/layers.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <zlib.h>
 #include <zstd.h>
 
+#include <numeric>
+
+#include "absl/strings/str_format.h"
 #include "base/paths.h"
 #include "compat/drivers.h"
 #include "image/scan.h"
@@ -15,6 +16,19 @@ namespace {
 std::string CudartFor(const std::string& cuda) {
   const int major = compat::V(cuda).major();
   return absl::StrCat("libcudart.so.", major < 11 ? cuda : absl::StrCat(major), major == 11 ? ".0" : "");
+}
+
+std::string TarRecord(char type, const std::string& content) {
+  std::string header(512, '\0');
+  const auto put = [&](size_t offset, const std::string& text) { header.replace(offset, text.size(), text); };
+  put(0, "name");
+  put(100, "0000755");
+  put(124, absl::StrFormat("%011o", content.size()));
+  put(148, "        ");
+  put(156, std::string(1, type) + (type == '1' || type == '2' ? "target" : ""));
+  put(257, "ustar  ");
+  put(148, absl::StrFormat("%07o", std::accumulate(header.begin(), header.end(), 0)));
+  return header + content + std::string(-content.size() % 512, '\0');
 }
 
 }  // namespace
@@ -62,6 +76,7 @@ Layer& Layer::Compat(const std::string& version, const std::string& drivers, con
   const std::string cuda = compat::CudaOfDriver(compat::V(version)).value_or(compat::Version(14, 0)).ToString();
   const std::string note = absl::StrCat(R"({"format":1,"CUDA version":")", cuda, R"(","driver":[)", drivers,
                                         R"(],"device":[1,2,12,13,14]})");
+  File("/etc/ld.so.cache", "");
   return Binary(absl::StrCat(directory, "/libcuda.so.", version),
                 {.soname = "libcuda.so.1", .compat_note = drivers.empty() ? "" : note});
 }
@@ -93,26 +108,13 @@ Layer& Layer::Install(const Torch& torch, const std::string& site) {
 
 std::string Layer::Tar() const {
   std::string bytes;
-  const auto append = [](archive* /*writer*/, void* out, const void* data, size_t size) {
-    static_cast<std::string*>(out)->append(static_cast<const char*>(data), size);
-    return static_cast<la_ssize_t>(size);
-  };
-  archive* writer = archive_write_new();
-  archive_write_set_format_gnutar(writer);
-  archive_write_open(writer, &bytes, nullptr, append, nullptr);
   for (const auto& [type, path, content] : items_) {
-    archive_entry* entry = archive_entry_new();
-    archive_entry_set_pathname(entry, path.substr(1).c_str());
-    archive_entry_set_mode(entry, 0755 | (type == '5' ? AE_IFDIR : type == '2' ? AE_IFLNK : AE_IFREG));
-    archive_entry_set_size(entry, type == '0' ? static_cast<la_int64_t>(content.size()) : 0);
-    if (type == '1') archive_entry_set_hardlink(entry, content.c_str());
-    if (type == '2') archive_entry_set_symlink(entry, content.c_str());
-    archive_write_header(writer, entry);
-    if (type == '0') archive_write_data(writer, content.data(), content.size());
-    archive_entry_free(entry);
+    // GNU's records for a long name and a long link target.
+    bytes += TarRecord('L', path.substr(1) + '\0');
+    if (type == '1' || type == '2') bytes += TarRecord('K', content + '\0');
+    bytes += TarRecord(type, type == '0' ? content : "");
   }
-  archive_write_free(writer);
-  return bytes;
+  return bytes + std::string(1024, '\0');
 }
 
 std::string Gzip(string_view bytes) {

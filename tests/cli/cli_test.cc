@@ -1,0 +1,134 @@
+// Runs the real program.
+#include <gmock/gmock.h>
+
+#include "tests/support/fake_registry.h"
+
+namespace cudagate::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+class CliTest : public ::testing::Test {
+ protected:
+  Output Cudagate(const Strings& arguments) const {
+    Strings argv = {"env", "DOCKER_CONFIG=" + scratch.Path(), "PATH=" + scratch.Path("bin") + ":/usr/bin:/bin",
+                    CUDAGATE_PROGRAM};
+    argv.insert(argv.end(), arguments.begin(), arguments.end());
+    return RunProgram(argv);
+  }
+
+  Output CheckOn(const std::string& image, const std::string& gpu, const Strings& more = {}) const {
+    Strings arguments = {"check", image, "--gpu", gpu, "--driver", "535.104.05"};
+    arguments.insert(arguments.end(), more.begin(), more.end());
+    return Cudagate(arguments);
+  }
+
+  ScratchDirectory scratch;
+  Layer volta = Layer().Python().Install({"1.6.0+cu101", "10.1", "sm_50 sm_60 sm_70 sm_75"});
+  Blobs blobs;
+  Json manifest = blobs.AddImage(volta);
+  std::string layout = blobs.WriteLayout(scratch, {{"1", manifest}});
+};
+
+TEST_F(CliTest, CheckGivesAVerdictAndItsExitStatus) {
+  const Output runs = CheckOn(layout, "v100", {"--output", "json"});
+  EXPECT_EQ(runs.status, 0);
+  EXPECT_EQ(Json::parse(runs.text), Json::parse(R"({"verdict": "runs", "findings": []})"));
+
+  const Output fails = CheckOn(layout + ":1", "A100", {"--output", "json"});
+  EXPECT_EQ(fails.status, 1);
+  const Json finding = Json::parse(fails.text)["findings"][0];
+  EXPECT_EQ(finding["code"], "no-kernel-image");
+  EXPECT_EQ(finding["severity"], "fails");
+  EXPECT_THAT(StringAt(finding, "message"), HasSubstr("the node has NVIDIA A100 (sm_80)"));
+  EXPECT_THAT(StringAt(finding, "fix"), HasSubstr("torch==1.7.1+cu110"));
+
+  const Output warns = CheckOn(layout, "A100", {"--env", "A=b=c", "--", "sleep", "--help"});
+  EXPECT_EQ(warns.status, 0);
+  EXPECT_THAT(warns.text, ::testing::StartsWith("warns\n\nno-kernel-image (warns)\n"));
+
+  const Output unknown = CheckOn(layout + ":2", "A100", {"--output", "json"});
+  EXPECT_EQ(unknown.status, 3);
+  EXPECT_EQ(Json::parse(unknown.text)["verdict"], "unknown");
+  EXPECT_THAT(unknown.text, HasSubstr("It has: 1"));
+}
+
+TEST_F(CliTest, WrongUsageExitsWith2AndNamesTheFlag) {
+  for (const Strings& flags : std::vector<Strings>{{"--brand", "amd"},
+                                                   {"--runtime", "docker"},
+                                                   {"--toolkit", "12.4"},
+                                                   {"--platform", "windows/amd64"},
+                                                   {"--env", "A"},
+                                                   {"--output", "xml"}}) {
+    const Output output = CheckOn(layout, "A100", flags);
+    EXPECT_EQ(output.status, 2) << flags.front();
+    EXPECT_THAT(output.text, HasSubstr(flags.front()));
+  }
+  EXPECT_EQ(CheckOn(layout, "A1000").status, 2);
+  EXPECT_EQ(CheckOn("Not An Image", "A100").status, 2);
+  EXPECT_EQ(Cudagate({"check", layout, "--gpu", "A100", "--driver", "12.2"}).status, 2);
+  EXPECT_EQ(Cudagate({}).status, 2);
+}
+
+TEST_F(CliTest, ThePlatformChoosesAVariant) {
+  const Json arm = blobs.AddImage(Layer().Python().Install({"2.6.0+cpu"}), "arm64");
+  const Json index = blobs.AddIndex({arm, manifest});
+  layout = blobs.WriteLayout(scratch, {{"both", index}, {"one", manifest}});
+  EXPECT_EQ(CheckOn(layout + ":both", "V100", {"--platform", "linux/amd64"}).status, 0);
+  EXPECT_THAT(CheckOn(layout + ":both", "V100", {"--platform", "linux/arm64/v8"}).text, HasSubstr("cpu-only-build"));
+  EXPECT_THAT(CheckOn(layout + ":both", "V100", {"--platform", "linux/ppc64le"}).text, HasSubstr("wrong-platform"));
+  EXPECT_EQ(CheckOn(layout, "V100").status, 3);
+}
+
+TEST_F(CliTest, InspectShowsTheBuildAndWhatEachGpuNeeds) {
+  const Output text = Cudagate({"inspect", layout});
+  EXPECT_THAT(text.text, HasSubstr("torch 1.6.0+cu101 (CUDA 10.1)\n"));
+  EXPECT_THAT(text.text, HasSubstr("libtorch_cuda.so: sm_50 sm_60 sm_70 sm_75\n"));
+  EXPECT_THAT(text.text, HasSubstr("V100       sm_70    418.39\n"));
+  EXPECT_THAT(text.text, HasSubstr("A100       sm_80    none: no-kernel-image\n"));
+  EXPECT_EQ(Json::parse(Cudagate({"inspect", layout, "--output", "json"}).text)["digest"], manifest["digest"]);
+  EXPECT_EQ(Cudagate({"inspect", "oci:" + scratch.Path("absent")}).status, 3);
+}
+
+TEST_F(CliTest, ReadsDirectoriesAndDockerArchives) {
+  MustRun({"umoci", "init", "--layout", scratch.Path("real")});
+  MustRun({"umoci", "new", "--image", scratch.Path("real:1")});
+  MustRun({"umoci", "raw", "add-layer", "--image", scratch.Path("real:1"), scratch.Write("layer.tar", volta.Tar())});
+  MustRun(
+      {"skopeo", "copy", "oci:" + scratch.Path("real:1"), "docker-archive:" + scratch.Path("saved.tar") + ":app:1"});
+  MustRun({"gzip", "--keep", scratch.Path("saved.tar")});
+  MustRun({"tar", "-xf", scratch.Path("layer.tar"), "--one-top-level=" + scratch.Path("rootfs")});
+  for (const std::string& image :
+       {"dir:" + scratch.Path("rootfs"), "dir:" + scratch.Path("rootfs/"),
+        "docker-archive:" + scratch.Path("saved.tar"), "docker-archive:" + scratch.Path("saved.tar:app:1"),
+        "docker-archive:" + scratch.Path("saved.tar.gz")}) {
+    EXPECT_EQ(CheckOn(image, "A100").text, CheckOn(layout, "A100").text) << image;
+  }
+  EXPECT_THAT(CheckOn("docker-archive:" + scratch.Path("layer.tar"), "A100").text,
+              HasSubstr("is it from `docker save`?"));
+  EXPECT_EQ(CheckOn("dir:" + scratch.Path("absent"), "A100").status, 3);
+}
+
+TEST_F(CliTest, UsesDockersConfigAndItsHelpers) {
+  const FakeRegistry server(blobs, manifest, [](const serve::Request& request) -> std::optional<serve::Response> {
+    if (AuthorizationOf(request) == "Basic YWxpY2U6c2VzYW1l") return std::nullopt;
+    return serve::Response{401, "", {{"WWW-Authenticate", "Basic"}}};
+  });
+  const auto status_with = [&](const std::string& config) {
+    scratch.Write("config.json", config);
+    return CheckOn(server.Image(), "V100").status;
+  };
+  scratch.Write("bin/docker-credential-test", "#!/bin/sh\n[ \"$1 $(cat)\" = 'get " + server.Host() +
+                                                  R"(' ] && echo '{"Username": "alice", "Secret": "sesame"}')");
+  const std::string inline_config = Dump({{"auths", {{server.Host(), {{"auth", "YWxpY2U6c2VzYW1l"}}}}}}, 2);
+  EXPECT_EQ(status_with("{}"), 3);
+  EXPECT_EQ(status_with(inline_config), 0);
+  EXPECT_EQ(status_with("\xEF\xBB\xBF" + inline_config + "\r\n"), 0);
+  EXPECT_EQ(status_with(R"({"credsStore": "test"})"), 0);
+  EXPECT_EQ(status_with(Dump({{"credsStore", "absent"}, {"credHelpers", {{server.Host(), "test"}}}})), 0);
+  EXPECT_EQ(status_with(R"({"credsStore": "absent"})"), 3);
+  EXPECT_THAT(CheckOn(server.Image(), "V100").text, HasSubstr("docker-credential-absent"));
+}
+
+}  // namespace
+}  // namespace cudagate::testing

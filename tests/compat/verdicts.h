@@ -1,0 +1,60 @@
+// What the judge's tests share: stock builds, and a verdict in one comparable line.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "compat/explain.h"
+#include "tests/support/layers.h"
+
+namespace cudagate::testing {
+
+using compat::Container;
+using compat::Node;
+using ImagePointer = std::shared_ptr<const compat::Image>;
+
+inline Torch VoltaTorch() { return {"1.6.0+cu101", "10.1", "sm_37 sm_50 sm_60 sm_70 sm_75"}; }
+inline Torch AmpereTorch() { return {"1.13.1+cu117", "11.7", "sm_37 sm_50 sm_60 sm_70 sm_75 sm_80 sm_86"}; }
+inline Torch HopperTorch() { return {"2.3.1+cu121", "12.1", "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"}; }
+inline Torch CpuTorch() { return {"2.6.0+cpu"}; }
+inline Layer With(const Torch& torch) { return Layer().Python().Install(torch); }
+
+// "GPU DRIVER [RUNTIME [TOOLKIT]]". What is left out is unknown.
+inline NodeProfile ProfileOf(string_view description) {
+  Strings words = absl::StrSplit(description, ' ');
+  words.resize(4);
+  NodeProfile profile;
+  profile.set_format_version(compat::kNodeFormatVersion);
+  *profile.add_gpus() = compat::ParseGpu(words[0]).value();
+  profile.set_driver_version(words[1]);
+  profile.set_runtime(words[2]);
+  profile.set_toolkit_version(words[3]);
+  profile.set_architecture("amd64");
+  return profile;
+}
+
+inline Node NodeOf(string_view description) { return Node::FromProfile(ProfileOf(description)); }
+
+// A null image is one that could not be read.
+inline Verdict VerdictOn(const ImagePointer& image, const Node& node, const Container& container = {}) {
+  const compat::Judge judge(image ? compat::ImageVariants::Of(image) : compat::ImageVariants(), container);
+  return compat::Explain(judge, {{node, 1, "the node"}});
+}
+
+// "runs", or "fails: code", or "warns: code code". A failing verdict lists only its fatal findings.
+inline std::string Judged(const ImagePointer& image, string_view node, const Container& container = {}) {
+  const Verdict verdict = VerdictOn(image, NodeOf(node), container);
+  std::set<std::string> codes;
+  for (const Finding& finding : verdict.findings()) {
+    if (verdict.verdict() != "fails" || finding.severity() == "fails") codes.insert(finding.code());
+  }
+  return absl::StrCat(verdict.verdict(), codes.empty() ? "" : ": ", absl::StrJoin(codes, " "));
+}
+
+inline Container Annotated(const std::string& name, const std::string& value, Container container = {}) {
+  container.requests = compat::ParseRequests({{"cudagate.io/" + name, value}}, {}).pod_wide;
+  return container;
+}
+
+}  // namespace cudagate::testing

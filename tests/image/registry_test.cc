@@ -1,0 +1,180 @@
+#include "image/registry.h"
+
+#include <gmock/gmock.h>
+
+#include "image/manifest.h"
+#include "image/scan.h"
+#include "tests/support/fake_registry.h"
+
+namespace cudagate::testing {
+namespace {
+
+using Reply = std::optional<serve::Response>;
+using ::testing::HasSubstr;
+
+constexpr char kAliceBasic[] = "Basic YWxpY2U6c2VzYW1l";
+
+class RegistryTest : public ::testing::Test {
+ protected:
+  // The torch version in the first variant, or the error.
+  static std::string Pull(const std::string& name, const std::vector<image::Credential>& credentials = {}) {
+    image::Registry registry(image::Reference::Parse(name).value(), {.credentials = credentials});
+    const auto pull = [&]() -> absl::StatusOr<std::string> {
+      ASSIGN_OR_RETURN(const image::Resolution resolution, image::Resolve(registry));
+      ASSIGN_OR_RETURN(const image::Content content, image::OpenVariant(registry, resolution.variants.front().digest));
+      ASSIGN_OR_RETURN(const ImageProfile profile, image::Scan(content, {}));
+      return profile.sites(0).builds(0).version();
+    };
+    const absl::StatusOr<std::string> version = pull();
+    return version.ok() ? *version : std::string(version.status().message());
+  }
+
+  Blobs blobs;
+  Json manifest = blobs.AddImage(Layer().Install({"2.6.0+cpu"}));
+};
+
+TEST_F(RegistryTest, AnIndexLosesItsAttestationsAndOtherSystems) {
+  Json attestation = blobs.AddImage(Layer(), "unknown");
+  Json annotated = blobs.AddImage(Layer().Directory("/a"));
+  annotated["annotations"]["vnd.docker.reference.type"] = "attestation-manifest";
+  Json windows = blobs.AddImage(Layer().Directory("/b"));
+  windows["platform"]["os"] = "windows";
+  const Json index =
+      blobs.AddIndex({attestation, annotated, windows, manifest, blobs.AddIndex({blobs.AddImage(Layer(), "aarch64")})});
+  const FakeRegistry server(blobs, index);
+  image::Registry registry(image::Reference::Parse(server.Image()).value(), {});
+  const image::Resolution resolution = image::Resolve(registry).value();
+  ASSERT_EQ(resolution.variants.size(), 2);
+  EXPECT_EQ(resolution.variants[1].architecture, "arm64");
+  EXPECT_TRUE(registry.StillNames(resolution.top));
+  EXPECT_FALSE(registry.StillNames(resolution.variants[0].digest));
+  EXPECT_EQ(Pull(server.Image()), "2.6.0+cpu");
+}
+
+TEST_F(RegistryTest, TriesEachCredentialWithBasicAuthentication) {
+  const FakeRegistry server(blobs, manifest, [](const serve::Request& request) -> Reply {
+    if (AuthorizationOf(request) == kAliceBasic) return std::nullopt;
+    return serve::Response{401, "", {{"WWW-Authenticate", "Basic realm=\"x\""}}};
+  });
+  EXPECT_EQ(Pull(server.Image(), {{"bob", "stale"}, {"alice", "sesame"}}), "2.6.0+cpu");
+  EXPECT_EQ(Pull(server.Image(), {{"bob", "stale"}}),
+            server.Host() + ": access denied (HTTP 401); check the name and the credentials");
+}
+
+TEST_F(RegistryTest, FetchesBearerTokensAndRenewsThem) {
+  std::atomic<int> generation = 0;
+  const FakeRegistry tokens({}, {}, [&](const serve::Request& request) -> Reply {
+    const bool scoped =
+        absl::StrContains(request.target + request.body, "service=hub&scope=repository%3Ateam%2Fapp%3Apull");
+    const bool known = IsOneOf(AuthorizationOf(request), {"", kAliceBasic}) &&
+                       (request.body.empty() || absl::EndsWith(request.body, "refresh_token=a%26b"));
+    if (!scoped || !known) return serve::Response{401};
+    return serve::Response{
+        200, Dump({{request.body.empty() ? "token" : "access_token", absl::StrCat("t", generation.load())}})};
+  });
+  const FakeRegistry server(blobs, manifest, [&](const serve::Request& request) -> Reply {
+    if (AuthorizationOf(request) != absl::StrCat("Bearer t", generation.load())) {
+      return serve::Response{
+          401, "", {{"WWW-Authenticate", "Bearer realm=\"http://" + tokens.Host() + "/token\",service=\"hub\""}}};
+    }
+    ++generation;  // Each token serves once.
+    return std::nullopt;
+  });
+  EXPECT_EQ(Pull(server.Image()), "2.6.0+cpu");
+  EXPECT_EQ(Pull(server.Image(), {{"alice", "sesame"}}), "2.6.0+cpu");
+  EXPECT_EQ(Pull(server.Image(), {{.identity_token = "a&b"}}), "2.6.0+cpu");
+  EXPECT_EQ(Pull(server.Image(), {{"bob", "stale"}}), "2.6.0+cpu");
+}
+
+TEST_F(RegistryTest, ARedirectToAnotherOriginCarriesNoCredential) {
+  std::atomic<int> anonymous = 0;
+  const FakeRegistry storage(blobs, manifest, [&](const serve::Request& request) -> Reply {
+    EXPECT_EQ(AuthorizationOf(request), "");
+    ++anonymous;
+    return std::nullopt;
+  });
+  const FakeRegistry server(blobs, manifest, [&](const serve::Request& request) -> Reply {
+    if (AuthorizationOf(request) != kAliceBasic) return serve::Response{401, "", {{"WWW-Authenticate", "Basic"}}};
+    if (absl::StartsWith(request.target, "/v2/"))
+      return serve::Response{307, "", {{"Location", "/moved" + request.target}}};
+    if (absl::StrContains(request.target, "/manifests/")) return std::nullopt;
+    return serve::Response{302, "not a blob", {{"Location", "http://" + storage.Host() + request.target}}};
+  });
+  EXPECT_EQ(Pull(server.Image(), {{"alice", "sesame"}}), "2.6.0+cpu");
+  EXPECT_EQ(anonymous, 2);
+}
+
+TEST_F(RegistryTest, EveryDigestIsVerified) {
+  const Json index = blobs.AddIndex({manifest});
+  for (const auto& [digest, bytes] : blobs.by_digest) {
+    Blobs tampered = blobs;
+    // Of the same size, and still valid: in gzip's header, this is part of the time.
+    std::string& changed = tampered.by_digest[digest];
+    changed[4] = changed[4] == 'x' ? 'y' : 'x';
+    const FakeRegistry server(tampered, index);
+    EXPECT_THAT(Pull(server.Image() + "@" + StringAt(index, "digest")), HasSubstr("does not match its digest"))
+        << digest;
+  }
+}
+
+TEST_F(RegistryTest, ErrorsNameTheCauseAndNeverTheBody) {
+  const auto pull_from = [&](const serve::Response& response) {
+    const FakeRegistry server(blobs, manifest, [&](const serve::Request& /*request*/) { return response; });
+    return std::string(absl::StripPrefix(Pull(server.Image()), server.Host()));
+  };
+  EXPECT_EQ(pull_from({404, "secret"}), ": no such image (HTTP 404)");
+  EXPECT_EQ(pull_from({429, "secret"}), ": rate limited (HTTP 429)");
+  EXPECT_EQ(pull_from({200, "secret"}), "the manifest: not valid JSON");
+  EXPECT_EQ(pull_from({200, std::string(size_t{5} << 20, ' ')}), ": larger than the limit of 4 MiB");
+  EXPECT_EQ(pull_from({302, "", {{"Location", "/again"}}}), ": over 10 redirects");
+}
+
+TEST(Reference, FillsInDockersDefaults) {
+  const std::string digest = image::Digest::Of("").ToString();
+  const std::pair<std::string, std::string> cases[] = {
+      {"ubuntu", "docker.io/library/ubuntu:latest"},
+      {" pytorch/pytorch:2.3.1-cuda12.1 \n", "docker.io/pytorch/pytorch:2.3.1-cuda12.1"},
+      {"index.docker.io/ubuntu:22.04", "docker.io/library/ubuntu:22.04"},
+      {"docker://localhost/a", "localhost/a:latest"},
+      {"[::1]:5000/a/b:1", "[::1]:5000/a/b:1"},
+      {"example.com:5000/a:1@" + digest, "example.com:5000/a@" + digest},
+  };
+  for (const auto& [text, full] : cases) EXPECT_EQ(image::Reference::Parse(text).value().ToString(), full);
+  for (const char* text : {"", "Ubuntu", "a//b", "example.com/../a", "a:b/c?d", "a:", "a@sha256:12",
+                           "https://example.com/a", "me:hunter2@example.com/a"}) {
+    const absl::Status status = image::Reference::Parse(text).status();
+    EXPECT_FALSE(status.ok()) << text;
+    EXPECT_FALSE(absl::StrContains(status.message(), "hunter2"));
+  }
+}
+
+TEST(Reference, OnlyLoopbackCountsAsLoopback) {
+  for (const char* host : {"localhost", "127.0.0.1:5000", "127.9.9.9", "[::1]:5000"})
+    EXPECT_TRUE(image::IsLoopback(host)) << host;
+  for (const char* host : {"127.0.0.1.example.com", "localhost.example.com", "128.0.0.1"})
+    EXPECT_FALSE(image::IsLoopback(host)) << host;
+}
+
+TEST(Keyring, MatchesLikeTheKubelet) {
+  image::Keyring keyring;
+  Json auths;
+  for (const char* key : {"https://index.docker.io/v1/", "example.com", "example.com/team", "*.example.com",
+                          "http://example.com:5000/v2/"}) {
+    auths[key] = {{"username", key}, {"password", "x"}};
+  }
+  ASSERT_TRUE(keyring.Add(Dump({{"auths", auths}})).ok());
+  ASSERT_TRUE(keyring.Add(R"({"old.test": {"auth": "YWxpY2U6c2VzYW1l"}})").ok());
+  const auto users = [&](const char* name) {
+    return absl::StrJoin(keyring.For(image::Reference::Parse(name).value()), " ",
+                         [](std::string* out, const image::Credential& one) { *out += one.username; });
+  };
+  EXPECT_EQ(users("ubuntu"), "https://index.docker.io/v1/");
+  EXPECT_EQ(users("example.com/team/app"), "example.com/team example.com");
+  EXPECT_EQ(users("eu.example.com/app"), "*.example.com");
+  EXPECT_EQ(users("a.eu.example.com/app"), "");
+  EXPECT_EQ(users("example.com:5000/app"), "http://example.com:5000/v2/");
+  EXPECT_EQ(users("old.test/app"), "alice");
+}
+
+}  // namespace
+}  // namespace cudagate::testing

@@ -1,0 +1,53 @@
+// The cluster tests cover the real API server. This one does what that cannot be made to do on cue.
+#include "kube/watcher.h"
+
+#include <gmock/gmock.h>
+
+#include <future>
+
+#include "serve/http_server.h"
+#include "tests/support/scratch.h"
+
+namespace cudagate::testing {
+namespace {
+
+TEST(Watcher, PagesResumesAndListsAgainAfterExpiry) {
+  const auto named = [](const char* name, const char* version) {
+    return Json{{"metadata", {{"name", name}, {"resourceVersion", version}}}};
+  };
+  const auto event = [](const char* type, const Json& object) {
+    return Dump({{"type", type}, {"object", object}}) + "\n";
+  };
+  // What each request must end with, and its answer.
+  const std::vector<std::pair<std::string, serve::Response>> script = {
+      {"continue=", {200, Dump({{"items", {named("a", "1")}}, {"metadata", {{"continue", "next page"}}}})}},
+      {"continue=next%20page", {200, Dump({{"items", {named("b", "2")}}, {"metadata", {{"resourceVersion", "3"}}}})}},
+      {"resourceVersion=3", {200, event("DELETED", named("a", "4")) + event("BOOKMARK", named("", "5"))}},
+      {"resourceVersion=5", {503}},
+      {"resourceVersion=5", {200, event("ERROR", {{"code", 410}})}},
+      {"continue=", {200, Dump({{"items", {named("c", "6")}}, {"metadata", {{"resourceVersion", "7"}}}})}},
+  };
+  std::atomic<size_t> step = 0;
+  std::promise<void> finished;
+  const auto server = serve::HttpServer::Start({.address = "127.0.0.1"}, [&](const serve::Request& request) {
+                        const size_t now = step++;
+                        if (now == script.size()) finished.set_value();
+                        if (now >= script.size()) return serve::Response{};
+                        EXPECT_THAT(request.target, ::testing::EndsWith(script[now].first));
+                        return script[now].second;
+                      }).value();
+  const ScratchDirectory scratch;
+  const kube::Client client({absl::StrCat("http://127.0.0.1:", server->port()), "", scratch.Write("token", "t\n")});
+  Strings seen;
+  {
+    const kube::Watcher watcher(client, "/api/v1/nodes",
+                                {[&](const std::string& key, const Json& /*object*/) { seen.push_back("+" + key); },
+                                 [&](const std::string& key) { seen.push_back("-" + key); },
+                                 [&](const absl::Status& /*error*/) { seen.emplace_back("error"); }});
+    ASSERT_EQ(finished.get_future().wait_for(std::chrono::seconds(30)), std::future_status::ready);
+  }
+  EXPECT_THAT(seen, ::testing::ElementsAre("+a", "+b", "-a", "error", "+c", "-b"));
+}
+
+}  // namespace
+}  // namespace cudagate::testing

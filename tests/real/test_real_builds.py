@@ -1,0 +1,118 @@
+"""The scanner and the judge on real builds, with cuobjdump and readelf as oracles. Run by `scripts/test --real`."""
+
+import json
+import os
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+CACHE = Path(os.environ["CUDAGATE_CACHE_DIR"])
+CUDAGATE = Path(os.environ["CUDAGATE_BUILD_DIR"]) / "bin" / "cudagate"
+BUILDS = ["torch-1.6", "torch-2.3", "libtorch-2.10", "torch-cpu", "cuda-compat", "cudnn-8"]
+
+
+def output(*argv, check=True):
+    return subprocess.run([str(word) for word in argv], text=True, capture_output=True, check=check).stdout
+
+
+def binaries(build):
+    profile = json.loads(output(CUDAGATE, "inspect", f"dir:{CACHE / build}", "--output", "json"))
+    return {binary["path"]: binary for binary in profile["binaries"]}
+
+
+def elf_files(root):
+    for directory, _, names in os.walk(root):
+        for path in (Path(directory, name) for name in names):
+            if path.is_file() and not path.is_symlink():
+                with path.open("rb") as file:
+                    header = file.read(20)
+                if header[:4] == b"\x7fELF" and header[16] in (2, 3) and header[18] == 62:  # x86-64, not an object file
+                    yield path
+
+
+def listed_by_cuobjdump(build, path):
+    tool = CACHE / ("cuobjdump-13" if build == "libtorch-2.10" else "cuda-tools") / "bin" / "cuobjdump"
+    # Without --all-fatbins it passes over __nv_relfatbin. It fails on a file without device code.
+    listing = output(tool, "--all-fatbins", "--list-elf", "--list-ptx", path, check=False)
+    found = re.findall(r"sm_(\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE)
+    return Counter(("sm_" if kind == "cubin" else "compute_") + sm for sm, kind in found)
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_architectures_agree_with_cuobjdump_library_by_library(build):
+    ours = binaries(build)
+    files = list(elf_files(CACHE / build))
+    assert files
+    with_code = 0
+    for path in files:
+        code = ours.get(f"/{path.relative_to(CACHE / build)}", {}).get("gpuCode", {"common": [], "other": []})
+        listed = listed_by_cuobjdump(build, path)
+        assert {target["name"].removesuffix("f") for target in code["common"] + code["other"]} == set(listed), path
+        for target in code["common"]:
+            assert listed[target["name"].removesuffix("f")] > code["fatbins"] / 2, path
+        with_code += bool(listed)
+    print(f"{build}: {len(files)} ELF files, {with_code} with GPU code")
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_dynamic_tags_agree_with_readelf(build):
+    ours = binaries(build)
+    assert ours
+    for path, binary in ours.items():
+        tags = re.findall(r"\((\w+)\) .*\[(.*)\]", output("readelf", "--dynamic", "--wide", f"{CACHE / build}{path}"))
+        for tag in ["soname", "rpath", "runpath"]:
+            assert binary[tag] == dict(tags).get(tag.upper(), ""), path
+        needed = {value for tag, value in tags if tag == "NEEDED"}
+        assert (
+            {name for name in needed if re.match("libcu(da|blas|dnn)|libtorch", name)}
+            <= set(binary["needed"])
+            <= needed
+        )
+
+
+def test_the_compat_note_and_cudnns_own_dlopens_are_read():
+    note = binaries("cuda-compat")["/cuda-compat/libcuda.so.590.48.01"]["compatNote"]
+    assert (note["cudaVersion"], note["driverBranches"]) == ("13.1", [535, 550, 570, 575, 580, 590])
+    cudnn = binaries("cudnn-8")
+    assert len(cudnn["/lib/libcudnn.so.8.9.7"]["opens"]) == 6
+    assert "libcudnn_cnn_train.so.8" in cudnn["/lib/libcudnn_cnn_infer.so.8.9.7"]["opens"]
+    assert not any(binary["missingSymbols"] for binary in cudnn.values())
+
+
+@pytest.fixture(scope="module")
+def as_image(tmp_path_factory):
+    """Packs an environment as /opt/conda in one gzip layer."""
+
+    def pack(build):
+        layout = tmp_path_factory.mktemp("image") / "oci"
+        output("umoci", "init", "--layout", layout)
+        output("umoci", "new", "--image", f"{layout}:1")
+        output("umoci", "insert", "--rootless", "--image", f"{layout}:1", CACHE / build, "/opt/conda")
+        output("umoci", "config", "--image", f"{layout}:1", "--config.env=PATH=/opt/conda/bin", "--config.cmd=python")
+        layouts.append(layout)
+        return f"oci:{layout}"
+
+    layouts = []
+    yield pack
+    output("rm", "-r", *layouts)
+
+
+def check(image, gpu):
+    return json.loads(
+        output(CUDAGATE, "check", image, "--gpu", gpu, "--driver", "535.104.05", "-o", "json", check=False)
+    )
+
+
+def test_the_whole_torch_2_3_environment_gets_no_finding(as_image):
+    image = as_image("torch-2.3")
+    for gpu in ["V100", "T4", "A100", "L4", "H100"]:
+        assert check(image, gpu) == {"verdict": "runs", "findings": []}, gpu
+
+
+def test_the_cpu_environment_is_rejected(as_image):
+    verdict = check(as_image("torch-cpu"), "A100")
+    assert verdict["verdict"] == "fails"
+    assert [finding["code"] for finding in verdict["findings"]] == ["cpu-only-build"]

@@ -1,0 +1,203 @@
+#include "webhook/decision.h"
+
+#include "base/proto_json.h"
+#include "compat/drivers.h"
+#include "compat/labels.h"
+#include "tests/compat/verdicts.h"
+#include "webhook/admission.h"
+
+namespace cudagate::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class DecisionTest : public ::testing::Test {
+ protected:
+  // `more` is a merge patch.
+  void AddNode(const std::string& name, const char* description, const char* more = "{}") {
+    Json node = {{"metadata", {{"name", name}, {"labels", {{"name", name}}}}},
+                 {"status", {{"capacity", {{"nvidia.com/gpu", "8"}}}}}};
+    if (description != nullptr) {
+      NodeProfile profile = ProfileOf(description);
+      profile.set_cuda_version(compat::CudaOfDriver(compat::V(profile.driver_version())).value().ToString());
+      node["metadata"]["annotations"][compat::kProfileAnnotation] = ToStoredJson(profile);
+      node["metadata"]["labels"].update(compat::NodeLabels(profile));
+    }
+    node.merge_patch(Json::parse(more));
+    labels[name] = AsStringMap(node["metadata"]["labels"]);
+    fleet.Update(node);
+  }
+
+  static Json PodWith(const char* more) {
+    Json pod = Json::parse(
+        R"({"spec": {"containers": [{"name": "train", "resources": {"limits": {"nvidia.com/gpu": "1"}}}]}})");
+    pod.merge_patch(Json::parse(more));
+    return pod;
+  }
+
+  webhook::Decision DecideOn(const Json& object, compat::Mode mode = compat::Mode::kEnforce) const {
+    const webhook::Pod pod = webhook::Pod::Parse(object, "team", settings);
+    webhook::JudgeCache cache(10, absl::Minutes(1));
+    const webhook::ImageStates images(pod.containers.size(), {.variants = compat::ImageVariants::Of(image)});
+    return webhook::Decide(pod, mode, webhook::PodJudge(pod, images, cache), fleet, now);
+  }
+
+  bool Denied(const char* more = "{}") const { return DecideOn(PodWith(more)).Denies(); }
+
+  Json Steered(const Json& pod) const { return pod.patch(webhook::CreationPatch(pod, DecideOn(pod).steering, false)); }
+
+  Strings NodesFor(const Json& pod) const {
+    Strings names;
+    for (const auto& [name, node_labels] : labels) {
+      if (kube::Placement::OfPodSpec(pod["spec"]).Selects(name, node_labels)) names.push_back(name);
+    }
+    return names;
+  }
+
+  webhook::Settings settings;
+  webhook::Fleet fleet{settings};
+  std::map<std::string, StringMap> labels;
+  ImagePointer image = ImageOf({With(VoltaTorch())});
+  absl::Time now = absl::FromUnixSeconds(1'000'000);
+};
+
+TEST_F(DecisionTest, DeniesOnlyIfEveryCandidateIsKnownToFail) {
+  EXPECT_FALSE(Denied());
+  AddNode("cpu", nullptr, R"({"status": null})");
+  AddNode("a100", "A100 535.104");
+  EXPECT_TRUE(Denied());
+  EXPECT_THAT(DecideOn(PodWith("{}")).steering, IsEmpty());
+  for (const char* unprofiled :
+       {"{}", R"({"status": null, "metadata": {"labels": {"cloud.google.com/gke-accelerator": "nvidia-l4"}}})",
+        R"({"metadata": {"annotations": {"cudagate.io/profile": "{\"formatVersion\": 2}"}}})"}) {
+    AddNode("new", nullptr, unprofiled);
+    EXPECT_FALSE(Denied()) << unprofiled;
+    fleet.Remove("new", now);
+    EXPECT_TRUE(Denied());
+  }
+}
+
+TEST_F(DecisionTest, CandidatesFollowThePodsOwnPlacement) {
+  AddNode("a100", "A100 535.104");
+  AddNode("v100", "V100 535.104", R"({"spec": {"taints": [{"key": "team", "value": "red", "effect": "NoSchedule"}]}})");
+  EXPECT_TRUE(Denied());
+  EXPECT_TRUE(Denied(R"({"spec": {"tolerations": [{"key": "team", "value": "blue"}]}})"));
+  EXPECT_FALSE(Denied(R"({"spec": {"tolerations": [{"key": "team", "value": "red"}]}})"));
+  EXPECT_TRUE(Denied(R"({"spec": {"tolerations": [{"operator": "Exists"}], "nodeSelector": {"name": "a100"}}})"));
+  EXPECT_FALSE(Denied(R"({"spec": {"nodeSelector": {"name": "absent"}}})"));
+  EXPECT_FALSE(Denied(R"({"spec": {"nodeName": "v100"}})"));
+  EXPECT_TRUE(Denied(R"({"spec": {"nodeName": "a100"}})"));
+}
+
+TEST_F(DecisionTest, PassingStatesAndRecentlyRemovedNodesStillCount) {
+  AddNode("a100", "A100 535.104");
+  AddNode("v100", "V100 535.104", R"({"spec": {"unschedulable": true, "taints": [
+      {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}, {"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedule"}]}})");
+  EXPECT_FALSE(Denied());
+  fleet.Remove("v100", now);
+  now += absl::Minutes(59);
+  EXPECT_FALSE(Denied());
+  EXPECT_THAT(DecideOn(PodWith("{}")).warnings, ElementsAre(HasSubstr("no-kernel-image")));
+  now += absl::Minutes(2);
+  EXPECT_TRUE(Denied());
+}
+
+TEST_F(DecisionTest, SomePodsOnlyGetWarnings) {
+  AddNode("a100", "A100 535.104");
+  for (const char* pod : {R"({"metadata": {"ownerReferences": [{"kind": "DaemonSet", "controller": true}]}})",
+                          R"({"metadata": {"annotations": {"kubernetes.io/config.mirror": "x"}}})",
+                          R"({"metadata": {"annotations": {"cudagate.io/mode.train": "warn"}}})"}) {
+    const webhook::Decision decision = DecideOn(PodWith(pod));
+    EXPECT_FALSE(decision.Denies()) << pod;
+    EXPECT_THAT(decision.steering, IsEmpty()) << pod;
+    EXPECT_THAT(decision.warnings, ElementsAre(HasSubstr("no-kernel-image"))) << pod;
+  }
+  EXPECT_THAT(DecideOn(PodWith("{}"), compat::Mode::kWarn).warnings, ElementsAre(HasSubstr("no-kernel-image")));
+}
+
+TEST_F(DecisionTest, BehindAnotherGateOnlyWhatFailsEverywhereIsDenied) {
+  AddNode("a100", "A100 535.104");
+  const char* queued = R"({"spec": {"schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}})";
+  EXPECT_FALSE(Denied(queued));
+  image = ImageOf({With(CpuTorch())});
+  EXPECT_TRUE(Denied(queued));
+}
+
+TEST_F(DecisionTest, SteeringExcludesWhatFailsAndNothingElse) {
+  image = ImageOf({With(AmpereTorch())}, {"NVIDIA_REQUIRE_CUDA=cuda>=11.7"});
+  AddNode("fits", "A100 535.104 legacy");
+  AddNode("fits-by-cdi", "A100 470.82 cdi");
+  AddNode("new-gpu", "H100 535.104");
+  AddNode("old-driver", "T4 440.33");
+  AddNode("strict-runtime", "A100 470.82 legacy");
+  AddNode("unlabelled", nullptr);
+  const Json steered = Steered(PodWith("{}"));
+  EXPECT_THAT(NodesFor(steered), ElementsAre("fits", "fits-by-cdi", "unlabelled"));
+  EXPECT_EQ(Steered(steered), steered);
+  EXPECT_THAT(DecideOn(steered).warnings, IsEmpty());
+
+  // Also nodes that do not exist yet.
+  AddNode("later-b200", "B200 580.95");
+  AddNode("later-l4", "L4 580.95");
+  EXPECT_THAT(NodesFor(steered), ElementsAre("fits", "fits-by-cdi", "later-l4", "unlabelled"));
+}
+
+TEST_F(DecisionTest, SteeringExtendsEachTermAndIsSeenThroughLater) {
+  AddNode("a100", "A100 535.104");
+  AddNode("v100", "V100 535.104");
+  AddNode("t4", "T4 535.104");
+  Json pod = Steered(PodWith(
+      R"({"spec": {"affinity": {"podAffinity": {}, "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [
+      {}, {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a100"]}]},
+      {"matchExpressions": [{"key": "cudagate.io/sm", "operator": "Lt", "values": ["75"]}]}]}}}}})"));
+  EXPECT_THAT(NodesFor(pod), ElementsAre("v100"));
+  EXPECT_EQ(kube::RequiredTerms(pod["spec"])[0], Json::object());
+  EXPECT_TRUE(pod["spec"]["affinity"].contains("podAffinity"));
+  pod["spec"]["nodeSelector"]["name"] = "a100";  // As a later webhook might.
+  EXPECT_TRUE(DecideOn(pod).Denies());
+}
+
+TEST_F(DecisionTest, AnAnnotationMakesAGpuPodAndKeepsItOnProfiledNodes) {
+  image = ImageOf({Layer().Python()});
+  AddNode("cuda-12.2", "A100 535.104");
+  AddNode("cuda-12.4", "A100 550.54");
+  AddNode("unlabelled", nullptr);
+  const Json pod = PodWith(
+      R"({"metadata": {"annotations": {"cudagate.io/cuda": "12.4"}}, "spec": {"containers": [{"name": "a"}, {"name": "b"}]}})");
+  EXPECT_THAT(NodesFor(Steered(pod)), ElementsAre("cuda-12.4"));
+  EXPECT_FALSE(DecideOn(Steered(pod)).Denies());
+}
+
+TEST_F(DecisionTest, OnlyContainersThatGetAGpuAreJudged) {
+  const auto judged = [&](const char* more) {
+    Strings names;
+    for (const auto& container : webhook::Pod::Parse(PodWith(more), "team", settings).containers)
+      names.push_back(container.spec.name);
+    return names;
+  };
+  EXPECT_THAT(judged(R"({"metadata": {"annotations": {"cudagate.io/cuda": "12.4"}}, "spec": {"initContainers": [
+      {"name": "mig", "resources": {"limits": {"nvidia.com/mig-1g.5gb": "1"}}}, {"name": "zero", "resources": {"limits": {"nvidia.com/gpu": "0"}}},
+      {"name": "amd", "resources": {"limits": {"amd.com/gpu": "1"}}}]}})"),
+              ElementsAre("mig", "train"));
+  EXPECT_THAT(
+      judged(R"({"metadata": {"annotations": {"cudagate.io/mode": "warn"}}, "spec": {"containers": [{"name": "a"}]}})"),
+      IsEmpty());
+  EXPECT_THAT(judged(R"({"metadata": {"annotations": {"cudagate.io/mode.train": "off"}}})"), IsEmpty());
+}
+
+TEST(Review, RepeatsTheUidAndRefusesWhatIsNoReview) {
+  const auto deny = [](const webhook::Review& review) { return webhook::Answer{review.name_space, {"a\nb"}}; };
+  EXPECT_EQ(
+      Json::parse(webhook::ServeReview(R"({"request": {"uid": "1", "namespace": "why"}})", deny).body)["response"],
+      Json::parse(
+          R"({"uid": "1", "allowed": false, "status": {"code": 403, "message": "why"}, "warnings": ["cudagate: a b"]})"));
+  for (const std::string& body : {std::string(), std::string("[]"), std::string(R"({"request": 1})"),
+                                  std::string(100'000, '[') + std::string(100'000, ']')}) {
+    EXPECT_EQ(webhook::ServeReview(body, deny).code, 400);
+  }
+}
+
+}  // namespace
+}  // namespace cudagate::testing
