@@ -38,6 +38,8 @@ foreach(part base compat image kube serve plugin webhook cli)
   add_subdirectory(${part})
 endforeach()
 
+add_custom_target(programs DEPENDS cudagate cudagate-plugin cudagate-webhook cudagate-inspector)
+
 option(BUILD_TESTING "Build the tests" ON)
 if(BUILD_TESTING)
   enable_testing()

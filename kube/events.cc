@@ -5,7 +5,7 @@
 
 namespace cudagate::kube {
 
-absl::StatusOr<absl::Time> PostEvent(const Client& client, const Event& event) {
+absl::StatusOr<Json> PostEvent(const Client& client, const Event& event) {
   const ObjectRef& subject = event.subject;
   const std::string identity =
       absl::StrJoin({subject.uid, event.reason, event.key.empty() ? event.message : event.key}, "\n");
@@ -13,7 +13,7 @@ absl::StatusOr<absl::Time> PostEvent(const Client& client, const Event& event) {
   const std::string now = absl::FormatTime(absl::RFC3339_sec, absl::Now(), absl::UTCTimeZone());
   const std::string message = Shorten(Printable(event.message), 1024);
   const Json object = {
-      {"metadata", {{"name", name}}},
+      {"metadata", {{"name", name}, {"annotations", event.annotations}}},
       {"involvedObject",
        {{"apiVersion", subject.api_version},
         {"kind", subject.kind},
@@ -28,15 +28,15 @@ absl::StatusOr<absl::Time> PostEvent(const Client& client, const Event& event) {
       {"lastTimestamp", now},
       {"count", 1},
   };
-  absl::StatusOr<Json> stored = client.Create(PathOf("v1", "events", subject.name_space), object);
+  const std::string name_space = subject.name_space.empty() ? "default" : subject.name_space;
+  absl::StatusOr<Json> stored = client.Create(PathOf("v1", "events", name_space), object);
   if (absl::IsAlreadyExists(stored.status())) {
-    const std::string path = PathOf("v1", "events", subject.name_space, name);
+    const std::string path = PathOf("v1", "events", name_space, name);
     ASSIGN_OR_RETURN(const Json first, client.Get(path));
     stored = client.Patch(path, PatchType::kMerge,
                           {{"count", AsInteger(At(first, "count")) + 1}, {"lastTimestamp", now}, {"message", message}});
   }
-  if (!stored.ok()) return stored.status();
-  return TimeOf(At(*stored, "metadata", "creationTimestamp"));
+  return stored;
 }
 
 }  // namespace cudagate::kube

@@ -14,9 +14,10 @@ struct Event {
   bool warning = true;
   // Events with one subject, reason and key are one object, whichever replica posts them. Empty means the message.
   std::string key;
+  StringMap annotations;  // Those of the first post stay.
 };
 
-// Returns when the event was first posted, by the API server's clock. A repeat raises its count.
-absl::StatusOr<absl::Time> PostEvent(const Client& client, const Event& event);
+// Returns the stored object. A repeat raises its count.
+absl::StatusOr<Json> PostEvent(const Client& client, const Event& event);
 
 }  // namespace cudagate::kube

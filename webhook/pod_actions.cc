@@ -27,9 +27,19 @@ absl::StatusOr<bool> ClaimFailure(const kube::Client& client, const Pod& pod, co
   std::string round = pod.owner->uid;
   for (const ImageState& image : images)
     absl::StrAppend(&round, "/", image.resolved ? image.resolved->resolution.top.hex() : "");
-  ASSIGN_OR_RETURN(const absl::Time began,
-                   kube::PostEvent(client, {kube::TopOwner(client, *pod.owner), kIncompatible, cause, true, round}));
-  return pod.created <= began;
+  constexpr char kPodsVersion[] = "cudagate.io/pods-version";
+  ASSIGN_OR_RETURN(const Json pods, client.Get(kube::PathOf("v1", "pods", pod.ref.name_space) + "?limit=1"));
+  const kube::Event event{.subject = kube::TopOwner(client, *pod.owner),
+                          .reason = kIncompatible,
+                          .message = cause,
+                          .key = round,
+                          .annotations = {{kPodsVersion, StringAt(pods, "metadata", "resourceVersion")}}};
+  ASSIGN_OR_RETURN(const Json record, kube::PostEvent(client, event));
+  const absl::Time began = kube::TimeOf(At(record, "metadata", "creationTimestamp"));
+  if (pod.created != began) return pod.created < began;
+  // Timestamps count whole seconds, and a controller replaces several pods in one. Versions of pods only grow.
+  const std::string& version = StringAt(record, "metadata", "annotations", kPodsVersion);
+  return std::pair(pod.resource_version.size(), pod.resource_version) <= std::pair(version.size(), version);
 }
 
 absl::Status FailPod(const kube::Client& client, const Pod& pod, const std::string& cause) {

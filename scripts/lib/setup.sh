@@ -80,8 +80,6 @@ build() {
   cmake --build "$build_dir" --parallel "$(nproc)" --target "${@:-all}"
 }
 
-build_programs() { build cudagate cudagate-plugin cudagate-webhook cudagate-inspector "$@"; }
-
 # Runs a command in a new sandbox cluster, whose files are kept only if the command fails.
 in_sandbox() {
   local scratch

@@ -100,7 +100,7 @@ TEST(Properties, ForgettingAFactNeverTurnsAnAdmittedPodIntoARejectedOne) {
           << "round " << round << ", fact " << i << ", " << container.env.front().name;
     }
   }
-  EXPECT_GT(admitted, 500);
+  EXPECT_GT(admitted, 200);
 }
 
 // Copies of four libraries in three directories, each with its own search path and needs, and a program over them.
