@@ -6,8 +6,7 @@ namespace {
 // Copying and printing recurse, so depth is bounded before a document is used.
 bool NestsDeeperThan(const Json& value, int depth) {
   if (!value.is_structured()) return false;
-  return depth == 0 ||
-         std::any_of(value.begin(), value.end(), [&](const Json& inner) { return NestsDeeperThan(inner, depth - 1); });
+  return depth == 0 || std::ranges::any_of(value, [&](const Json& inner) { return NestsDeeperThan(inner, depth - 1); });
 }
 
 }  // namespace

@@ -7,11 +7,11 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
-#define RETURN_IF_ERROR(expression)                                 \
-  do {                                                              \
-    if (const absl::Status failure = (expression); !failure.ok()) { \
-      return failure;                                               \
-    }                                                               \
+#define RETURN_IF_ERROR(expression)                           \
+  do {                                                        \
+    if (absl::Status failure = (expression); !failure.ok()) { \
+      return failure;                                         \
+    }                                                         \
   } while (false)
 
 #define CUDAGATE_PASTE_EXPANDED(a, b) a##b

@@ -39,7 +39,7 @@ absl::StatusOr<std::optional<std::string>> AskHelper(std::string program, const 
   }
   int status = 0;
   waitpid(child, &status, 0);
-  ASSIGN_OR_RETURN(const std::string answer, ReadFile(absl::StrCat("/proc/self/fd/", output)));
+  ASSIGN_OR_RETURN(std::string answer, ReadFile(absl::StrCat("/proc/self/fd/", output)));
   if (status == 0) return answer;
   if (absl::StrContains(answer, "credentials not found")) return std::nullopt;
   return absl::UnavailableError(absl::StrCat(Quoted(program), " failed"));

@@ -37,6 +37,15 @@ LibcudaSearch SearchFrom(const Start& start, const Loader& loader) {
 
 bool HasOwnCode(const Binary& binary) { return binary.has_gpu_code() && !IsSupportLibrary(BaseName(binary.path())); }
 
+bool HasPreAmpereMath(const Image& image, const std::vector<const Binary*>& binaries) {
+  const Strings sonames = {"libcublas.so.9.0", "libcublas.so.9.2", "libcublas.so.10.0", "libcublas.so.10",
+                           "libcudnn.so.7"};
+  return std::ranges::any_of(sonames, [&](const std::string& name) {
+    return image.HasLibraryNamed(name) ||
+           std::ranges::any_of(binaries, [&](const Binary* binary) { return Contains(binary->needed(), name); });
+  });
+}
+
 Component DeclaredTorch(const TorchName& name, string_view architecture) {
   Component torch{.name = absl::StrCat("torch ", name.ToString()), .version = name.ToString(), .stack = Stack::kTorch};
   if (name.variant == "cpu") torch.backend = Component::Backend::kCpu;

@@ -17,11 +17,12 @@ struct CodeFile {
   Targets targets;
 };
 
-// Code that is loaded together, so that all of it must run.
+// Code that belongs together.
 struct Build {
   Version cuda;  // A lower bound unless `cuda_major_is_known`.
   bool cuda_major_is_known = false;
   std::vector<CodeFile> files;
+  bool files_load_on_demand = false;  // As in a Python package: then one that runs may be all that is used.
 
   // Takes in the CUDA that `binary` links, and its kernels if `with_code`.
   void Add(const Binary& binary, bool with_code);
@@ -50,6 +51,7 @@ struct Component {
   Role role = Role::kMain;
   Backend backend = Backend::kCuda;
   std::vector<Build> builds;         // Several if the component picks one by itself.
+  bool works_without_torch = false;  // An extension by its metadata only.
   bool has_pre_ampere_math = false;  // cuBLAS 10 or cuDNN 7, or older.
   LibcudaSearch libcuda;
   std::vector<Defect> defects;
@@ -64,6 +66,9 @@ LibcudaSearch SearchFrom(const Start& start, const Loader& loader);
 
 // `binary` has kernels that count as a program's or package's own.
 bool HasOwnCode(const Binary& binary);
+
+// Whether the image has cuBLAS 10 or cuDNN 7, or older, or one of `binaries` needs it.
+bool HasPreAmpereMath(const Image& image, const std::vector<const Binary*>& binaries);
 
 // The component that a wheel's name stands for. It lacks a libcuda search.
 Component DeclaredTorch(const TorchName& name, string_view architecture);

@@ -25,14 +25,17 @@ std::optional<Defect> LibraryMix(const Start& start, const Loader& loader, const
         const std::string resolved = start.image.Resolve(directory);
         return resolved == DirName(provider->path()) || resolved == DirName(object.binary->path());
       });
+      const bool fatal = FailsAtImport(start, object, component);
+      const char* when = object.late ? ", when that part is first used" : ", unless the right one is loaded first";
       return Defect{
           "library-mix",
           absl::StrCat(component.name, " loads ", object.binary->path(), " with ", provider->path(),
-                       " from another release: it would fail with \"undefined symbol: ", missing.symbol(), "\""),
+                       " from another release: it would fail with \"undefined symbol: ", missing.symbol(), "\"",
+                       fatal ? "" : when),
           culprit == library_path.end()
               ? absl::StrCat("install ", provider->soname(), " from the same release as ", BaseName(object.path))
               : absl::StrCat("remove ", *culprit, " from LD_LIBRARY_PATH, or delete the copy there"),
-          FailsAtImport(start, object, component)};
+          fatal};
     }
   }
   return std::nullopt;
@@ -45,6 +48,11 @@ std::optional<Defect> MissingLibrary(const Start& start, const Loader& loader, c
       if (IsNvidiaLibrary(name) && !IsDriverLibrary(name) && !start.image.HasLibraryNamed(name))
         AppendNew(missing, name);
     }
+  }
+  // TensorFlow opens its libraries by name, and quietly uses the CPU without them.
+  if (const int major = component.builds.front().cuda.major(); component.stack == Stack::kTensorFlow && major >= 11) {
+    const std::string runtime = absl::StrCat("libcudart.so.", major, major == 11 ? ".0" : "");
+    if (!start.image.HasLibraryNamed(runtime)) AppendNew(missing, runtime);
   }
   if (missing.empty()) return std::nullopt;
   const std::string first = missing.front();
@@ -91,7 +99,8 @@ std::optional<Defect> CompanionMismatch(const Companion& companion, const Compon
   const Version version = Version::ParseStart(companion.version).value_or(Version(99));
   // From their check code: torchvision stopped comparing minors in 0.16, and torchaudio after 2.11.
   const bool compares_minors = version < (companion.module == "torchvision" ? Version(0, 16) : Version(2, 12));
-  const int parts = compares_minors ? companion.cuda.size() : 1;
+  if (companion.module == "torchaudio" && version < Version(0, 13)) return std::nullopt;  // It had no check yet.
+  const int parts = compares_minors ? std::min(companion.cuda.size(), cuda.size()) : 1;
   if (companion.cuda.Truncated(parts) == cuda.Truncated(parts)) return std::nullopt;
   return Defect{
       "companion-mismatch",

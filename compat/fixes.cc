@@ -26,7 +26,7 @@ std::optional<std::string> TorchFix(const Judge& judge, const Ruling::Entry& ent
   const auto not_older =
       std::ranges::find_if(wheels, [&](const TorchWheel& wheel) { return wheel.name.version >= release; });
   std::reverse(wheels.begin(), not_older);
-  std::rotate(wheels.begin(), not_older, wheels.end());
+  std::ranges::rotate(wheels, not_older);
   const TorchWheel* best = nullptr;
   size_t most = 0;
   for (auto wheel = wheels.begin(); wheel != wheels.end() && most < nodes.size(); ++wheel) {
@@ -51,25 +51,25 @@ std::optional<std::string> DriverFix(const Judge& judge, const Ruling::Entry& en
            (same_code && reason >= Reason::kCompatGpu && reason <= Reason::kPtxTooNew &&
             (other.sighting.fatal || fault.component != nullptr));
   };
-  for (const Version& driver : DriversFor(nodes.front().gpus.front())) {
-    const bool mends_all = std::ranges::all_of(nodes, [&](Node node) {
+  const auto mends = [&](const Version& driver) {
+    return std::ranges::all_of(nodes, [&](Node node) {
       if (node.driver >= driver || !Contains(DriversFor(node.gpus.front()), driver)) return false;
       node.driver = driver;
       node.cuda.reset();
       return std::ranges::none_of(judge.Rule(node).entries, remains);
     });
-    if (mends_all) return absl::StrCat("upgrade the driver to ", driver.ToString(), " or later");
-  }
-  return std::nullopt;
+  };
+  const std::vector<Version> drivers = DriversFor(nodes.front().gpus.front());
+  const auto lowest = std::ranges::find_if(drivers, mends);
+  if (lowest == drivers.end()) return std::nullopt;
+  return absl::StrCat("upgrade the driver to ", lowest->ToString(),
+                      std::all_of(lowest, drivers.end(), mends) ? " or later" : "");
 }
 
 std::string RebuildFix(const Ruling::Entry& entry, const std::vector<Node>& nodes) {
   const Fault& fault = entry.sighting.fault;
-  if (entry.workload->ignores_ptx || entry.workload->ignores_cubins) {
-    return absl::StrCat("unset ", entry.workload->ignores_ptx ? "CUDA_DISABLE_PTX_JIT" : "CUDA_FORCE_PTX_JIT");
-  }
   if (fault.reason == Reason::kCpuOnly || fault.reason == Reason::kWrongVendor) {
-    if (fault.component->stack == Stack::kTensorFlow) return "install tensorflow[and-cuda]";
+    if (fault.component->stack == Stack::kTensorFlow) return "install tensorflow[and-cuda] in its place";
     if (fault.component->stack == Stack::kJax) return "install JAX with its CUDA plugin, such as jax[cuda12]";
     if (fault.component->stack == Stack::kOnnxRuntime) return "install onnxruntime-gpu in its place";
   }
@@ -82,14 +82,44 @@ std::string RebuildFix(const Ruling::Entry& entry, const std::vector<Node>& node
     const std::optional<Version> own = node.cuda || !node.driver ? node.cuda : CudaOfDriver(*node.driver);
     if (own && (!cuda || own < cuda)) cuda = own;
   }
-  if (fault.reason == Reason::kCudaTooNew && cuda)
-    return absl::StrCat("use a build for CUDA ", cuda->ToString(), " or older");
-  return absl::StrCat("use a build with code for ", targets.empty() ? "this GPU" : absl::StrJoin(targets, " and "));
+  if (fault.reason == Reason::kCudaTooNew) {
+    if (!cuda) return "use a build for an older CUDA";
+    const bool any_minor = cuda->major() >= 11 && cuda->major() < fault.build->cuda.major();
+    return absl::StrCat("use a build for CUDA ",
+                        any_minor ? absl::StrCat(cuda->major(), ".x") : cuda->ToString() + " or older");
+  }
+  return absl::StrCat("use a CUDA build with code for ",
+                      targets.empty() ? "this GPU" : absl::StrJoin(targets, " and "));
+}
+
+bool RunsEverywhere(const Judge& judge, const Workload& workload, const Component& component,
+                    const LibcudaSearch& search, const std::vector<Node>& nodes) {
+  return std::ranges::all_of(nodes,
+                             [&](const Node& node) { return RunsCleanly(judge, workload, component, search, node); });
+}
+
+std::string CompatFix(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
+  const bool suffices = std::ranges::all_of(entry.workload->components, [&](const Component& component) {
+    return component.role != Component::Role::kMain || RunsEverywhere(judge, *entry.workload, component, {}, nodes);
+  });
+  return absl::StrCat("remove ", DirName(entry.sighting.fault.libcuda->path()), " from the image",
+                      suffices ? "" : " and use a build that runs without it");
 }
 
 std::string BuildFix(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
-  const bool by_variable = entry.workload->ignores_ptx || entry.workload->ignores_cubins;
-  const bool is_torch = entry.sighting.fault.component->stack == Stack::kTorch && !by_variable;
+  const Fault& fault = entry.sighting.fault;
+  const Workload& workload = *entry.workload;
+  if (fault.file != nullptr && (workload.ignores_ptx || workload.ignores_cubins) &&
+      std::ranges::any_of(fault.file->targets, [&](const Target& target) {
+        return entry.gpu.capability && Serves(target, *entry.gpu.capability, fault.build->cuda);
+      })) {
+    return absl::StrCat("unset ", workload.ignores_ptx ? "CUDA_DISABLE_PTX_JIT" : "CUDA_FORCE_PTX_JIT");
+  }
+  if (fault.reason == Reason::kCudaTooNew &&
+      RunsEverywhere(judge, workload, *fault.component, fault.component->libcuda.ThroughBash(), nodes)) {
+    return "start it through the image's entrypoint (args, not command) or bash, which load the image's compat library";
+  }
+  const bool is_torch = fault.component->stack == Stack::kTorch;
   const std::optional<std::string> wheel = is_torch ? TorchFix(judge, entry, nodes) : std::nullopt;
   return wheel ? *wheel : RebuildFix(entry, nodes);
 }
@@ -131,8 +161,7 @@ std::string FixFor(const Judge& judge, const Ruling::Entry& entry, const std::ve
     case Reason::kCompatGpu:
     case Reason::kCompatDroppedGpu:
     case Reason::kCompatBranch:
-      return Either(absl::StrCat("remove ", DirName(fault.libcuda->path()), " from the image"),
-                    DriverFix(judge, entry, nodes));
+      return Either(CompatFix(judge, entry, nodes), DriverFix(judge, entry, nodes));
     case Reason::kCompatOlder:
       return absl::StrCat("remove ", DirName(fault.libcuda->path()),
                           " from LD_LIBRARY_PATH, LD_PRELOAD and /etc/ld.so.conf.d");

@@ -64,6 +64,7 @@ std::map<std::string, std::string> NodeLabels(const NodeProfile& profile) {
   const Gpu& gpu = LowestGpu(node);
   const ForwardCompat compat = ForwardCompatOf(node);
   const auto text = [](const std::optional<Version>& version) { return version ? version->ToString() : ""; };
+  const char* eligible = compat.eligible ? "true" : "false";
   const bool known = node.driver.has_value();
   return {
       {"cudagate.io/driver-version", text(node.driver)},
@@ -73,7 +74,7 @@ std::map<std::string, std::string> NodeLabels(const NodeProfile& profile) {
        node.cuda ? absl::StrCat((node.cuda->major() * 1000) + (node.cuda->minor() * 10)) : ""},
       {"cudagate.io/compute-capability", text(gpu.capability)},
       {kSmLabel, gpu.capability ? absl::StrCat(SmOf(*gpu.capability)) : ""},
-      {"cudagate.io/forward-compat", known ? (compat.eligible ? "true" : "false") : ""},
+      {"cudagate.io/forward-compat", known ? eligible : ""},
       {"cudagate.io/forward-compat-max", text(compat.newest)},
       {"cudagate.io/gpu-product", LabelValue(gpu.product)},
       {kClassLabel, known ? ClassOf(profile) : ""},

@@ -59,6 +59,7 @@ class LaunchFinder {
     const std::string path = Locate(argv.front());
     const string_view name = BaseName(argv.front());
     if (IsShellName(name)) return StartShell(name, argv.subspan(1));
+    launch_.changes_user |= IsOneOf(name, {"fixuid", "gosu", "setpriv", "su-exec"});
     if (IsWrapperName(name)) return StartWrapped(argv.subspan(1));
     if (IsLauncherName(name)) {
       Skim(absl::StrJoin(argv, " "));
@@ -81,7 +82,9 @@ class LaunchFinder {
       const std::string& word = argv.front();
       const std::pair<std::string, std::string> assignment = absl::StrSplit(word, absl::MaxSplits('=', 1));
       const string_view name = BaseName(word);
-      if (absl::StrContains(word, '=')) {
+      if (IsOneOf(assignment.first, {"-i", "--ignore-environment", "--unset"})) {
+        launch_.changes_library_path = true;
+      } else if (absl::StrContains(word, '=')) {
         environment_.Set(assignment.first, assignment.second);
       } else if (IsReadByRules(word)) {  // env -u NAME, or mpirun -x NAME
         environment_.Set(word, std::nullopt);
@@ -102,6 +105,7 @@ class LaunchFinder {
     const string_view interpreter = BaseName(script.interpreter());
     if (IsPythonName(interpreter)) {
       Strings arguments = {path};
+      if (!script.interpreter_flag().empty()) arguments.insert(arguments.begin(), script.interpreter_flag());
       return StartPython(Locate(script.interpreter()), arguments);
     }
     return StartShellScript(interpreter, script, argv.subspan(1));
@@ -151,9 +155,15 @@ class LaunchFinder {
         NotePythonScript(image_.Resolve(JoinPath(environment_.working_dir(), word)));
         break;
       }
-      launch_.python_ignores_environment |= IsOneOf(word, {"-E", "-I"});
-      launch_.python_skips_user_site |= IsOneOf(word, {"-s", "-I"});
-      is_launcher = word == "-m" && arguments.size() > 1 && IsLauncherName(arguments[1]);
+      const bool only_switches = word.find_first_not_of("-BEIOPbqsu") == std::string::npos;
+      launch_.python_ignores_environment |= only_switches && ContainsAny(word, {"E", "I"});
+      launch_.python_skips_user_site |= only_switches && ContainsAny(word, {"s", "I"});
+      if (word == "-m" && arguments.size() > 1) {
+        is_launcher = IsLauncherName(arguments[1]);
+        const std::string module = image_.Resolve(JoinPath(environment_.working_dir(), TopLevelModule(arguments[1])));
+        NotePythonScript(module + "/__main__.py");
+        NotePythonScript(module + ".py");
+      }
       if (IsOneOf(word, {"-c", "-m"})) break;
       if (IsOneOf(word, {"-W", "-X"}) && arguments.size() > 1) arguments = arguments.subspan(1);
     }
@@ -186,6 +196,9 @@ class LaunchFinder {
     std::set<string_view> unseen_scripts;
     for (const std::string& word : effects.words) {
       launch_.named_programs.emplace(BaseName(word));
+      // An interpreter that the image lacks comes from a volume or a download.
+      if (absl::StartsWith(word, "/") && IsPythonName(BaseName(word)) && !image_.HasProgramAt(word))
+        StartUnreadScript();
       if (!absl::EndsWith(word, ".sh")) continue;
       unseen_scripts.insert(BaseName(word));
       if (absl::StartsWith(word, "/") && container_.HasVolumeOver(CleanPath(word))) StartUnreadScript();

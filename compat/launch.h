@@ -23,6 +23,7 @@ struct Launch {
   bool python_ignores_environment = false;
   bool python_skips_user_site = false;
 
+  bool changes_user = false;
   bool through_shell = false;
   bool through_bash = false;
   bool installs_packages = false;  // Or runs a script that cannot be read, and so might.

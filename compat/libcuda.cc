@@ -111,15 +111,22 @@ void LibcudaSearch::FindAtStartUp(const Start& start) {
     if (!library) continue;
     if (may_switch) switchable_.push_back(*library);
     if (DirName(binary.path()) == resolved && library->driver) in_compat_directory.push_back(*library);
-    if (start.launch.through_bash && absl::EndsWith(DirName(binary.path()), "/compat/lib.real")) probed_ = library;
+    if (absl::EndsWith(DirName(binary.path()), "/compat/lib.real")) probed_ = library;
   }
   // The toolkit's hook does nothing if it finds several.
   if (in_compat_directory.size() == 1) compat_ = in_compat_directory.front();
   if (in_compat_directory.size() > 1 && !may_switch) switchable_ = in_compat_directory;
+  through_bash_ = start.launch.through_bash;
   host_possible_ |= start.LibraryPathInDoubt();
   if (start.container.HasVolumeOver(compat_directory) || start.container.HasVolumeOver(resolved)) {
     host_possible_ = unseen_possible_ = true;
   }
+}
+
+LibcudaSearch LibcudaSearch::ThroughBash() const {
+  LibcudaSearch search = *this;
+  search.through_bash_ = true;
+  return search;
 }
 
 // From the source of NVIDIA/nvidia-container-toolkit, in each version's default configuration.
@@ -139,7 +146,8 @@ bool LibcudaSearch::RuntimeActivates(const Host& host) const {
 }
 
 std::vector<LibcudaChoice> LibcudaSearch::ExpectedOn(const Host& host) const {
-  if (probed_ && probed_->driver > host.driver && Initialize(Choose(*probed_), host).error == InitError::kNone) {
+  if (through_bash_ && probed_ && probed_->driver > host.driver &&
+      Initialize(Choose(*probed_), host).error == InitError::kNone) {
     return {Choose(*probed_)};
   }
   const PathEnd& end = path_end_[static_cast<size_t>(host.runtime)];

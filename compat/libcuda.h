@@ -39,6 +39,9 @@ class LibcudaSearch {
   // Holds at least one expected choice.
   std::vector<LibcudaChoice> ChoicesOn(const Host& host) const;
 
+  // The search if NGC's start-up script had run.
+  LibcudaSearch ThroughBash() const;
+
  private:
   // Where the search path ends, if it does so before the cache.
   struct PathEnd {
@@ -59,6 +62,7 @@ class LibcudaSearch {
   bool configured_before_toolkit_ = false;
   bool has_cache_ = false;
   std::optional<Libcuda> probed_;  // NGC's, which its start-up script loads where it works.
+  bool through_bash_ = false;
   std::vector<Libcuda> switchable_;
   bool host_possible_ = false;
   bool unseen_possible_ = true;

@@ -40,7 +40,7 @@ std::optional<Version> CudaOfSoname(string_view soname) {
   const size_t suffix = soname.find(".so.");
   if (!StartsWithAny(soname, {"libcudart", "libcublas"}) || suffix == string_view::npos) return std::nullopt;
   const std::optional<Version> version = Version::Parse(soname.substr(suffix + 4));
-  return version ? std::optional(Version(version->major(), version->minor())) : std::nullopt;
+  return version ? std::optional(version->Truncated(version->major() < 11 ? 2 : 1)) : std::nullopt;
 }
 
 bool IsToolkitPath(string_view path) {
@@ -98,7 +98,8 @@ Stack StackOf(string_view name) {
       IsOneOf(name, {"numba_cuda", "pycuda", "taichi", "tinygrad", "warp_lang"})) {
     return Stack::kJitEngine;
   }
-  if (IsOneOf(name, {"numba", "pyopencl", "mujoco", "lightgbm", "wgpu"})) return Stack::kOptionalJit;
+  if (IsOneOf(name, {"cuda_bindings", "cuda_python", "numba", "pyopencl", "mujoco", "lightgbm", "wgpu"}))
+    return Stack::kOptionalJit;
   if (StartsWithAny(name, {"nvidia", "~"}) || IsOneOf(name, {"cuda", "cusparselt", "triton"})) return Stack::kSupport;
   return Stack::kOther;
 }

@@ -196,15 +196,11 @@ class PackageReader {
     if (Build& build = component.builds.front(); stated && kernels.size() <= 1) {
       // Stale metadata can name another build than the files are.
       if (!build.cuda_major_is_known || (stated->major() == build.cuda.major() && stated->size() > 1)) {
-        build.cuda = Version(stated->major(), stated->minor());
+        build.cuda = *stated;
       }
       build.cuda_major_is_known = true;
     }
-    for (const std::string name :
-         {"libcublas.so.9.0", "libcublas.so.9.2", "libcublas.so.10.0", "libcublas.so.10", "libcudnn.so.7"}) {
-      const auto needs = [&](const Binary* binary) { return Contains(binary->needed(), name); };
-      component.has_pre_ampere_math |= start_.image.HasLibraryNamed(name) || std::ranges::any_of(kernels, needs);
-    }
+    component.has_pre_ampere_math = HasPreAmpereMath(start_.image, kernels);
     if (const auto duplicate = DuplicateInstall(*package_.site, package_.stack))
       component.defects.push_back(*duplicate);
   }
@@ -212,21 +208,24 @@ class PackageReader {
   // False if the package has nothing to do with the GPU.
   bool ReadOther(Component& component) const {
     bool extends = package_.stack == Stack::kExtension;
-    Build common;
+    Build common{.files_load_on_demand = true};
     for (const Binary* binary : LoadedBinaries()) {
       const string_view name = BaseName(binary->path());
       extends |= std::ranges::any_of(binary->needed(), IsFrameworkLibrary);
       if (IsFrameworkLibrary(name) || IsSupportLibrary(name)) continue;
-      (IsBackendLibrary(name) && package_.stack == Stack::kExtension ? component.builds.emplace_back() : common)
-          .Add(*binary, true);
+      (IsBackendLibrary(name) ? component.builds.emplace_back() : common).Add(*binary, true);
     }
     if (component.builds.empty()) component.builds.push_back(common);
     const bool has_code = !component.builds.front().files.empty();
     const bool requires_torch = std::ranges::any_of(package_.distributions, &Distribution::requires_torch);
     if (package_.stack == Stack::kJitEngine && !extends) {
-      component.builds = {Build{}};  // Its own fatbins are a small part of what it runs.
+      component.builds = {Build{}};                  // Its own fatbins are a small part of what it runs.
+    } else if (package_.stack == Stack::kSupport) {  // Beside the libraries, nvidia/ holds DALI and the like.
+      component.role = Role::kStandby;
+      return has_code;
     } else if (extends || (requires_torch && has_code)) {
       component.role = Role::kExtension;
+      component.works_without_torch = !extends;
       return has_code;
     } else if (!has_code) {
       component.role = Role::kStandby;
@@ -256,8 +255,9 @@ std::vector<Component> PythonComponents(const Start& start, const PythonPath& pa
   const Packages packages = PackagesOn(start.image, path);
   std::vector<Component> components;
   for (const auto& [module, package] : packages) {
-    std::optional<Component> component =
-        package.stack == Stack::kSupport ? std::nullopt : PackageReader(start, path, package).Read();
+    std::optional<Component> component = package.stack == Stack::kSupport && module != "nvidia"
+                                             ? std::nullopt
+                                             : PackageReader(start, path, package).Read();
     if (!component) continue;
     for (const auto& [other_module, other] : packages) {
       const auto companion = package.stack == Stack::kTorch ? AsCompanion(start.image, other) : std::nullopt;

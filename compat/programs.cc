@@ -26,6 +26,8 @@ Component ProgramComponent(const Start& start, const std::string& path) {
   const Loader loader(start.image, start.environment, path);
   Component program{.name = std::string(BaseName(path)), .path = start.image.Resolve(path)};
   program.builds = {BuildOf(loader)};
+  if (const Binary* libtorch = loader.Loaded("libtorch_cuda.so"))
+    program.has_pre_ampere_math = HasPreAmpereMath(start.image, {libtorch});
   program.libcuda = SearchFrom(start, loader);
   program.defects = LoaderDefects(start, loader, program);
   return program;
@@ -41,20 +43,28 @@ std::vector<Component> OtherPrograms(const Start& start) {
     if (named) continue;
     program.defects.clear();
     if (program.builds.front().files.empty()) program.role = Component::Role::kStandby;
+    // Copies of one program for several CUDAs are backends too.
+    Component& first = *std::ranges::find(programs, name, &Component::name);
+    if (&first == &program || first.role != program.role) continue;
+    first.builds.push_back(program.builds.front());
+    programs.pop_back();
   }
   return programs;
 }
 
-std::vector<Component> LooseLibraries(const Start& start) {
-  std::set<string_view> linked;
-  for (const Binary& binary : start.image.profile().binaries())
-    linked.insert(binary.needed().begin(), binary.needed().end());
+std::vector<Component> LooseLibraries(const Start& start, const std::vector<Component>& others) {
+  std::set<std::string> claimed;
+  for (const Component& component : others) {
+    for (const Build& build : component.builds) {
+      for (const CodeFile& file : build.files) claimed.insert(file.path);
+    }
+  }
   Component backends{.role = Component::Role::kMain};
   Component plugins{.role = Component::Role::kStandby};
   for (const Binary& binary : start.image.profile().binaries()) {
     const string_view name = BaseName(binary.path());
     if (binary.program() || !HasOwnCode(binary) || !StandsAlone(start, binary) || IsFrameworkLibrary(name) ||
-        linked.contains(name) || linked.contains(binary.soname())) {
+        std::ranges::any_of(binary.needed(), IsFrameworkLibrary) || claimed.contains(binary.path())) {
       continue;
     }
     Component& group = IsBackendLibrary(name) ? backends : plugins;

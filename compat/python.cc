@@ -28,6 +28,7 @@ std::optional<std::string> UserBase(const Start& start) {
   const Environment& environment = start.environment;
   if (environment.IsUnknown("PYTHONUSERBASE") || environment.IsUnknown("HOME")) return std::nullopt;
   if (!environment.Get("PYTHONUSERBASE").empty()) return CleanPath(environment.Get("PYTHONUSERBASE"));
+  if (start.launch.changes_user) return std::nullopt;
   if (!environment.Get("HOME").empty()) return CleanPath(environment.Get("HOME") + "/.local");
   const std::string& user = start.image.profile().process().user();
   const bool root = start.container.run_as_user

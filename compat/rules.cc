@@ -44,28 +44,43 @@ std::optional<Reason> FileFault(const Workload& workload, const Build& build, co
   return best;
 }
 
+// Such as FlashAttention 3: its package picks it on that one architecture, and other code elsewhere.
+bool IsSpecialised(const CodeFile& file) {
+  return std::ranges::all_of(file.targets, [](const Target& target) { return target.suffix != '\0'; });
+}
+
+Sightings FileFaults(const Workload& workload, const Component& component, const Build& build, const Host& host,
+                     const DriverState& driver) {
+  Sightings sightings;
+  for (const CodeFile& file : build.files) {
+    if (const std::optional<Reason> reason = FileFault(workload, build, file, host, driver)) {
+      sightings.push_back({{*reason, &component, &build, &file}, reason != Reason::kPtxJit});
+    }
+  }
+  if (std::ranges::count_if(sightings, &Sighting::fatal) < std::ssize(build.files)) {
+    std::erase_if(sightings, [](const Sighting& one) {
+      return one.fault.reason == Reason::kNoCode && IsSpecialised(*one.fault.file);
+    });
+    if (build.files_load_on_demand) Soften(sightings, "when it is used");
+  }
+  // CuPy compiles nearly all of its kernels when it runs, for any GPU that its toolkit has not dropped.
+  if (component.stack == Stack::kCuPy && !sightings.empty() &&
+      std::ranges::min(build.files.front().targets, {}, &Target::sm).sm <= SmOf(host.capability)) {
+    Soften(sightings, "in the few routines that are not compiled at run time");
+  }
+  return sightings;
+}
+
 Sightings BuildFaults(const Workload& workload, const Component& component, const Build& build, const Host& host,
                       const DriverState& driver) {
-  Sightings sightings;
+  Sightings sightings = FileFaults(workload, component, build, host, driver);
+  const auto lacks_code = [](const Sighting& sighting) { return sighting.fault.reason == Reason::kNoCode; };
   const bool too_old = DriverTooOld(build.cuda, driver);
+  const bool pre_ampere = (IsFramework(component.stack) || component.has_pre_ampere_math) &&
+                          build.cuda_major_is_known && build.cuda.major() < 11 && host.capability.major() >= 8;
+  if (too_old || (pre_ampere && component.has_pre_ampere_math)) std::erase_if(sightings, std::not_fn(lacks_code));
   if (too_old) sightings.push_back({{Reason::kCudaTooNew, &component, &build}, true});
-  const bool pre_ampere = IsFramework(component.stack) && build.cuda_major_is_known && build.cuda.major() < 11 &&
-                          host.capability.major() >= 8;
-  bool lacks_code = false;
-  for (const CodeFile& file : build.files) {
-    const std::optional<Reason> reason = FileFault(workload, build, file, host, driver);
-    lacks_code |= reason == Reason::kNoCode;
-    const bool superseded = too_old || (pre_ampere && component.has_pre_ampere_math);
-    if (!reason || (superseded && reason != Reason::kNoCode)) continue;
-    // CuPy compiles nearly all of its kernels when it runs, for any GPU that its toolkit has not dropped.
-    const bool partial =
-        component.stack == Stack::kCuPy && std::ranges::min(file.targets, {}, &Target::sm).sm <= SmOf(host.capability);
-    sightings.push_back(
-        {{*reason, &component, &build, &file},
-         reason != Reason::kPtxJit && !partial,
-         partial && reason != Reason::kPtxJit ? "in the few routines that are not compiled at run time" : ""});
-  }
-  if (pre_ampere && !lacks_code) {
+  if (pre_ampere && std::ranges::none_of(sightings, lacks_code)) {
     sightings.push_back({{Reason::kPreAmpereMath, &component, &build},
                          component.has_pre_ampere_math,
                          component.has_pre_ampere_math ? "" : "if it has them built in"});

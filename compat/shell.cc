@@ -17,7 +17,7 @@ using Words = std::vector<string_view>;
 bool IsPackageManager(string_view word) {
   const bool pip = absl::StartsWith(word, "pip") && word.find_first_not_of("0123456789.x", 3) == string_view::npos;
   return pip || IsOneOf(word, {"apt", "apt-get", "conda", "dnf", "hatch", "mamba", "micromamba", "pdm", "pipenv",
-                               "pixi", "poetry", "setup.py", "uv", "yum", "$PIP", "${PIP}"});
+                               "pixi", "poetry", "setup.py", "uv", "yum"});
 }
 
 bool IsInstallVerb(string_view word) {
@@ -37,12 +37,14 @@ bool IsIdleCommand(string_view word) {
                         "set", "sleep", "tail", "trap", "true", "wait"});
 }
 
+bool IsVariable(string_view word) { return word.size() > 1 && word.front() == '$'; }
+
 bool IsArguments(string_view word) { return IsOneOf(word, {"$@", "${@}", "$*"}); }
 
 // Setting or unsetting it counts; reading it, as NVIDIA's entrypoint does, does not.
 bool TouchesLibraryPath(string_view word) {
-  return StartsWithAny(word, {"LD_LIBRARY_PATH", "LD_PRELOAD"}) || ContainsAny(word, {"/compat", "ld.so.conf"}) ||
-         BaseName(word) == "ldconfig";
+  return StartsWithAny(word, {"LD_LIBRARY_PATH", "LD_PRELOAD", "CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT"}) ||
+         ContainsAny(word, {"/compat", "ld.so.conf"}) || BaseName(word) == "ldconfig";
 }
 
 bool Installs(const Words& command) {
@@ -51,12 +53,13 @@ bool Installs(const Words& command) {
   for (const string_view word : command) {
     if (managed && IsInstallVerb(word)) return true;
     const string_view name = BaseName(word);
-    managed = managed || IsPackageManager(name);
+    managed = managed || IsPackageManager(name) || IsVariable(word);
     // These bring the environment up to date before they run anything.
     if (name == "uvx" || (IsOneOf(name, {"uv", "pixi", "pipx", "hatch"}) && has("run") && !has("--no-sync")))
       return true;
   }
-  return IsBuildTool(BaseName(command.front()));
+  const bool evaluates = command.front() == "eval" && command.size() > 1 && IsVariable(command[1]);
+  return evaluates || IsBuildTool(BaseName(command.front()));
 }
 
 std::string WithoutComments(string_view text) {
@@ -72,8 +75,8 @@ bool IsReadWord(string_view word) {
   const bool flag = absl::StartsWith(word, "-") && (word.size() <= 3 || word == "--no-sync");
   return flag || IsPackageManager(name) || IsInstallVerb(word) || IsBuildTool(name) || IsDownloader(name) ||
          IsKeyword(word) || IsIdleCommand(name) || IsArguments(word) || IsShellName(name) || IsPythonName(name) ||
-         IsWrapperName(name) || IsLauncherName(name) || word == "run" || absl::EndsWith(word, ".sh") ||
-         absl::EndsWith(word, ".py");
+         IsWrapperName(name) || IsLauncherName(name) || IsOneOf(word, {".", "eval", "run", "source"}) ||
+         absl::EndsWith(word, ".sh") || absl::EndsWith(word, ".py");
 }
 
 std::string RedactWord(string_view word, const std::function<bool(string_view)>& names_a_program) {
@@ -84,6 +87,7 @@ std::string RedactWord(string_view word, const std::function<bool(string_view)>&
   if (absl::StrContains(word, ':') && word != ":") return absl::EndsWith(word, ".sh") ? "_.sh" : "_";
   if (word.empty() || IsReadByRules(word) || IsReadWord(word) || names_a_program(word)) return std::string(word);
   if (TouchesLibraryPath(word)) return "/compat";
+  if (IsVariable(word)) return "$_";
   return absl::StartsWith(word, "-") ? "--_" : "_";
 }
 
@@ -107,6 +111,9 @@ ShellEffects ReadShell(string_view text) {
     if (command.empty()) continue;
     downloads |= IsDownloader(BaseName(command.front()));
     effects.installs_packages |= Installs(command);
+    // Only files that are named like scripts are read.
+    effects.changes_library_path |= IsOneOf(command.front(), {".", "source"}) && command.size() > 1 &&
+                                    !IsVariable(command[1]) && !absl::EndsWith(command[1], ".sh");
     effects.runs_its_arguments |= IsArguments(command.front());
     effects.only_idles &= IsIdleCommand(BaseName(command.front()));
   }
@@ -116,9 +123,13 @@ ShellEffects ReadShell(string_view text) {
 }
 
 bool PythonInstallsPackages(string_view text) {
-  return ContainsAny(text, {"subprocess", "os.system", "pip.main"}) &&
-         ContainsAny(text, {"pip install", "conda install", "pip\", \"install", "pip', 'install", "pip\",\"install",
-                            "pip','install", "pip.main"});
+  if (!ContainsAny(text, {"subprocess", "os.system", "pip.main"})) return false;
+  // The command may be one string, or a list over several lines.
+  const std::string words = absl::StrReplaceAll(text, {{"\n", " "}, {"#", " "}});
+  const Words split = absl::StrSplit(words, absl::ByAnyChar(absl::StrCat(kBetweenWords, "()")), absl::SkipEmpty());
+  return std::ranges::adjacent_find(split, [](string_view first, string_view second) {
+           return (IsPackageManager(BaseName(first)) || first == "pip.main") && IsInstallVerb(second);
+         }) != split.end();
 }
 
 std::string RedactShell(string_view text, const std::function<bool(string_view)>& names_a_program) {

@@ -10,8 +10,8 @@
 namespace cudagate::compat {
 
 struct ShellEffects {
-  bool installs_packages = false;  // Or builds code, or downloads a script.
-  bool changes_library_path = false;
+  bool installs_packages = false;     // Or builds code, or downloads a script.
+  bool changes_library_path = false;  // Or CUDA's JIT switches.
   bool runs_its_arguments = false;
   bool only_idles = true;  // Every command is sleep, echo or the like.
   std::set<std::string> words;

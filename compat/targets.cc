@@ -75,6 +75,7 @@ Version OldestCudaFor(const Targets& targets) {
     if (const Architecture* architecture = FindArchitecture(ModernCapability(CapabilityOfSm(target.sm)))) {
       oldest = std::max(oldest, architecture->first_cuda);
     }
+    if (target.sm == 110) oldest = std::max(oldest, Version(13, 0));  // Called sm_101 before.
     if (target.ptx) oldest = std::max(oldest, CudaOfPtxIsa(target.ptx_isa));
   }
   return oldest;

@@ -96,7 +96,9 @@ std::vector<TorchWheel> WheelsNamed(const TorchName& name, string_view architect
   for (const WheelRow& row : kWheelRows) {
     if (release < row.first || release > row.last || !IsOneOf(name.variant, {"", row.variant})) continue;
     const Version cuda = CudaOfVariant(row.variant).value_or(Version());
-    const string_view list = architecture == "arm64" ? row.arm64 : architecture == "amd64" ? row.amd64 : "";
+    string_view list;
+    if (architecture == "amd64") list = row.amd64;
+    if (architecture == "arm64") list = row.arm64;
     wheels.push_back({{name.version, row.variant}, cuda, WheelTargets(list, cuda)});
   }
   if (wheels.empty()) wheels.push_back({name, CudaOfVariant(name.variant).value_or(Version())});

@@ -27,7 +27,7 @@ bool IsMainCudaCode(const Component& component) {
 Components ComponentsOfProgram(const Start& start) {
   Components components = {ProgramComponent(start, start.launch.path)};
   if (!components.front().builds.front().files.empty()) return components;
-  for (Component& library : LooseLibraries(start)) {
+  for (Component& library : LooseLibraries(start, components)) {
     library.role = Component::Role::kExtension;
     components.push_back(std::move(library));
   }
@@ -39,10 +39,10 @@ Components ComponentsOfImage(const Start& start) {
   for (const PythonPath& path : PossiblePythonPaths(start)) AppendComponents(PythonComponents(start, path), components);
   const bool python_has_none = start.launch.kind == Launch::Kind::kPython && std::ranges::none_of(components, IsMain);
   AppendComponents(OtherPrograms(start), components);
-  AppendComponents(LooseLibraries(start), components);
+  AppendComponents(LooseLibraries(start, components), components);
   const bool explained = std::ranges::any_of(components, IsMainCudaCode);
   for (Component& component : components) {
-    if (component.role == Component::Role::kStandby && !explained) {
+    if ((component.role == Component::Role::kStandby || component.works_without_torch) && !explained) {
       component.role = Component::Role::kMain;
       component.maybe_unused = kIfUsed;
     }
@@ -114,9 +114,11 @@ Workload FindWorkload(std::shared_ptr<const Image> image, const Container& conta
     workload.components =
         start.launch.kind == Launch::Kind::kProgram ? ComponentsOfProgram(start) : ComponentsOfImage(start);
     for (Component& component : workload.components) NoteStartUpChanges(start, component);
-    ReadRequirements(start.environment, workload);
-    workload.ignores_cubins = start.environment.Get("CUDA_FORCE_PTX_JIT") == "1";
-    workload.ignores_ptx = start.environment.Get("CUDA_DISABLE_PTX_JIT") == "1";
+    // The hook runs before the command can change anything.
+    ReadRequirements(Environment(workload.image->profile().process(), container), workload);
+    const bool as_given = !start.launch.changes_library_path;
+    workload.ignores_cubins = as_given && start.environment.Get("CUDA_FORCE_PTX_JIT") == "1";
+    workload.ignores_ptx = as_given && start.environment.Get("CUDA_DISABLE_PTX_JIT") == "1";
   }
   if (container.requests.torch) ApplyDeclaredTorch(*container.requests.torch, workload);
   return workload;

@@ -55,6 +55,10 @@ std::optional<ScriptFacts> ReadScript(string_view path, string_view text, bool i
   script.traits.set_interpreter(InterpreterOf(path, text));
   const string_view interpreter = BaseName(script.traits.interpreter());
   if (compat::IsPythonName(interpreter)) {
+    const string_view first_line = absl::StripAsciiWhitespace(text.substr(0, text.find('\n')));
+    const string_view last_word = first_line.substr(first_line.rfind(' ') + 1);
+    if (absl::StartsWith(text, "#!") && absl::StartsWith(last_word, "-"))
+      script.traits.set_interpreter_flag(Shorten(last_word, 8));
     script.traits.set_installs_packages(compat::PythonInstallsPackages(text));
     const bool matters = absl::StartsWith(text, "#!") || script.traits.installs_packages();
     return matters ? std::optional(script) : std::nullopt;

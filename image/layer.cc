@@ -35,7 +35,7 @@ struct TarInput {
 absl::StatusOr<std::shared_ptr<const FileFacts>> ScanFile(string_view path, uint64_t size, Excerpts& scratch,
                                                           const std::function<absl::Status(const ByteSink&)>& read) {
   FileScanner scanner(path, size, scratch);
-  const absl::Status status = read([&](string_view bytes) {
+  absl::Status status = read([&](string_view bytes) {
     scanner.Feed(bytes);
     return scanner.WantsMore() ? absl::OkStatus() : absl::CancelledError();
   });
@@ -78,7 +78,7 @@ absl::StatusOr<Entries> ReadTar(Inflater& inflater, Budget& budget, const std::f
     });
   }
   RETURN_IF_ERROR(input.failure);
-  RETURN_IF_ERROR(status);
+  if (!status.ok()) return status;
   return entries;
 }
 
@@ -88,12 +88,12 @@ absl::Status Budget::Spend(const Entry& entry) {
   if (entry.path.size() > 4096 || entry.target.size() > 4096)
     return absl::OutOfRangeError("a path is over 4,096 bytes long");
   const uint64_t cost = 200 + entry.path.size() + entry.target.size() + (entry.facts ? entry.facts->Weight() : 0);
-  if ((memory_ += cost) <= kMostMemory) return absl::OkStatus();
+  if (memory_.fetch_add(cost) + cost <= kMostMemory) return absl::OkStatus();
   return absl::OutOfRangeError("its list of files is over the limit of 512 MiB, about 1.7 million files");
 }
 
 absl::Status Budget::SpendUnpacked(uint64_t bytes) {
-  if (bytes <= kMostUnpacked && (unpacked_ += bytes) <= kMostUnpacked) return absl::OkStatus();
+  if (bytes <= kMostUnpacked && unpacked_.fetch_add(bytes) + bytes <= kMostUnpacked) return absl::OkStatus();
   return absl::OutOfRangeError("it unpacks to over the limit of 1 TiB");
 }
 

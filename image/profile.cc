@@ -64,10 +64,16 @@ Process ProcessOf(const Inventory& inventory, const ImageConfig& config) {
   std::set<string_view> programs;
   for (const auto& [path, facts] : inventory.files) {
     if (IsRunnable(*facts)) programs.insert(BaseName(path));
+    if (!facts->script || !facts->script->traits.installs_packages()) continue;
+    // For `python -m`.
+    for (const string_view module : absl::StrSplit(absl::StripSuffix(path, ".py"), '/', absl::SkipEmpty()))
+      programs.insert(module);
   }
   for (const auto& [link, target] : inventory.links) programs.insert(BaseName(link));
   const auto redact = [&](const std::string& word) {
-    return compat::RedactShell(word, [&](string_view part) { return programs.contains(BaseName(part)); });
+    return compat::RedactShell(word, [&](string_view part) {
+      return programs.contains(BaseName(part)) || programs.contains(part.substr(0, part.find('.')));
+    });
   };
   Process process;
   for (const std::string& word : config.entrypoint) process.add_entrypoint(redact(word));

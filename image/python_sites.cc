@@ -104,9 +104,11 @@ void AddDistributions(const Inventory& inventory, const ImageProfile& profile, S
 void AddExtraPaths(const Inventory& inventory, Sites& sites) {
   for (const auto& [path, facts] : inventory.files) {
     if (!absl::EndsWith(path, ".pth")) continue;
-    for (const string_view line : absl::StrSplit(facts->text, '\n', absl::SkipWhitespace())) {
+    // A line is a path, or code such as: import site; site.addsitedir("PATH")
+    for (const string_view line : absl::StrSplit(facts->text, absl::ByAnyChar("\n\"'"), absl::SkipWhitespace())) {
       const auto found = inventory.tree.Find(JoinPath(DirName(path), absl::StripAsciiWhitespace(line)));
-      if (found && sites.contains(found->path)) sites[std::string(DirName(path))].add_extra_paths(found->path);
+      if (found && found->path != DirName(path) && sites.contains(found->path))
+        sites[std::string(DirName(path))].add_extra_paths(found->path);
     }
   }
 }

@@ -26,6 +26,19 @@ std::vector<ListedScript> ShallowestScripts(const Inventory& inventory) {
   return scripts;
 }
 
+void InheritFromCallees(const std::map<string_view, ScriptTraits>& by_name, ListedScript& script) {
+  for (const std::string& name : script.facts->mentions) {
+    const auto callee = by_name.find(name);
+    if (callee == by_name.end()) {
+      if (absl::EndsWith(name, ".sh") && name != ".sh" && name != "*.sh") script.traits.set_runs_outside_script(true);
+      continue;
+    }
+    if (callee->second.installs_packages()) script.traits.set_installs_packages(true);
+    if (callee->second.changes_library_path()) script.traits.set_changes_library_path(true);
+    if (callee->second.runs_outside_script()) script.traits.set_runs_outside_script(true);
+  }
+}
+
 // By base name, since paths in scripts are full of variables. Naming a directory of hooks calls all of them.
 void InheritTraits(std::vector<ListedScript>& scripts) {
   std::map<string_view, ScriptTraits> by_name;
@@ -36,19 +49,7 @@ void InheritTraits(std::vector<ListedScript>& scripts) {
       if (!compat::IsLauncherName(name) && name != "ldconfig") by_name[name].MergeFrom(script.traits);
       if (absl::EndsWith(DirName(script.path), ".d")) by_name[BaseName(DirName(script.path))].MergeFrom(script.traits);
     }
-    for (ListedScript& script : scripts) {
-      for (const std::string& name : script.facts->mentions) {
-        const auto callee = by_name.find(name);
-        if (callee == by_name.end()) {
-          if (absl::EndsWith(name, ".sh") && name != ".sh" && name != "*.sh")
-            script.traits.set_runs_outside_script(true);
-          continue;
-        }
-        if (callee->second.installs_packages()) script.traits.set_installs_packages(true);
-        if (callee->second.changes_library_path()) script.traits.set_changes_library_path(true);
-        if (callee->second.runs_outside_script()) script.traits.set_runs_outside_script(true);
-      }
-    }
+    for (ListedScript& script : scripts) InheritFromCallees(by_name, script);
   }
 }
 

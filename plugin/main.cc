@@ -35,4 +35,4 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace cudagate::plugin
 
-int main(int argc, char** argv) { return cudagate::plugin::Main(argc, argv); }
+int main(int argc, char** argv) { return cudagate::serve::RunDaemon(cudagate::plugin::Main, argc, argv); }

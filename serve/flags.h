@@ -6,8 +6,10 @@
 #include <CLI/Formatter.hpp>
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "serve/lifecycle.h"
+#include "serve/log.h"
 
 namespace cudagate::serve {
 
@@ -28,7 +30,9 @@ inline int ParseAndRun(CLI::App& app, int argc, char** argv, const std::function
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  return RunDaemon(run);
+  const absl::Status status = run();
+  if (!status.ok()) LogError("cannot run", {{"error", status.message()}});
+  return status.ok() ? 0 : 1;
 }
 
 }  // namespace cudagate::serve

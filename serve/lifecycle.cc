@@ -16,17 +16,15 @@ sigset_t SignalSet(std::initializer_list<int> numbers) {
 
 }  // namespace
 
-int RunDaemon(const std::function<absl::Status()>& run) {
+int RunDaemon(int (*run)(int, char**), int argc, char** argv) {
   const sigset_t blocked = SignalSet({SIGTERM, SIGINT, SIGPIPE});
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-  absl::Status status;
   try {
-    status = run();
+    return run(argc, argv);
   } catch (const std::exception& error) {
-    status = absl::InternalError(error.what());
+    LogError("cannot run", {{"error", error.what()}});
+    return 1;
   }
-  if (!status.ok()) LogError("cannot run", {{"error", status.message()}});
-  return status.ok() ? 0 : 1;
 }
 
 void AwaitShutdown() {

@@ -2,15 +2,14 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
+#include <chrono>
 
-#include "absl/status/status.h"
 #include "absl/time/time.h"
 
 namespace cudagate::serve {
 
-// The body of `main`: sets up signals before any thread starts, and turns an error into a log line and a status.
-int RunDaemon(const std::function<absl::Status()>& run);
+// The body of `main`: sets up signals before any thread starts, and turns an exception into a log line.
+int RunDaemon(int (*run)(int, char**), int argc, char** argv);
 
 // Returns on SIGTERM or SIGINT.
 void AwaitShutdown();

@@ -29,4 +29,4 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace cudagate::webhook
 
-int main(int argc, char** argv) { return cudagate::webhook::Main(argc, argv); }
+int main(int argc, char** argv) { return cudagate::serve::RunDaemon(cudagate::webhook::Main, argc, argv); }

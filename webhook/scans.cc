@@ -30,7 +30,7 @@ void Scans::LoadOrScan(const std::shared_ptr<const Resolved>& source, const imag
   const auto scan = [=, this](const std::stop_token& stop) {
     const absl::Time began = absl::Now();
     const absl::Status status = ScanAndStore(*source, digest, stop);
-    malloc_trim(0);  // A scan's memory would otherwise stay with its thread.
+    static_cast<void>(malloc_trim(0));  // A scan's memory would otherwise stay with its thread.
     const std::string image = source->reference.ToString();
     if (status.ok()) {
       serve::LogInfo(

@@ -54,7 +54,25 @@ TEST(Explain, TheSuggestedDriverIsTheLowestThatDoes) {
   EXPECT_THAT(fix(Layer().CudaBinary("/run", "12.4", "compute_70"), "T4 470.82"),
               EndsWith("upgrade the driver to 550.54.14 or later"));
   // Kepler's last driver is 470.
-  EXPECT_EQ(fix(Layer().CudaBinary("/run", "12.0", "sm_37"), "K80 470.82"), "use a build for CUDA 11.4 or older");
+  EXPECT_EQ(fix(Layer().CudaBinary("/run", "12.0", "sm_37"), "K80 470.82"), "use a build for CUDA 11.x");
+}
+
+TEST(Explain, AFixIsOfferedOnlyWhereItSuffices) {
+  const auto fix = [](const Layer& layer, const char* node, const Container& container = {}) {
+    return VerdictOn(ImageOf({layer}), NodeOf(node), container).findings(0).fix();
+  };
+  EXPECT_THAT(fix(With(HopperTorch()).Compat("550.54.15"), "RTX3090 535.104 cdi 1.19"),
+              HasSubstr("/compat from the image, or upgrade"));
+  EXPECT_THAT(fix(With(HopperTorch()).Compat("550.54.15"), "RTX3090 470.82 cdi 1.19"),
+              HasSubstr("and use a build that runs without it"));
+  EXPECT_THAT(fix(With(HopperTorch()).Compat("550.54.15", "", "/usr/local/cuda/compat/lib.real"), "A100 470.82"),
+              HasSubstr("entrypoint"));
+  const Container without_jit{.command = {"bash"}, .env = {{"CUDA_DISABLE_PTX_JIT", "1"}}};
+  EXPECT_EQ(fix(Layer().CudaBinary("/run", "12.0", "compute_80"), "H100 535.104", without_jit),
+            "unset CUDA_DISABLE_PTX_JIT");
+  EXPECT_THAT(fix(With(AmpereTorch()), "H100 535.104", without_jit), HasSubstr("torch==2.0.1"));
+  EXPECT_THAT(fix(With(HopperTorch()), "A100 525.85", Annotated("cuda", "=12.4")),
+              EndsWith("upgrade the driver to 550.54.14"));
 }
 
 TEST(Explain, ForeignTextCannotBreakOrOverflowTheLine) {

@@ -109,6 +109,15 @@ TEST(Libcuda, WhatCouldChangeTheLibraryPathOnlyWarns) {
             "warns: compat-driver-mismatch");
 }
 
+TEST(Libcuda, AWrapperOrASourcedFileMayUndoAStalePath) {
+  const ImagePointer stale = ProgramWith(Layer().Compat("525.60.13"), {kCompatOnPath});
+  for (const Strings& command : std::vector<Strings>{{"env", "-i", "/app/run"},
+                                                     {"env", "--unset=LD_LIBRARY_PATH", "/app/run"},
+                                                     {"sh", "-c", ". /etc/app.env; /app/run"}}) {
+    EXPECT_EQ(Judged(stale, "T4 535.104", {.command = command}), "warns: compat-driver-mismatch") << command[1];
+  }
+}
+
 TEST(Libcuda, NgcImagesActivateCompatInTheirEntrypointAndInBash) {
   const Layer ngc = Layer()
                         .Compat("525.60.13", "", "/usr/local/cuda/compat/lib.real")
@@ -151,6 +160,8 @@ TEST(Requirements, CountOnlyWhereTheyAreEnforced) {
   const ImagePointer image =
       ImageOf({}, {"NVIDIA_REQUIRE_CUDA=cuda>=12.4 driver>=535,driver<536", "CUDA_VERSION=12.4.1"});
   EXPECT_EQ(Judged(image, "A100 545.23 legacy"), "fails: requirement-unmet");
+  EXPECT_EQ(Judged(image, "A100 545.23 legacy", {.command = {"env", "NVIDIA_DISABLE_REQUIRE=1", "python"}}),
+            "fails: requirement-unmet");
   EXPECT_EQ(Judged(image, "A100 545.23 cdi"), "runs");
   EXPECT_EQ(Judged(image, "A100 545.23"), "warns: requirement-unmet");
   EXPECT_EQ(Judged(image, "A100 545.23 legacy", {.env = {{"NVIDIA_DISABLE_REQUIRE", "true"}}}), "runs");

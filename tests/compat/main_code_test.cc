@@ -53,13 +53,14 @@ TEST(MainCode, ArgsReplaceTheCmdAndKeepTheEntrypoint) {
 }
 
 TEST(MainCode, WhatStartUpMayReplaceOnlyWarns) {
-  const ImagePointer image = ImageOf(
-      {With(AmpereTorch())
-           .File("/plain.sh", "# pip install is not needed\npython train.py\n")
-           .File("/outer.sh", "#!/bin/bash\n. /lib/inner.sh\npython train.py\n")
-           .File("/lib/inner.sh", "python -m pip \\\n  install torch\n")
-           .File("/ui/launch.py", "import setup\n")
-           .File("/ui/modules/prepare.py", "import subprocess\nsubprocess.run(['pip', 'install', 'torch'])\n")});
+  const ImagePointer image =
+      ImageOf({With(AmpereTorch())
+                   .File("/plain.sh", "# pip install is not needed\npython train.py\n")
+                   .File("/outer.sh", "#!/bin/bash\n. /lib/inner.sh\npython train.py\n")
+                   .File("/lib/inner.sh", "python -m pip \\\n  install torch\n")
+                   .File("/ui/launch.py", "import setup\n")
+                   .File("/ui/modules/prepare.py",
+                         "import subprocess\nsubprocess.run([\n  'pip3',\n  'install', 'torch'])\n")});
   const std::pair<Strings, const char*> cases[] = {
       {{"sh", "/plain.sh"}, kFails},
       {{"bash", "-euo", "pipefail", "-c", "cd / && ./plain.sh"}, kFails},
@@ -69,6 +70,9 @@ TEST(MainCode, WhatStartUpMayReplaceOnlyWarns) {
       {{"bash", "/not-in-the-image.sh"}, kWarns},
       {{"sh", "-c", "conda install -y pytorch && python"}, kWarns},
       {{"sh", "-c", "curl https://example.com/setup | sh; python"}, kWarns},
+      {{"sh", "-c", "$PIP install torch; python"}, kWarns},
+      {{"sh", "-c", "eval \"$SETUP\"; python"}, kWarns},
+      {{"sh", "-c", "tar xf env.tar && /env/bin/python"}, kWarns},
       {{"uv", "run", "train.py"}, kWarns},
       {{"uv", "run", "--no-sync", "train.py"}, kFails},
       {{"python", "/ui/launch.py"}, kWarns},
@@ -76,6 +80,8 @@ TEST(MainCode, WhatStartUpMayReplaceOnlyWarns) {
   };
   for (const auto& [command, expected] : cases)
     EXPECT_EQ(Judged(image, kH100, {.command = command}), expected) << command.back();
+  EXPECT_EQ(Judged(image, kH100, {.command = {"python", "-m", "launch"}, .working_dir = "/ui"}), kWarns);
+  EXPECT_EQ(Judged(image, kH100, {.command = {"python", "-m", "ui.launch"}}), kWarns);
   EXPECT_EQ(Judged(image, kH100, {.command = {"sh", "/plain.sh"}, .mounts = {"/plain.sh"}}), kWarns);
 }
 
@@ -118,6 +124,16 @@ TEST(MainCode, FollowsPythonsSearchOrder) {
   const ImagePointer vendored = ImageOf({system, Layer().Install(HopperTorch(), "/app/vendor")});
   EXPECT_EQ(Judged(vendored, kH100, {.env = {{"PYTHONPATH", "/app/vendor"}}}), "runs");
   EXPECT_EQ(Judged(vendored, kH100), kWarns);
+
+  const Layer in_home = Layer().Install(HopperTorch(), SiteOf("/home/app/.local"));
+  EXPECT_EQ(Judged(ImageOf({system, in_home}), kH100), kFails);
+  EXPECT_EQ(Judged(ImageOf({system, in_home}), kH100, {.command = {"gosu", "app", "python"}}), kWarns);
+  const Layer added = venv("true").File(SiteOf("/venv") + "/a.pth",
+                                        "import site; site.addsitedir('" + SiteOf("/home/app/.local") + "')");
+  EXPECT_EQ(Judged(ImageOf({system, in_home, added}), kH100, in_venv), "runs");
+  const Layer isolated =
+      Layer().File("/usr/bin/tool", "#!/usr/bin/python3 -sE\n").Install(HopperTorch(), SiteOf("/root/.local"));
+  EXPECT_EQ(Judged(ImageOf({system, isolated}), kH100, {.command = {"tool"}}), kFails);
 }
 
 TEST(MainCode, ReadsCondasLayout) {
@@ -151,6 +167,19 @@ TEST(MainCode, ABuildForAnotherDeviceFailsUnlessSomethingElseMayWantTheGpu) {
             "fails: cpu-only-build");
   EXPECT_EQ(cpu_torch_and(Layer().CudaBinary("/app/server", "12.0", "sm_90")), "warns: cpu-only-build");
   EXPECT_EQ(cpu_torch_and(Layer().CudaBinary("/app/libengine.so", "12.0", "sm_90")), "warns: cpu-only-build");
+  const std::string site = kSite;
+  EXPECT_EQ(cpu_torch_and(Layer().CudaBinary(site + "/nvidia/cublas/lib/libcublas.so.12", "12.0", "sm_90")),
+            "fails: cpu-only-build");
+  EXPECT_EQ(cpu_torch_and(Layer().CudaBinary(site + "/nvidia/dali/libdali.so", "12.0", "sm_90")),
+            "warns: cpu-only-build");
+  EXPECT_EQ(cpu_torch_and(Layer()
+                              .CudaBinary(site + "/engine/a.so", "12.0", "sm_90")
+                              .File(site + "/engine-1.dist-info/METADATA", "Requires-Dist: torch>=2\n")),
+            "warns: cpu-only-build");
+  EXPECT_EQ(cpu_torch_and(Layer()
+                              .CudaBinary("/app/libkernels.so", "12.0", "sm_90")
+                              .Binary("/app/libapi.so", {.needed = {"libkernels.so"}})),
+            "warns: cpu-only-build");
   EXPECT_EQ(cpu_torch_and(Layer().Distribution("numba", "0.60.0")), "warns: cpu-only-build");
   EXPECT_EQ(cpu_torch_and(Layer().Distribution("tensorrt", "10.0.1")), "warns: cpu-only-build");
   EXPECT_EQ(cpu_torch_and({}, {"NVIDIA_DRIVER_CAPABILITIES=compute,video"}), "warns: cpu-only-build");
@@ -165,6 +194,19 @@ TEST(MainCode, AnExtensionWarnsAndNeverRescues) {
   EXPECT_EQ(Judged(ImageOf({With(HopperTorch()), flash_attention("sm_80 sm_90")}), kH100), "runs");
   EXPECT_EQ(Judged(ImageOf({With(HopperTorch()), flash_attention("sm_80 sm_90")}), "T4 535.104"), kWarns);
   EXPECT_EQ(Judged(ImageOf({With(AmpereTorch()), flash_attention("sm_80 sm_90")}), kH100), kFails);
+}
+
+TEST(MainCode, APackageFailsOnlyIfNoneOfItsLibrariesRuns) {
+  const auto package = [](const std::string& optional_targets) {
+    const std::string root = absl::StrCat(kSite, "/engine/");
+    return ImageOf({Layer()
+                        .Python()
+                        .CudaBinary(root + "core.so", "12.0", "sm_75 sm_80")
+                        .CudaBinary(root + "attention.so", "12.0", optional_targets)});
+  };
+  EXPECT_EQ(Judged(package("sm_90a"), "T4 535.104"), "runs");
+  EXPECT_EQ(Judged(package("sm_80 sm_90"), "T4 535.104"), kWarns);
+  EXPECT_EQ(Judged(package("sm_80 sm_90"), "V100 535.104"), kFails);
 }
 
 TEST(MainCode, BackendsGiveNoFindingWhileOneRuns) {
@@ -205,6 +247,8 @@ TEST(Frameworks, TensorFlow) {
   };
   Layer cuda = tensorflow("build_info = collections.OrderedDict([('cuda_version', '12.2'), ('is_cuda_build', True)])");
   cuda.Binary(absl::StrCat(kSite, "/tensorflow/libtensorflow_cc.so.2"), {.fatbins = {Fatbin("sm_70 sm_80")}});
+  EXPECT_EQ(Judged(ImageOf({cuda}), "A100 535.104"), "warns: missing-library");
+  cuda.Binary("/usr/lib/libcudart.so.12");
   EXPECT_EQ(Judged(ImageOf({cuda}), "A100 535.104"), "runs");
   EXPECT_EQ(Judged(ImageOf({cuda}), "A100 470.82"), "fails: driver-too-old");
   EXPECT_EQ(Judged(ImageOf({cuda}), kH100), kFails);

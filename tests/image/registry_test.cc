@@ -75,7 +75,7 @@ TEST_F(RegistryTest, FetchesBearerTokensAndRenewsThem) {
   const FakeRegistry server(blobs, manifest, [&](const serve::Request& request) -> Reply {
     if (AuthorizationOf(request) != absl::StrCat("Bearer t", generation.load())) {
       return serve::Response{
-          401, "", {{"WWW-Authenticate", "Bearer realm=\"http://" + tokens.Host() + "/token\",service=\"hub\""}}};
+          401, "", {{"WWW-Authenticate", "Bearer realm=\"http://" + tokens.Host() + R"(/token",service="hub")"}}};
     }
     ++generation;  // Each token serves once.
     return std::nullopt;
