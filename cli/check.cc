@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "compat/explain.h"
+#include "plugin/machine.h"
 
 namespace cudagate::cli {
 namespace {
@@ -20,27 +21,44 @@ std::string Tidy(string_view text, string_view prefix = "") {
   return std::string(absl::StripPrefix(lower, prefix));
 }
 
-absl::StatusOr<NodeProfile> NodeOfFlags(const CheckFlags& flags) {
-  NodeProfile node;
-  absl::StatusOr<GpuModel> gpu = compat::ParseGpu(flags.gpu);
+absl::StatusOr<NodeProfile> BaseNode(const CheckFlags& flags) {
+  if (flags.gpu.empty()) {
+    absl::StatusOr<NodeProfile> own = plugin::ProbeMachine({flags.machine.host_root, flags.machine.driver_root});
+    if (!own.ok()) return Within("give --gpu and --driver, since this machine has no usable GPU", own.status());
+    return own;
+  }
+  const absl::StatusOr<GpuModel> gpu = compat::ParseGpu(flags.gpu);
   if (!gpu.ok()) return Within("--gpu", gpu.status());
-  if (!flags.brand.empty()) {
-    gpu->set_brand(Tidy(flags.brand));
-    if (!compat::ParseBrand(gpu->brand()))
-      return WrongFlag("--brand", flags.brand, "one of " + absl::StrJoin(compat::BrandNames(), ", "));
-  }
+  NodeProfile node;
   *node.add_gpus() = *gpu;
-  node.set_driver_version(Tidy(flags.driver, "r"));
-  if (compat::Version::Parse(node.driver_version()).value_or(compat::Version()).major() < 100) {
-    return WrongFlag("--driver", flags.driver, "a driver version such as 535.104.05, as nvidia-smi shows it");
+  return node;
+}
+
+// Each flag replaces that fact of this machine, if it is this machine that is judged.
+absl::StatusOr<NodeProfile> NodeOfFlags(const CheckFlags& flags) {
+  ASSIGN_OR_RETURN(NodeProfile node, BaseNode(flags));
+  if (!flags.brand.empty()) {
+    if (!compat::ParseBrand(Tidy(flags.brand)))
+      return WrongFlag("--brand", flags.brand, "one of " + absl::StrJoin(compat::BrandNames(), ", "));
+    for (GpuModel& gpu : *node.mutable_gpus()) gpu.set_brand(Tidy(flags.brand));
   }
-  node.set_runtime(Tidy(flags.runtime));
-  if (!flags.runtime.empty() && !compat::ParseRuntime(node.runtime()))
-    return WrongFlag("--runtime", flags.runtime, "legacy, cdi or plain");
-  node.set_toolkit_version(Tidy(flags.toolkit, "v"));
-  const std::optional<compat::Version> toolkit = compat::Version::ParseStart(node.toolkit_version());
-  if (!flags.toolkit.empty() && (!toolkit || toolkit->major() >= 9)) {
-    return WrongFlag("--toolkit", flags.toolkit, "a version of the NVIDIA Container Toolkit, such as 1.17.8");
+  if (!flags.driver.empty() || !flags.gpu.empty()) {
+    node.set_driver_version(Tidy(flags.driver, "r"));
+    node.clear_cuda_version();
+    if (compat::Version::Parse(node.driver_version()).value_or(compat::Version()).major() < 100) {
+      return WrongFlag("--driver", flags.driver, "a driver version such as 535.104.05, as nvidia-smi shows it");
+    }
+  }
+  if (!flags.runtime.empty()) {
+    node.set_runtime(Tidy(flags.runtime));
+    if (!compat::ParseRuntime(node.runtime())) return WrongFlag("--runtime", flags.runtime, "legacy, cdi or plain");
+  }
+  if (!flags.toolkit.empty()) {
+    node.set_toolkit_version(Tidy(flags.toolkit, "v"));
+    node.clear_compat_mode();
+    if (compat::Version::ParseStart(node.toolkit_version()).value_or(compat::Version(9)).major() >= 9) {
+      return WrongFlag("--toolkit", flags.toolkit, "a version of the NVIDIA Container Toolkit, such as 1.17.8");
+    }
   }
   return node;
 }
@@ -74,9 +92,10 @@ int Check(const ImageFlags& image, const CheckFlags& flags) {
   }
   Verdict verdict;
   if (const absl::StatusOr<LoadedImage> loaded = LoadImage(image); loaded.ok()) {
-    node->set_architecture(loaded->architecture);
+    if (node->architecture().empty() || !image.platform.empty()) node->set_architecture(loaded->architecture);
     const compat::Judge judge(loaded->variants, *container);
-    verdict = compat::Explain(judge, {{compat::Node::FromProfile(*node), 1, "the node"}});
+    verdict = compat::Explain(judge,
+                              {{compat::Node::FromProfile(*node), 1, flags.gpu.empty() ? "this machine" : "the node"}});
   } else {
     verdict.set_verdict(compat::NameOf(compat::Outcome::kUnknown));
     verdict.set_reason(absl::StrCat("cannot read the image: ", loaded.status().message()));

@@ -15,7 +15,13 @@ struct ImageFlags {
   std::string output = "text";
 };
 
+struct MachineFlags {
+  std::string host_root = "/";
+  std::string driver_root;
+};
+
 struct CheckFlags {
+  MachineFlags machine;  // Used without --gpu.
   std::string gpu;
   std::string driver;
   std::string brand;
@@ -25,6 +31,7 @@ struct CheckFlags {
   Strings command;
 };
 
+int Probe(const MachineFlags& machine, const std::string& output);
 int Inspect(const ImageFlags& image);
 int Check(const ImageFlags& image, const CheckFlags& flags);
 

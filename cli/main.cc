@@ -8,17 +8,28 @@
 namespace cudagate::cli {
 namespace {
 
+void AddOutputFlag(CLI::App& command, std::string& output) {
+  command.add_option("-o,--output", output, "text or json")
+      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+}
+
+void AddMachineFlags(CLI::App& command, MachineFlags& flags) {
+  command.add_option("--host-root", flags.host_root, "Where this machine's files are, if not at /");
+  command.add_option("--driver-root", flags.driver_root,
+                     "The driver's root within them; by default the usual ones are tried");
+}
+
 void AddImageFlags(CLI::App& command, ImageFlags& flags) {
   command.add_option("IMAGE", flags.image, "A registry reference, oci:DIR[:TAG], docker-archive:FILE or dir:ROOTFS")
       ->required();
   command.add_option("--platform", flags.platform, "The node's platform, such as linux/arm64");
-  command.add_option("-o,--output", flags.output, "text or json")
-      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+  AddOutputFlag(command, flags.output);
 }
 
 void AddCheckFlags(CLI::App& command, CheckFlags& flags) {
-  command.add_option("--gpu", flags.gpu, "A model or a compute capability: A100, \"rtx 4090\", sm_86, 8.6")->required();
-  command.add_option("--driver", flags.driver, "The driver's version, such as 535.104.05")->required();
+  CLI::Option* driver = command.add_option("--driver", flags.driver, "The driver's version, such as 535.104.05");
+  command.add_option("--gpu", flags.gpu, "A100, \"rtx 4090\", sm_86, 8.6; without it, this machine's")->needs(driver);
+  AddMachineFlags(command, flags.machine);
   command.add_option("--brand", flags.brand, "As in NVIDIA_REQUIRE_CUDA: nvidia, tesla, geforce, ...");
   command.add_option("--runtime", flags.runtime, "How GPUs reach containers: legacy, cdi or plain");
   command.add_option("--toolkit", flags.toolkit, "The NVIDIA Container Toolkit's version, such as 1.17.8");
@@ -40,6 +51,9 @@ int Run(Strings arguments) {
   CLI::App& check = *app.add_subcommand("check", "Judge an image against one GPU and driver");
   AddImageFlags(check, image);
   AddCheckFlags(check, flags);
+  CLI::App& probe = *app.add_subcommand("probe", "Show this machine's GPUs, driver and container runtime");
+  AddMachineFlags(probe, flags.machine);
+  AddOutputFlag(probe, image.output);
 
   // The container's command is never parsed, whatever it looks like.
   if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
@@ -52,6 +66,7 @@ int Run(Strings arguments) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
+  if (probe.parsed()) return Probe(flags.machine, image.output);
   return check.parsed() ? Check(image, flags) : Inspect(image);
 }
 

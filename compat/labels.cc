@@ -84,9 +84,10 @@ std::map<std::string, std::string> NodeLabels(const NodeProfile& profile) {
 std::string ClassOf(const NodeProfile& profile) {
   std::set<std::string> models;
   for (const GpuModel& gpu : profile.gpus()) models.insert(absl::StrCat(gpu.compute_capability(), "/", gpu.brand()));
-  const std::string facts = absl::StrJoin({profile.driver_version(), profile.cuda_version(), profile.architecture(),
-                                           profile.runtime(), profile.toolkit_version(), absl::StrJoin(models, ",")},
-                                          "|");
+  const std::string facts =
+      absl::StrJoin({profile.driver_version(), profile.cuda_version(), profile.architecture(), profile.runtime(),
+                     profile.toolkit_version(), profile.compat_mode(), absl::StrJoin(models, ",")},
+                    "|");
   const Node node = Node::FromProfile(profile);
   return absl::StrCat("sm", SmOf(LowestGpu(node).capability.value_or(Version())), "-r",
                       node.driver.value_or(Version()).major(), "-", Sha256Of(facts).substr(0, 6));

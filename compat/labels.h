@@ -11,6 +11,7 @@ namespace cudagate::compat {
 
 inline constexpr char kKeyPrefix[] = "cudagate.io/";
 inline constexpr char kProfileAnnotation[] = "cudagate.io/profile";
+inline constexpr char kProblemAnnotation[] = "cudagate.io/problem";
 inline constexpr char kClassLabel[] = "cudagate.io/class";
 inline constexpr char kSmLabel[] = "cudagate.io/sm";
 inline constexpr char kCudaVersionLabel[] = "cudagate.io/cuda-version";

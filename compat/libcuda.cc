@@ -35,6 +35,16 @@ bool IsHostDirectory(const std::string& directory, Runtime runtime) {
   return IsOneOf(absl::StripPrefix(directory, "/usr"), {"/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu", "/lib64"});
 }
 
+// Each version's default, from the source of NVIDIA/nvidia-container-toolkit.
+CompatMode CompatModeOf(const Host& host) {
+  static const Version kWithoutCompat = V("1.17.4");
+  static const Version kFirstWithLdconfig = V("1.17.7");
+  if (host.compat_mode != CompatMode::kDefault) return host.compat_mode;
+  if (host.toolkit < kWithoutCompat && host.runtime == Runtime::kLegacy) return CompatMode::kMount;
+  if (host.toolkit <= kWithoutCompat) return CompatMode::kDisabled;
+  return host.runtime == Runtime::kCdi || host.toolkit < kFirstWithLdconfig ? CompatMode::kHook : CompatMode::kLdconfig;
+}
+
 LibcudaChoice Choose(const Libcuda& library) { return {Kind::kImage, library}; }
 
 DriverState InitializeNewer(const Libcuda& library, const Host& host, DriverState state) {
@@ -129,17 +139,12 @@ LibcudaSearch LibcudaSearch::ThroughBash() const {
   return search;
 }
 
-// From the source of NVIDIA/nvidia-container-toolkit, in each version's default configuration.
 bool LibcudaSearch::RuntimeActivates(const Host& host) const {
-  static const Version kWithoutCompat = V("1.17.4");
-  if (!compat_ || !compat_->driver || host.toolkit == kWithoutCompat) return false;
-  if (host.runtime == Runtime::kCdi && host.toolkit < kWithoutCompat) return false;
-  static const Version kFirstWithoutHook = V("1.17.7");  // In legacy mode.
-  const bool by_hook =
-      host.runtime == Runtime::kCdi || (host.toolkit > kWithoutCompat && host.toolkit < kFirstWithoutHook);
-  if (by_hook && host.toolkit < Version(1, 19) && !has_cache_) return false;
+  const CompatMode mode = CompatModeOf(host);
+  if (!compat_ || !compat_->driver || mode == CompatMode::kDisabled) return false;
+  if (mode == CompatMode::kHook && host.toolkit < Version(1, 19) && !has_cache_) return false;
   const auto& branches = compat_->binary->compat_note().driver_branches();
-  if (host.runtime == Runtime::kCdi && host.toolkit >= Version(1, 20) && !branches.empty()) {
+  if (mode == CompatMode::kHook && host.toolkit >= Version(1, 20) && !branches.empty()) {
     return Contains(branches, static_cast<uint32_t>(host.driver.major())) && *compat_->driver > host.driver;
   }
   return compat_->driver->major() > host.driver.major();
@@ -154,9 +159,8 @@ std::vector<LibcudaChoice> LibcudaSearch::ExpectedOn(const Host& host) const {
   if (end.library) return {Choose(*end.library)};
   if (host.runtime == Runtime::kPlain) return {cached_ && !end.at_host_directory ? Choose(*cached_) : LibcudaChoice{}};
   if (compat_ && RuntimeActivates(host)) {
-    // Old toolkits mount the compat library into the host's directory; later ones go through the cache.
-    const bool mounted = host.toolkit < V("1.17.4");
-    if (mounted || !end.at_host_directory) return {Choose(*compat_)};
+    // One mode mounts the compat library into the host's directory; the others go through the cache.
+    if (CompatModeOf(host) == CompatMode::kMount || !end.at_host_directory) return {Choose(*compat_)};
   }
   if (!configured_ || end.at_host_directory) return {LibcudaChoice{}};
   // The legacy hook names the host's directory on ldconfig's command line, and newer toolkits leave system

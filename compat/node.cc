@@ -93,6 +93,12 @@ Node Node::FromProfile(const NodeProfile& profile) {
             .architecture = profile.architecture(),
             .runtime = ParseRuntime(profile.runtime()),
             .toolkit = Version::ParseStart(profile.toolkit_version())};
+  constexpr string_view kCompatModes[] = {"", "disabled", "mount", "hook", "ldconfig"};
+  if (const auto* mode = std::ranges::find(kCompatModes, profile.compat_mode()); mode != std::end(kCompatModes)) {
+    node.compat_mode = static_cast<CompatMode>(mode - std::begin(kCompatModes));
+  } else {
+    node.toolkit.reset();  // Then every behaviour is tried.
+  }
   if (!profile.gpus().empty()) node.gpus.clear();
   for (const GpuModel& model : profile.gpus()) {
     node.gpus.push_back({model.product(), Version::Parse(model.compute_capability()), ParseBrand(model.brand())});
@@ -118,7 +124,7 @@ std::vector<Host> PlausibleHosts(const Node& node, const Gpu& gpu, const Landmar
     for (const Brand brand : PlausibleBrands(gpu, capability)) {
       for (const auto& [driver, cuda] : levels) {
         for (const auto& [runtime, toolkit] : runtimes) {
-          hosts.push_back({driver, cuda, capability, brand, runtime, toolkit});
+          hosts.push_back({driver, cuda, capability, brand, runtime, toolkit, node.compat_mode});
         }
       }
     }

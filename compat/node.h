@@ -18,6 +18,8 @@ enum class Runtime { kLegacy, kCdi, kPlain };
 
 std::optional<Runtime> ParseRuntime(string_view name);
 
+enum class CompatMode { kDefault, kDisabled, kMount, kHook, kLdconfig };
+
 struct Gpu {
   std::string product;
   std::optional<Version> capability;
@@ -31,6 +33,7 @@ struct Node {
   std::string architecture;
   std::optional<Runtime> runtime;
   std::optional<Version> toolkit;
+  CompatMode compat_mode = CompatMode::kDefault;
   std::vector<Gpu> gpus = {Gpu{}};  // Never empty.
 
   static Node FromProfile(const NodeProfile& profile);
@@ -47,6 +50,7 @@ struct Host {
   Brand brand = Brand::kNvidia;
   Runtime runtime = Runtime::kPlain;
   Version toolkit;
+  CompatMode compat_mode = CompatMode::kDefault;
 };
 
 // Values beyond the tables that are worth trying for an unknown fact, because a request names them.

@@ -2,29 +2,28 @@
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/server_builder.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <condition_variable>
-#include <map>
 #include <mutex>
-#include <optional>
 
+#include "base/json.h"
 #include "base/paths.h"
 #include "proto/device_plugin.grpc.pb.h"
-#include "serve/log.h"
 
 namespace cudagate::plugin {
 namespace {
 
-constexpr char kSocketName[] = "cudagate.sock";
+constexpr char kKubeletSocket[] = "kubelet.sock";
 
 class DeviceService : public v1beta1::DevicePlugin::Service {
  public:
-  void SetGpus(const Strings& uuids) {
+  void SetOffer(Offer offer) {
     const std::scoped_lock lock(mutex_);
-    for (auto& [uuid, healthy] : health_) healthy = false;
-    for (const std::string& uuid : uuids) health_[uuid] = true;
+    offer_ = std::move(offer);
     changed_.notify_all();
   }
 
@@ -35,19 +34,15 @@ class DeviceService : public v1beta1::DevicePlugin::Service {
 
   grpc::Status ListAndWatch(grpc::ServerContext* context, const v1beta1::Empty* /*request*/,
                             grpc::ServerWriter<v1beta1::ListAndWatchResponse>* writer) override {
-    std::optional<Health> sent;
+    std::optional<std::string> sent;
     while (!context->IsCancelled()) {
       std::unique_lock lock(mutex_);
-      if (!changed_.wait_for(lock, std::chrono::seconds(1), [&] { return sent != health_; })) continue;
-      sent = health_;
+      if (!changed_.wait_for(lock, std::chrono::seconds(1), [&] { return sent != offer_.devices.SerializeAsString(); }))
+        continue;
+      const v1beta1::ListAndWatchResponse devices = offer_.devices;
       lock.unlock();
-      v1beta1::ListAndWatchResponse response;
-      for (const auto& [uuid, healthy] : *sent) {
-        v1beta1::Device& device = *response.add_devices();
-        device.set_id(uuid);
-        device.set_health(healthy ? "Healthy" : "Unhealthy");
-      }
-      if (!writer->Write(response)) break;
+      sent = devices.SerializeAsString();
+      if (!writer->Write(devices)) break;
     }
     return grpc::Status::OK;
   }
@@ -56,21 +51,16 @@ class DeviceService : public v1beta1::DevicePlugin::Service {
                         v1beta1::AllocateResponse* response) override {
     const std::scoped_lock lock(mutex_);
     for (const v1beta1::ContainerAllocateRequest& container : request->container_requests()) {
-      for (const std::string& uuid : container.devices_ids()) {
-        if (!health_.contains(uuid))
-          return {grpc::StatusCode::INVALID_ARGUMENT, "this node has no GPU " + Quoted(uuid)};
-      }
-      (*response->add_container_responses()->mutable_envs())["NVIDIA_VISIBLE_DEVICES"] =
-          absl::StrJoin(container.devices_ids(), ",");
+      const absl::StatusOr<v1beta1::ContainerAllocateResponse> grant = offer_.Allocate(container);
+      if (!grant.ok()) return {grpc::StatusCode::INVALID_ARGUMENT, std::string(grant.status().message())};
+      *response->add_container_responses() = *grant;
     }
     return grpc::Status::OK;
   }
 
  private:
-  using Health = std::map<std::string, bool>;
-
-  std::mutex mutex_;  // Guards health_.
-  Health health_;
+  std::mutex mutex_;  // Guards offer_.
+  Offer offer_;
   std::condition_variable changed_;
 };
 
@@ -81,69 +71,114 @@ std::string IdentityOf(const std::string& path) {
                                         : "";
 }
 
+bool IsListening(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
+  const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  const bool listening =
+      connect(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 || errno == EAGAIN;
+  close(descriptor);
+  return listening;
+}
+
+std::shared_ptr<grpc::Channel> Dial(const std::string& path, grpc::ClientContext& context) {
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
+  grpc::ChannelArguments arguments;
+  // The default is the escaped path, which Go's HTTP/2 may refuse.
+  arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
+  return grpc::CreateCustomChannel("unix:" + path, grpc::InsecureChannelCredentials(), arguments);
+}
+
+// A socket does not say which resource it serves, but its devices show it.
+bool ServesNvidiaGpus(const std::string& directory, const std::string& name) {
+  // NVIDIA's and GKE's are known by name. A second listener could take a health update meant for the kubelet.
+  if (StartsWithAny(name, {"nvidia-gpu", "nvidia-mig", "nvidiaGPU", "nvidia.sock"})) return true;
+  grpc::ClientContext context;
+  const auto stream =
+      v1beta1::DevicePlugin::NewStub(Dial(JoinPath(directory, name), context))->ListAndWatch(&context, {});
+  v1beta1::ListAndWatchResponse list;
+  stream->Read(&list);
+  context.TryCancel();
+  stream->Finish();
+  const Json checkpoint =
+      ParseJson(HostFiles{directory}.Read("/kubelet_internal_checkpoint").value_or("")).value_or(Json());
+  const Strings registered = AsStrings(At(checkpoint, "Data", "RegisteredDevices", kResourceName));
+  return std::ranges::any_of(list.devices(), [&](const v1beta1::Device& device) {
+    return StartsWithAny(device.id(), {"GPU-", "MIG-"}) || Contains(registered, device.id());
+  });
+}
+
 class GrpcAdvertiser : public Advertiser {
  public:
-  explicit GrpcAdvertiser(const std::string& directory)
-      : own_socket_(JoinPath(directory, kSocketName)), kubelet_socket_(JoinPath(directory, "kubelet.sock")) {}
-
+  GrpcAdvertiser(std::string directory, std::string socket)
+      : directory_(std::move(directory)), socket_(std::move(socket)) {}
   ~GrpcAdvertiser() override { StopServing(); }
 
-  void SetGpus(const Strings& uuids) override { service_.SetGpus(uuids); }
+  void SetOffer(Offer offer) override { service_.SetOffer(std::move(offer)); }
 
-  absl::Status EnsureRegistered() override {
-    // A starting kubelet deletes every socket in the directory, and makes its own anew.
-    const std::string kubelet = IdentityOf(kubelet_socket_);
-    if (kubelet.empty()) return absl::UnavailableError(kubelet_socket_ + " does not exist");
-    if (kubelet == registered_with_ && !IdentityOf(own_socket_).empty()) return absl::OkStatus();
+  // A starting kubelet deletes every socket in the directory, and makes its own anew.
+  bool IsRegistered() const override {
+    return !registered_with_.empty() && IdentityOf(PathTo(kKubeletSocket)) == registered_with_ &&
+           !IdentityOf(PathTo(socket_)).empty();
+  }
+
+  absl::Status Register() override {
     registered_with_.clear();
+    const std::string kubelet = IdentityOf(PathTo(kKubeletSocket));
+    if (kubelet.empty()) return absl::UnavailableError(PathTo(kKubeletSocket) + " does not exist");
     StopServing();
     // Listen first: the kubelet dials back before it answers.
-    grpc::ServerBuilder builder;
-    server_ = builder.AddListeningPort("unix:" + own_socket_, grpc::InsecureServerCredentials())
+    server_ = grpc::ServerBuilder()
+                  .AddListeningPort("unix:" + PathTo(socket_), grpc::InsecureServerCredentials())
                   .RegisterService(&service_)
                   .BuildAndStart();
-    if (!server_) return absl::UnavailableError("cannot listen on " + own_socket_);
-    if (const grpc::Status status = Register(); !status.ok())
-      return absl::UnavailableError("the kubelet: " + status.error_message());
+    if (!server_) return absl::UnavailableError("cannot listen on " + PathTo(socket_));
+    v1beta1::RegisterRequest request;
+    request.set_version("v1beta1");
+    request.set_endpoint(socket_);
+    request.set_resource_name(kResourceName);
+    grpc::ClientContext context;
+    v1beta1::Empty reply;
+    const grpc::Status status =
+        v1beta1::Registration::NewStub(Dial(PathTo(kKubeletSocket), context))->Register(&context, request, &reply);
+    if (!status.ok()) return absl::UnavailableError("the kubelet: " + status.error_message());
     registered_with_ = kubelet;
-    serve::LogInfo("registered with the kubelet", {{"resource", kResourceName}});
     return absl::OkStatus();
   }
 
- private:
-  grpc::Status Register() const {
-    v1beta1::RegisterRequest request;
-    request.set_version("v1beta1");
-    request.set_endpoint(kSocketName);
-    request.set_resource_name(kResourceName);
-    grpc::ChannelArguments arguments;
-    // The default is the escaped path, which Go's HTTP/2 may refuse.
-    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
-    const auto channel =
-        grpc::CreateCustomChannel("unix:" + kubelet_socket_, grpc::InsecureChannelCredentials(), arguments);
-    grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
-    v1beta1::Empty reply;
-    return v1beta1::Registration::NewStub(channel)->Register(&context, request, &reply);
+  std::optional<std::string> FindRival() override {
+    for (const std::string& name : HostFiles{directory_}.List("/")) {
+      if (name == socket_ || name == kKubeletSocket || !IsListening(PathTo(name))) continue;
+      auto& [identity, is_rival] = asked_[name];
+      if (std::exchange(identity, IdentityOf(PathTo(name))) != IdentityOf(PathTo(name)))
+        is_rival = ServesNvidiaGpus(directory_, name);
+      if (is_rival) return name;
+    }
+    return std::nullopt;
   }
+
+ private:
+  std::string PathTo(const std::string& name) const { return JoinPath(directory_, name); }
 
   void StopServing() {
-    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+    if (!server_) return;
+    server_->Shutdown(std::chrono::system_clock::now());
     server_.reset();
-    unlink(own_socket_.c_str());
+    unlink(PathTo(socket_).c_str());
   }
 
-  const std::string own_socket_;
-  const std::string kubelet_socket_;
+  const std::string directory_;
+  const std::string socket_;
   std::string registered_with_;
+  std::map<std::string, std::pair<std::string, bool>> asked_;  // Each socket is asked once.
   DeviceService service_;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
-std::unique_ptr<Advertiser> Advertiser::Create(const std::string& directory) {
-  return std::make_unique<GrpcAdvertiser>(directory);
+std::unique_ptr<Advertiser> Advertiser::Create(const std::string& directory, const std::string& socket) {
+  return std::make_unique<GrpcAdvertiser>(directory, socket);
 }
 
 }  // namespace cudagate::plugin

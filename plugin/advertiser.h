@@ -1,28 +1,32 @@
-// Offers GPUs to the kubelet through the device plugin API, and allocates them.
+// Serves the kubelet's device plugin API.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "absl/status/status.h"
-#include "base/text.h"
+#include "plugin/offer.h"
 
 namespace cudagate::plugin {
 
 inline constexpr char kResourceName[] = "nvidia.com/gpu";
+inline constexpr char kOwnSocket[] = "cudagate.sock";
 
-// One thread calls it; gRPC's own threads answer the kubelet, from memory only.
+// SetOffer may be called from any thread, and the rest from one.
 class Advertiser {
  public:
   // `directory` holds the kubelet's socket, and gets ours.
-  static std::unique_ptr<Advertiser> Create(const std::string& directory);
+  static std::unique_ptr<Advertiser> Create(const std::string& directory, const std::string& socket = kOwnSocket);
   virtual ~Advertiser() = default;
 
-  // A GPU that was offered before and is not among these becomes unhealthy.
-  virtual void SetGpus(const Strings& uuids) = 0;
+  virtual void SetOffer(Offer offer) = 0;
 
-  // Call it often: it registers again once the kubelet has restarted, and otherwise costs two stat calls.
-  virtual absl::Status EnsureRegistered() = 0;
+  // False again once the kubelet has restarted. It costs two stat calls.
+  virtual bool IsRegistered() const = 0;
+  virtual absl::Status Register() = 0;
+
+  // The socket of another live plugin that serves NVIDIA GPUs, if there is one.
+  virtual std::optional<std::string> FindRival() = 0;
 };
 
 }  // namespace cudagate::plugin

@@ -1,55 +1,145 @@
 #include "plugin/agent.h"
 
-#include "absl/time/clock.h"
 #include "base/sleep.h"
+#include "compat/labels.h"
 #include "plugin/labeller.h"
-#include "plugin/nvml.h"
-#include "serve/log.h"
 
 namespace cudagate::plugin {
+namespace {
 
-Agent::Agent(kube::Client client, AgentOptions options)
-    : client_(std::move(client)),
+constexpr serve::Metric kNvmlUp{"cudagate_nvml_up", "Whether NVML answered the last probe."};
+constexpr serve::Metric kGpuHealthy{"cudagate_gpu_healthy", "Whether a GPU is healthy."};
+constexpr serve::Metric kHealthChanges{"cudagate_gpu_health_changes_total", "Changes of a GPU's health."};
+constexpr serve::Metric kXids{"cudagate_gpu_xids_total", "XID events, critical or not."};
+
+// Our own way of allocating decides how GPUs reach containers.
+RuntimeOverrides OverridesOf(const AgentOptions& options) {
+  RuntimeOverrides overrides = options.overrides;
+  if (!options.advertise || !overrides.runtime.empty()) return overrides;
+  if (options.offer.allocation == Allocation::kCdi) overrides.runtime = "cdi";
+  if (options.offer.allocation == Allocation::kDeviceSpecs) overrides.runtime = "plain";
+  return overrides;
+}
+
+}  // namespace
+
+Agent::Agent(const kube::Client& client, AgentOptions options)
+    : client_(client),
       options_(std::move(options)),
+      reporter_(client, options_.node_name),
+      health_(2 * options_.probe_interval),
+      has_gpu_(HasNvidiaGpu(options_.host)),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+serve::Response Agent::Serve(const serve::Request& request) const {
+  if (request.Path() == "/metrics") return metrics_.Serve();
+  // Ready without a GPU too, or a rollout would stop at the first node that has none.
+  return serve::AnswerProbe(request, pulse_.BeatWithin(options_.nvml_timeout), true);
+}
 
 void Agent::Run(const std::stop_token& stop) {
   absl::Time next_probe = absl::InfinitePast();
-  do {
+  for (; !stop.stop_requested(); pulse_.Beat()) {
     if (absl::Now() >= next_probe) {
-      const absl::Duration pause =
-          Refresh() ? options_.probe_interval : std::min(options_.probe_interval, absl::Seconds(5));
+      const absl::Duration pause = Refresh();
       next_probe = absl::Now() + pause;
     }
-    if (advertiser_) Report("cannot register with the kubelet; retrying", advertiser_->EnsureRegistered());
-    pulse_.Beat();
-  } while (SleepFor(absl::Seconds(1), stop));
+    const absl::Duration left = std::clamp(next_probe - absl::Now(), absl::ZeroDuration(), options_.nvml_timeout / 4);
+    const absl::StatusOr<Xid> xid =
+        nvml_ ? nvml_->AwaitXid(std::min(left, absl::Seconds(1))) : absl::UnimplementedError("");
+    if (xid.ok()) {
+      metrics_.Count(kXids, {{"uuid", xid->uuid}, {"xid", absl::StrCat(xid->number)}});
+      if (const Strings changed = health_.Observe(*xid, absl::Now()); !changed.empty()) Publish(changed);
+    } else if (!absl::IsNotFound(xid.status())) {
+      // A failed wait does not say which GPU is at fault; the next probe does.
+      SleepFor(nvml_ ? std::min(left, absl::Seconds(1)) : left, stop);
+    }
+  }
 }
 
-bool Agent::Refresh() {
-  absl::StatusOr<Machine> machine = ProbeMachine(options_.driver_root);
-  Report("cannot use NVML; retrying", machine.status());
-  std::optional<NodeProfile> profile;
-  if (machine.ok()) {
-    profile = machine->profile;
-    profile->set_runtime(options_.runtime);
-    profile->set_toolkit_version(options_.toolkit_version);
+absl::StatusOr<Survey> Agent::AskNvml() {
+  if (lost_a_gpu_) nvml_.reset();  // Only a new session finds a GPU that has been reset.
+  if (!nvml_) {
+    ASSIGN_OR_RETURN(nvml_, Nvml::Open(options_.host));
+  }
+  absl::StatusOr<Survey> survey = nvml_->Ask(options_.advertise);
+  lost_a_gpu_ = survey.ok() && !survey->silence.ok();
+  if (!options_.advertise || !survey.ok()) nvml_.reset();  // So that the driver can be unloaded.
+  return survey;
+}
+
+absl::Duration Agent::Refresh() {
+  absl::StatusOr<Survey> survey = AskNvml();
+  reporter_.Log("cannot use NVML; retrying", survey.status());
+  metrics_.Set(kNvmlUp, {}, survey.ok() ? 1 : 0);
+  const Strings changed = health_.Observe(survey, absl::Now());
+  absl::StatusOr<NodeProfile> profile;
+  if (!survey.ok()) {
+    profile = survey.status();
+  } else {
+    has_gpu_ = true;
+    driver_version_ = survey->driver_version;
+    if (lost_a_gpu_) {  // It still counts, so that the labels of a mixed node do not flap.
+      survey->gpus.clear();
+      for (const auto& [uuid, gpu] : health_.gpus()) survey->gpus.push_back(gpu.device);
+    }
+    profile = ProfileOf(*survey, options_.host, OverridesOf(options_));
   }
   // Labels go first, so that no pod lands here unjudged; but pods wait for registration, so not for long.
-  // Stale labels could cause a false rejection, so they go with the driver. A node without one then stays quiet.
-  absl::Status labelled;
-  if (profile || !withdrawn_)
-    labelled = LabelNode(client_.Until(absl::Now() + absl::Seconds(3)), options_.node_name, profile);
-  withdrawn_ = !profile && labelled.ok();
-  Report("cannot label the node; retrying", labelled);
-  if (options_.advertise && machine.ok() && !advertiser_) advertiser_ = Advertiser::Create(options_.kubelet_directory);
-  if (advertiser_) advertiser_->SetGpus(machine.ok() ? machine->gpu_uuids : Strings());
-  return machine.ok() && labelled.ok();
+  const absl::Status labelled = Label(profile);
+  reporter_.Log("cannot label the node; retrying", labelled);
+  Publish(changed);
+  const bool hurry = !labelled.ok() || (has_gpu_ && !survey.ok());
+  return hurry ? std::min(options_.probe_interval, absl::Seconds(5)) : options_.probe_interval;
 }
 
-void Agent::Report(const std::string& trouble, const absl::Status& status) {
-  if (std::exchange(reported_[trouble], status) != status && !status.ok())
-    serve::LogWarning(trouble, {{"error", status.message()}});
+absl::Status Agent::Label(const absl::StatusOr<NodeProfile>& profile) {
+  // A node without a GPU asks the API server once, for labels that an earlier life may have left.
+  if (!has_gpu_ && withdrawn_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Json node,
+                   LabelNode(client_.Until(absl::Now() + absl::Seconds(3)), options_.node_name, profile, has_gpu_));
+  withdrawn_ = !profile.ok();
+  const std::string& problem = StringAt(node, "metadata", "annotations", compat::kProblemAnnotation);
+  reporter_.Warn("GpuDriverUnavailable", problem.empty() ? "" : "no cudagate labels: " + problem);
+  if (profile.ok() && !options_.advertise) NoteWhoAdvertises(node);
+  return absl::OkStatus();
+}
+
+void Agent::NoteWhoAdvertises(const Json& node) {
+  const bool advertised = HasDraDriver(options_.host).value_or(true) ||
+                          std::ranges::any_of(AsStringMap(At(node, "status", "allocatable")), [](const auto& resource) {
+                            return absl::StartsWith(resource.first, "nvidia.com/") && resource.second != "0";
+                          });
+  if (advertised) last_advertised_ = absl::Now();
+  // The other plugin may be starting too.
+  const bool overdue = absl::Now() - last_advertised_ > 4 * options_.probe_interval;
+  reporter_.Warn("GpusNotAdvertised", overdue ? "no plugin offers this node's GPUs to the kubelet. Install one, or set "
+                                                "the cudagate chart's plugin.advertise=true"
+                                              : "");
+}
+
+void Agent::Publish(const Strings& changed_gpus) {
+  if (options_.advertise && !health_.gpus().empty()) {
+    Offer offer = OfferOf(health_.gpus(), driver_version_, options_.host, options_.offer);
+    if (registrar_) {
+      registrar_->SetOffer(std::move(offer));
+    } else {
+      registrar_ = std::make_unique<Registrar>(options_.kubelet_directory, std::move(offer), options_.host,
+                                               4 * options_.probe_interval, reporter_);
+    }
+  }
+  Strings in_mig_mode;
+  for (const auto& [uuid, gpu] : health_.gpus()) {
+    const bool healthy = gpu.problem.empty();
+    metrics_.Set(kGpuHealthy, {{"uuid", uuid}}, healthy ? 1 : 0);
+    if (gpu.device.in_mig_mode && options_.advertise) in_mig_mode.push_back(uuid);
+    if (!Contains(changed_gpus, uuid)) continue;
+    metrics_.Count(kHealthChanges, {{"uuid", uuid}, {"to", healthy ? "healthy" : "unhealthy"}});
+    reporter_.Event(healthy ? "GpuRecovered" : "GpuUnhealthy",
+                    absl::StrCat(uuid, healthy ? " is healthy again" : " is unhealthy: ", gpu.problem), !healthy);
+  }
+  reporter_.Warn("GpuInMigMode",
+                 in_mig_mode.empty() ? "" : "in MIG mode, and so not offered: " + absl::StrJoin(in_mig_mode, ", "));
 }
 
 }  // namespace cudagate::plugin

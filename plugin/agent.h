@@ -1,46 +1,59 @@
-// The plugin's loop: probe, label, advertise.
+// The plugin's loop: ask NVML, label the node, watch the GPUs' health.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <thread>
 
-#include "kube/client.h"
-#include "plugin/advertiser.h"
+#include "absl/time/clock.h"
+#include "plugin/machine.h"
+#include "plugin/registrar.h"
+#include "serve/http_server.h"
 #include "serve/lifecycle.h"
+#include "serve/metrics.h"
 
 namespace cudagate::plugin {
 
 struct AgentOptions {
   std::string node_name;
-  std::string driver_root;
-  std::string runtime;
-  std::string toolkit_version;
+  HostFiles host;
+  RuntimeOverrides overrides;
   bool advertise = false;
+  OfferOptions offer;
   std::string kubelet_directory = "/var/lib/kubelet/device-plugins";
   absl::Duration probe_interval = absl::Seconds(30);
+  absl::Duration nvml_timeout = absl::Minutes(2);
 };
 
-// Runs on a thread of its own until it is destroyed. It never gives up: every failure is logged once and retried.
+// Runs on a thread of its own until it is destroyed. It never gives up: every failure is reported once and retried.
 class Agent {
  public:
-  Agent(kube::Client client, AgentOptions options);
+  Agent(const kube::Client& client, AgentOptions options);
 
-  // False once a call has hung, most likely in NVML.
-  bool IsAlive() const { return pulse_.BeatWithin(absl::Minutes(2)); }
+  // /metrics and the probes. It is not alive while an NVML call hangs. Thread-safe.
+  serve::Response Serve(const serve::Request& request) const;
 
  private:
   void Run(const std::stop_token& stop);
-  // False if it is worth trying again soon.
-  bool Refresh();
-  void Report(const std::string& trouble, const absl::Status& status);
+  // Returns how soon to do it again.
+  absl::Duration Refresh();
+  absl::StatusOr<Survey> AskNvml();
+  absl::Status Label(const absl::StatusOr<NodeProfile>& profile);
+  void NoteWhoAdvertises(const Json& node);
+  void Publish(const Strings& changed_gpus);
 
   const kube::Client client_;
   const AgentOptions options_;
-  std::unique_ptr<Advertiser> advertiser_;  // Null until there are GPUs to offer.
+  serve::Metrics metrics_;
+  Reporter reporter_;
+  Health health_;
+  std::unique_ptr<Nvml> nvml_;  // Kept between probes only to hear XIDs, when advertising.
+  std::string driver_version_;
+  bool has_gpu_;
+  bool lost_a_gpu_ = false;
   bool withdrawn_ = false;
-  std::map<std::string, absl::Status> reported_;
+  absl::Time last_advertised_ = absl::Now();
+  std::unique_ptr<Registrar> registrar_;  // Null until there are GPUs to offer.
   serve::Pulse pulse_;
   std::jthread thread_;
 };

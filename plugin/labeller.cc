@@ -7,27 +7,31 @@
 
 namespace cudagate::plugin {
 
-Json LabelPatch(const Json& node, const std::optional<NodeProfile>& profile) {
+Json LabelPatch(const Json& node, const absl::StatusOr<NodeProfile>& profile, bool has_gpu) {
   Json patch;
   const auto want = [&](const char* section, const std::string& key, const std::string& value) {
     if (StringAt(node, "metadata", section, key) != value)
       patch["metadata"][section][key] = value.empty() ? Json() : Json(value);
   };
   for (const auto& [key, value] : compat::NodeLabels(profile.value_or(NodeProfile()))) want("labels", key, value);
-  want("annotations", compat::kProfileAnnotation, profile ? ToStoredJson(*profile) : "");
+  want("annotations", compat::kProfileAnnotation, profile.ok() ? ToStoredJson(*profile) : "");
+  const Json& annotations = At(node, "metadata", "annotations");
+  if (has_gpu || annotations.contains(compat::kProfileAnnotation) || annotations.contains(compat::kProblemAnnotation)) {
+    want("annotations", compat::kProblemAnnotation, Printable(profile.status().message()));
+  }
   return patch;
 }
 
-absl::Status LabelNode(const kube::Client& client, const std::string& node_name,
-                       const std::optional<NodeProfile>& profile) {
+absl::StatusOr<Json> LabelNode(const kube::Client& client, const std::string& node_name,
+                               const absl::StatusOr<NodeProfile>& profile, bool has_gpu) {
   const std::string path = kube::PathOf("v1", "nodes", "", node_name);
-  ASSIGN_OR_RETURN(const Json node, client.Get(path + "?resourceVersion=0"));  // From the API server's cache.
-  const Json patch = LabelPatch(node, profile);
-  if (patch.is_null()) return absl::OkStatus();
-  RETURN_IF_ERROR(client.Patch(path, kube::PatchType::kMerge, patch).status());
-  serve::LogInfo(profile ? "labelled the node" : "withdrew the node's labels",
-                 {{"class", profile ? compat::ClassOf(*profile) : ""}});
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(Json node, client.Get(path + "?resourceVersion=0"));  // From the API server's cache.
+  if (const Json patch = LabelPatch(node, profile, has_gpu); !patch.is_null()) {
+    ASSIGN_OR_RETURN(node, client.Patch(path, kube::PatchType::kMerge, patch));
+    serve::LogInfo(profile.ok() ? "labelled the node" : "withdrew the node's labels",
+                   {{"class", StringAt(node, "metadata", "labels", compat::kClassLabel)}});
+  }
+  return absl::StatusOr<Json>(absl::in_place, std::move(node));
 }
 
 }  // namespace cudagate::plugin

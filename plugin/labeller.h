@@ -1,7 +1,6 @@
 // Writes a node's labels and profile.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "kube/client.h"
@@ -9,11 +8,12 @@
 
 namespace cudagate::plugin {
 
-// The merge patch that makes `node` show `profile`, or withdraws our keys if there is none. Null if it already does.
-Json LabelPatch(const Json& node, const std::optional<NodeProfile>& profile);
+// The merge patch that makes `node` show `profile`; null if it does already. Without a profile, our labels give way
+// to the cause, unless nothing suggests that the node has a GPU.
+Json LabelPatch(const Json& node, const absl::StatusOr<NodeProfile>& profile, bool has_gpu);
 
-// Writes only if something differs.
-absl::Status LabelNode(const kube::Client& client, const std::string& node_name,
-                       const std::optional<NodeProfile>& profile);
+// Writes only if something differs. Returns the Node.
+absl::StatusOr<Json> LabelNode(const kube::Client& client, const std::string& node_name,
+                               const absl::StatusOr<NodeProfile>& profile, bool has_gpu);
 
 }  // namespace cudagate::plugin

@@ -1,32 +1,39 @@
 #include "plugin/agent.h"
 #include "serve/flags.h"
-#include "serve/http_server.h"
 
 namespace cudagate::plugin {
 namespace {
 
 int Main(int argc, char** argv) {
   AgentOptions options;
-  serve::ServerOptions probes{.port = 8080};
+  serve::ServerOptions http{.port = 8080};
+  const std::map<std::string, Allocation> allocations = {
+      {"envvar", Allocation::kEnvironment}, {"cdi", Allocation::kCdi}, {"device-specs", Allocation::kDeviceSpecs}};
   CLI::App app("Labels this node with its GPUs and driver, and can offer the GPUs to the kubelet.", "cudagate-plugin");
-  app.option_defaults()->always_capture_default();
   app.add_option("--node-name", options.node_name, "This Node's name")->required();
-  app.add_option("--driver-root", options.driver_root, "Where the driver's file system is mounted");
-  app.add_option("--runtime", options.runtime, "How GPUs reach containers here")
+  app.add_option("--host-mount", options.host.mount_point, "Where the node's file system is mounted here");
+  app.add_option("--host-root", options.offer.host_root, "What is mounted there, as a path on the node");
+  app.add_option("--driver-root", options.host.driver_root,
+                 "The driver's root within it; by default the usual ones are tried");
+  app.add_option("--runtime", options.overrides.runtime, "How GPUs reach containers")
       ->check(CLI::IsMember({"legacy", "cdi", "plain"}));
-  app.add_option("--toolkit", options.toolkit_version, "The NVIDIA Container Toolkit's version");
+  app.add_option("--toolkit", options.overrides.toolkit_version, "The NVIDIA Container Toolkit's version");
+  app.add_option("--compat-mode", options.overrides.compat_mode, "How the toolkit treats compat libraries")
+      ->check(CLI::IsMember({"disabled", "mount", "hook", "ldconfig"}));
   app.add_flag("--advertise", options.advertise, "Offer nvidia.com/gpu to the kubelet");
+  app.add_option_function<std::string>(
+         "--allocation", [&](const std::string& name) { options.offer.allocation = allocations.at(name); },
+         "How a container gets its GPUs")
+      ->check(CLI::IsMember(allocations));
   app.add_option("--kubelet-directory", options.kubelet_directory, "The kubelet's directory of device plugins");
-  app.add_option("--port", probes.port, "For /healthz and /readyz");
+  app.add_option("--port", http.port, "For /healthz, /readyz and /metrics");
   serve::AddDuration(app, "--probe-interval", options.probe_interval, "How often NVML is asked");
+  serve::AddDuration(app, "--nvml-timeout", options.nvml_timeout, "How long NVML may hang before /healthz fails");
   return serve::ParseAndRun(app, argc, argv, [&] {
     ASSIGN_OR_RETURN(const kube::Config config, kube::Config::InCluster());
     const Agent agent(kube::Client(config), options);
-    // Ready without a GPU too, or a rollout would stop at the first node that has none.
-    const auto answer = [&](const serve::Request& request) {
-      return serve::AnswerProbe(request, agent.IsAlive(), true);
-    };
-    ASSIGN_OR_RETURN(const auto server, serve::HttpServer::Start(probes, answer));
+    const auto answer = [&](const serve::Request& request) { return agent.Serve(request); };
+    ASSIGN_OR_RETURN(const auto server, serve::HttpServer::Start(http, answer));
     serve::AwaitShutdown();
     return absl::OkStatus();
   });

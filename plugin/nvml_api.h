@@ -1,27 +1,74 @@
 // The part of NVML's C interface that the plugin calls, declared here so that building needs no CUDA.
+// tests/plugin/nvml_api_check.cc holds each declaration against NVIDIA's header.
 #pragma once
 
 namespace cudagate::plugin::nvml {
 
-using Return = int;
+using Return = unsigned;
 inline constexpr Return kSuccess = 0;
+inline constexpr Return kNotSupported = 3;
+inline constexpr Return kTimeout = 10;
+
+inline constexpr unsigned kTextSize = 96;  // Enough for a version, a name or a UUID.
+inline constexpr unsigned kMigEnabled = 1;
+inline constexpr unsigned long long kXidEvent = 8;
 
 struct Device;
+struct EventSet;
 
-// At least NVML's largest for a version, a name or a UUID.
-inline constexpr unsigned kTextSize = 96;
+struct PciInfo {
+  char legacy_bus_id[16];
+  unsigned domain;
+  unsigned bus;
+  unsigned device;
+  unsigned device_id;
+  unsigned subsystem_id;
+  char bus_id[32];
+};
 
-// Each is named after its symbol, less "nvml" and the version suffix.
-using Init = Return();
-using Shutdown = Return();
+struct Memory {
+  unsigned long long total;
+  unsigned long long free;
+  unsigned long long used;
+};
+
+struct Event {
+  Device* device;
+  unsigned long long type;
+  unsigned long long xid;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
+// X(symbol, parameter types...). Each returns a Return.
+#define CUDAGATE_NVML_FUNCTIONS(X)                                    \
+  X(nvmlInit_v2)                                                      \
+  X(nvmlShutdown)                                                     \
+  X(nvmlSystemGetDriverVersion, char*, unsigned)                      \
+  X(nvmlSystemGetCudaDriverVersion, int*)                             \
+  X(nvmlDeviceGetCount_v2, unsigned*)                                 \
+  X(nvmlDeviceGetHandleByIndex_v2, unsigned, Device**)                \
+  X(nvmlDeviceGetUUID, Device*, char*, unsigned)                      \
+  X(nvmlDeviceGetName, Device*, char*, unsigned)                      \
+  X(nvmlDeviceGetCudaComputeCapability, Device*, int*, int*)          \
+  X(nvmlDeviceGetBrand, Device*, unsigned*)                           \
+  X(nvmlDeviceGetMinorNumber, Device*, unsigned*)                     \
+  X(nvmlDeviceGetPciInfo_v3, Device*, PciInfo*)                       \
+  X(nvmlDeviceGetMigMode, Device*, unsigned*, unsigned*)              \
+  X(nvmlDeviceGetMemoryInfo, Device*, Memory*)                        \
+  X(nvmlEventSetCreate, EventSet**)                                   \
+  X(nvmlEventSetFree, EventSet*)                                      \
+  X(nvmlDeviceRegisterEvents, Device*, unsigned long long, EventSet*) \
+  X(nvmlEventSetWait_v2, EventSet*, Event*, unsigned)
+
+#define CUDAGATE_DECLARE_NVML_FUNCTION(symbol, ...) \
+  struct symbol {                                   \
+    static constexpr char kSymbol[] = #symbol;      \
+    using Type = Return(__VA_ARGS__);               \
+  };
+CUDAGATE_NVML_FUNCTIONS(CUDAGATE_DECLARE_NVML_FUNCTION)
+#undef CUDAGATE_DECLARE_NVML_FUNCTION
+
 using ErrorString = const char*(Return);
-using SystemGetDriverVersion = Return(char*, unsigned);
-using SystemGetCudaDriverVersion = Return(int*);
-using DeviceGetCount = Return(unsigned*);
-using DeviceGetHandleByIndex = Return(unsigned, Device**);
-using DeviceGetUuid = Return(Device*, char*, unsigned);
-using DeviceGetName = Return(Device*, char*, unsigned);
-using DeviceGetCudaComputeCapability = Return(Device*, int*, int*);
-using DeviceGetBrand = Return(Device*, int*);
 
 }  // namespace cudagate::plugin::nvml

@@ -8,11 +8,22 @@ target_link_libraries(test_support PUBLIC cudagate_image)
 
 add_library(simulated_nvml MODULE simulated_nvml/nvml.cc)
 set_target_properties(simulated_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
+# A driver that lacks every symbol that the plugin can do without.
+add_library(old_nvml MODULE simulated_nvml/nvml.cc)
+target_link_options(old_nvml PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/simulated_nvml/old.map)
+add_executable(rival-plugin support/rival_plugin.cc)
+target_link_libraries(rival-plugin PRIVATE cudagate_plugin)
 add_executable(idle support/idle.cc)
 target_link_options(idle PRIVATE -static)
 add_executable(make-torch-layer support/make_torch_layer.cc)
 target_link_libraries(make-torch-layer PRIVATE test_support)
-add_custom_target(cluster-fixtures DEPENDS simulated_nvml idle make-torch-layer)
+add_custom_target(cluster-fixtures DEPENDS simulated_nvml idle make-torch-layer rival-plugin)
+
+find_path(NVML_INCLUDE_DIR nvml.h)
+if(NVML_INCLUDE_DIR)
+  add_library(nvml_api_check OBJECT plugin/nvml_api_check.cc)
+  target_include_directories(nvml_api_check SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+endif()
 
 find_package(GTest REQUIRED)
 include(GoogleTest)
@@ -25,13 +36,14 @@ target_link_libraries(core_tests PRIVATE cudagate_serve)
 target_compile_definitions(core_tests PRIVATE CUDAGATE_PROGRAM="$<TARGET_FILE:cudagate>")
 add_dependencies(core_tests cudagate)
 
-add_executable(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc serve/http_server_test.cc
-  webhook/decision_test.cc)
+add_executable(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc plugin/runtime_test.cc
+  serve/http_server_test.cc webhook/decision_test.cc webhook/stored_test.cc)
 target_link_libraries(daemon_tests PRIVATE cudagate_plugin cudagate_webhook)
-target_compile_definitions(daemon_tests PRIVATE SIMULATED_NVML="$<TARGET_FILE:simulated_nvml>")
-add_dependencies(daemon_tests simulated_nvml)
 
 foreach(tests core_tests daemon_tests)
   target_link_libraries(${tests} PRIVATE test_support GTest::gmock_main)
+  target_compile_definitions(${tests} PRIVATE SIMULATED_NVML="$<TARGET_FILE:simulated_nvml>"
+    OLD_NVML="$<TARGET_FILE:old_nvml>" TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+  add_dependencies(${tests} simulated_nvml old_nvml)
   gtest_discover_tests(${tests} PROPERTIES TIMEOUT 300)
 endforeach()

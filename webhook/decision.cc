@@ -11,7 +11,7 @@ Candidates CandidatesOf(const Pod& pod, const Fleet& fleet, absl::Time now) {
     const std::shared_ptr<const NodeClass> node_class = fleet.ClassOfNode(pod.node_name);
     return node_class ? Candidates{.groups = {{node_class, 1}}} : Candidates{.unprofiled = 1};
   }
-  // Our expressions look like a user's own on our labels. They rule out only nodes that fail, so they change
+  // Our expressions look like a user's own. They rule out only nodes that fail, so they change
   // nothing here unless they leave none.
   const Candidates candidates = fleet.CandidatesFor(pod.placement, now);
   return candidates.empty() ? fleet.CandidatesFor(WithoutSteering(pod.placement), now) : candidates;
@@ -57,8 +57,7 @@ Decision Decide(const Pod& pod, compat::Mode mode, const PodJudge& judge, const 
   const auto warn = [&](const Strings& more) {
     decision.warnings.insert(decision.warnings.end(), more.begin(), more.end());
   };
-  if (enforced && pod.node_name.empty() && !pod.containers.empty())
-    decision.steering = SteeringFor(pod, judge, fleet.Classes());
+  if (enforced && pod.node_name.empty() && !pod.containers.empty()) decision.steering = SteeringFor(pod, judge, fleet);
   if (!decision.steering.empty() && !fitting.empty() && fitting.size() < groups.size()) {
     decision.steering_cause = JoinLines(lines.fatal);
     warn(judge.Explain(fitting).other);

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "compat/labels.h"
+#include "base/proto_json.h"
 
 namespace cudagate::webhook {
 namespace {
@@ -25,6 +25,7 @@ bool IsGpuNode(const Json& node, const Settings& settings) {
   }
   return StringAt(labels, "nvidia.com/gpu.present") == "true" ||
          At(node, "metadata", "annotations").contains(compat::kProfileAnnotation) ||
+         At(node, "metadata", "annotations").contains(compat::kProblemAnnotation) ||
          std::ranges::any_of(AsStringMap(At(node, "status", "capacity")), [&](const auto& entry) {
            return settings.IsGpuResource(entry.first) && entry.second != "0";
          });
@@ -40,17 +41,22 @@ void Fleet::Update(const Json& node) {
     if (IsPassing(StringAt(taint, "key"))) continue;
     member.taints.push_back({StringAt(taint, "key"), StringAt(taint, "value"), StringAt(taint, "effect")});
   }
+  std::string profile = StringAt(node, "metadata", "annotations", compat::kProfileAnnotation);
+  // Where our plugin reports that the driver is gone, other labels are stale.
+  if (profile.empty() && !At(node, "metadata", "annotations").contains(compat::kProblemAnnotation)) {
+    if (const auto discovered = DiscoveredProfile(At(node, "metadata", "labels"))) profile = ToStoredJson(*discovered);
+  }
   const std::scoped_lock lock(mutex_);
   // During a driver upgrade a node loses its profile and its capacity, and is still a GPU node.
   if (!has_gpus && !members_.contains(name)) return;
-  member.node_class = FindClass(StringAt(node, "metadata", "annotations", compat::kProfileAnnotation), member.labels);
+  member.node_class = FindClass(profile, member.labels);
   members_[name] = std::move(member);
   DropUnusedClasses();
 }
 
 std::shared_ptr<const NodeClass> Fleet::FindClass(const std::string& profile, const StringMap& labels) {
   NodeClass found{.key = profile};
-  for (const char* key : {compat::kSmLabel, compat::kCudaVersionLabel, compat::kClassLabel}) {
+  for (const char* key : kSteeringLabels) {
     if (const auto label = labels.find(key); label != labels.end()) found.labels.insert(*label);
   }
   absl::StrAppend(&found.key, absl::StrJoin(found.labels, ",", absl::PairFormatter("=")));
@@ -91,6 +97,18 @@ std::vector<std::shared_ptr<const NodeClass>> Fleet::Classes() const {
     if (auto shared = weak.lock()) classes.push_back(std::move(shared));
   }
   return classes;
+}
+
+Strings Fleet::HostnamesOf(const NodeClass& node_class) const {
+  const std::shared_lock lock(mutex_);
+  Strings hostnames;
+  for (const auto& [name, member] : members_) {
+    const auto label = member.labels.find(kHostnameLabel);
+    const bool present = member.left == absl::InfiniteFuture();
+    if (present && member.node_class.get() == &node_class && label != member.labels.end())
+      hostnames.push_back(label->second);
+  }
+  return hostnames;
 }
 
 std::set<std::string> Fleet::Architectures() const {

@@ -8,17 +8,23 @@
 #include <string>
 #include <vector>
 
+#include "compat/labels.h"
 #include "compat/node.h"
 #include "kube/selectors.h"
+#include "webhook/discovery.h"
 #include "webhook/settings.h"
 
 namespace cudagate::webhook {
 
-// The nodes that have one profile and one set of our labels.
+inline constexpr char kHostnameLabel[] = "kubernetes.io/hostname";
+inline constexpr const char* kSteeringLabels[] = {compat::kSmLabel, compat::kCudaVersionLabel, compat::kClassLabel,
+                                                  kDiscoveredProduct, kDiscoveredDriver};
+
+// The nodes that have one profile and the same steering labels.
 struct NodeClass {
   std::string key;
   compat::Node node;
-  StringMap labels;  // Those that steering uses.
+  StringMap labels;
 };
 
 struct Candidates {
@@ -44,6 +50,7 @@ class Fleet {
   // Null unless it is a GPU node with a profile.
   std::shared_ptr<const NodeClass> ClassOfNode(const std::string& name) const;
   std::vector<std::shared_ptr<const NodeClass>> Classes() const;
+  Strings HostnamesOf(const NodeClass& node_class) const;
   // Those that images are read for; amd64 while there are no nodes.
   std::set<std::string> Architectures() const;
 

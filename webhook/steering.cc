@@ -25,43 +25,85 @@ Hypotheses ByCuda() {
   return nodes;
 }
 
-}  // namespace
+class SteeringBuilder {
+ public:
+  SteeringBuilder(const PodJudge& judge, const Fleet& fleet) : judge_(judge), classes_(fleet.Classes()) {
+    for (const auto& one : classes_) (judge.Fails(one->key, one->node) ? failing_ : fitting_).push_back(one.get());
+  }
 
-Steering SteeringFor(const Pod& pod, const PodJudge& judge,
-                     const std::vector<std::shared_ptr<const NodeClass>>& classes) {
-  static const Hypotheses kByCapability = ByCapability();
-  static const Hypotheses kByCuda = ByCuda();
-  std::vector<const NodeClass*> failing;
-  std::vector<const NodeClass*> fitting;
-  for (const auto& one : classes) (judge.Fails(one->key, one->node) ? failing : fitting).push_back(one.get());
+  void ExcludeAlwaysFailing(const char* label, const Hypotheses& hypotheses) {
+    Strings values;
+    for (const auto& [value, node] : hypotheses) {
+      if (judge_.Fails(absl::StrCat(label, "=", value), node)) AppendNew(values, value);
+    }
+    Exclude(label, std::move(values));
+  }
 
-  Steering steering;
-  const auto exclude = [&](const char* label, Strings values) {
+  // For each failing class that is still allowed: its value of `label`, and what that value alone says of a node.
+  template <typename Reduce>
+  Hypotheses OfRemaining(const char* label, const Reduce& reduce) const {
+    Hypotheses hypotheses;
+    for (const NodeClass* one : failing_) {
+      if (const auto value = one->labels.find(label); value != one->labels.end())
+        hypotheses.emplace_back(value->second, reduce(one->node));
+    }
+    return hypotheses;
+  }
+
+  void ExcludeRemainingByName(const Fleet& fleet) {
+    Strings hostnames;
+    for (const NodeClass* one : failing_) std::ranges::move(fleet.HostnamesOf(*one), std::back_inserter(hostnames));
+    Exclude(kHostnameLabel, std::move(hostnames));
+  }
+
+  // Terms cannot be added to a gated pod, so it takes one label that every fitting node has.
+  void RequireProfile() {
+    for (const char* label : {compat::kClassLabel, kDiscoveredProduct}) {
+      if (!std::ranges::all_of(fitting_, [&](const NodeClass* one) { return one->labels.contains(label); })) continue;
+      steering_.push_back({label, "Exists"});
+      return;
+    }
+  }
+
+  const Steering& steering() const { return steering_; }
+
+ private:
+  void Exclude(const char* label, Strings values) {
     // A real node that fits outranks any inference, and any label that somebody has overwritten.
     std::erase_if(values, [&](const std::string& value) {
       const kube::Expression has_value{label, "In", {value}};
-      return std::ranges::any_of(fitting, [&](const NodeClass* one) { return has_value.Matches(one->labels); });
+      return std::ranges::any_of(fitting_, [&](const NodeClass* one) { return has_value.Matches(one->labels); });
     });
     if (values.empty()) return;
-    const kube::Expression& added = steering.emplace_back(kube::Expression{label, "NotIn", std::move(values)});
-    std::erase_if(failing, [&](const NodeClass* one) { return !added.Matches(one->labels); });
+    const kube::Expression& added = steering_.emplace_back(kube::Expression{label, "NotIn", std::move(values)});
+    std::erase_if(failing_, [&](const NodeClass* one) { return !added.Matches(one->labels); });
+  }
+
+  const PodJudge& judge_;
+  const std::vector<std::shared_ptr<const NodeClass>> classes_;
+  std::vector<const NodeClass*> failing_;
+  std::vector<const NodeClass*> fitting_;
+  Steering steering_;
+};
+
+}  // namespace
+
+Steering SteeringFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet) {
+  static const Hypotheses kByCapability = ByCapability();
+  static const Hypotheses kByCuda = ByCuda();
+  SteeringBuilder builder(judge, fleet);
+  builder.ExcludeAlwaysFailing(compat::kSmLabel, kByCapability);
+  builder.ExcludeAlwaysFailing(compat::kCudaVersionLabel, kByCuda);
+  const auto exclude_remaining = [&](const char* label, compat::Node (*reduce)(const compat::Node&)) {
+    builder.ExcludeAlwaysFailing(label, builder.OfRemaining(label, reduce));
   };
-  for (const auto& [label, hypotheses] :
-       {std::pair(compat::kSmLabel, &kByCapability), std::pair(compat::kCudaVersionLabel, &kByCuda)}) {
-    Strings values;
-    for (const auto& [value, node] : *hypotheses) {
-      if (judge.Fails(absl::StrCat(label, "=", value), node)) values.push_back(value);
-    }
-    exclude(label, std::move(values));
-  }
-  std::set<std::string> remaining;
-  for (const NodeClass* one : failing) {
-    if (const auto label = one->labels.find(compat::kClassLabel); label != one->labels.end())
-      remaining.insert(label->second);
-  }
-  exclude(compat::kClassLabel, {remaining.begin(), remaining.end()});
-  if (pod.needs_profiled_node) steering.push_back({compat::kClassLabel, "Exists"});
-  return steering;
+  exclude_remaining(compat::kClassLabel, [](const compat::Node& node) { return node; });
+  exclude_remaining(kDiscoveredProduct, [](const compat::Node& node) { return compat::Node{.gpus = node.gpus}; });
+  exclude_remaining(kDiscoveredDriver,
+                    [](const compat::Node& node) { return compat::Node{.driver = node.driver, .cuda = node.cuda}; });
+  builder.ExcludeRemainingByName(fleet);
+  if (pod.needs_profiled_node) builder.RequireProfile();
+  return builder.steering();
 }
 
 Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering) {
@@ -79,11 +121,10 @@ Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering)
 
 kube::Placement WithoutSteering(kube::Placement placement) {
   for (kube::Term& term : placement.terms) {
-    term.always =
-        std::erase_if(term.expressions, [](const kube::Expression& expression) {
-          return IsOneOf(expression.key, {compat::kSmLabel, compat::kCudaVersionLabel, compat::kClassLabel}) &&
-                 IsOneOf(expression.op, {"NotIn", "Exists"});
-        }) > 0;
+    term.always = std::erase_if(term.expressions, [](const kube::Expression& expression) {
+                    return (Contains(kSteeringLabels, expression.key) || expression.key == kHostnameLabel) &&
+                           IsOneOf(expression.op, {"NotIn", "Exists"});
+                  }) > 0;
   }
   return placement;
 }

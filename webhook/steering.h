@@ -12,8 +12,8 @@ using Steering = std::vector<kube::Expression>;
 
 // NotIn expressions: they let an autoscaler add a node that has no labels yet. First the capabilities and CUDA
 // versions that always fail, in the cluster or not, then the failing classes that are left. Deterministic.
-Steering SteeringFor(const Pod& pod, const PodJudge& judge,
-                     const std::vector<std::shared_ptr<const NodeClass>>& classes);
+// Nodes without our labels go by gpu-feature-discovery's, and as a last resort by name.
+Steering SteeringFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet);
 
 // The pod's terms with `steering` appended to each, since a gated pod accepts no other change. Idempotent.
 Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering);

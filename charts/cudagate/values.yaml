@@ -26,14 +26,25 @@ registries:
 plugin:
   # Offer nvidia.com/gpu to the kubelet. Leave it off if another device plugin does.
   advertise: false
-  # The host directory below which the driver's libraries lie:
-  # /run/nvidia/driver with the GPU Operator, /home/kubernetes/bin/nvidia on GKE.
-  driverRoot: /
-  # How GPUs reach containers (legacy, cdi or plain), and the NVIDIA Container Toolkit's version.
-  # Left empty, they are unknown, and a failure that depends on them is only a warning.
+  # How a container gets its GPUs when advertising: envvar (NVIDIA_VISIBLE_DEVICES), cdi or device-specs.
+  allocation: envvar
+  # A RuntimeClass of the NVIDIA Container Toolkit. Nodes without its handler must be kept out by nodeSelector.
+  runtimeClassName: ""
+  # By default the plugin is privileged only without a runtimeClassName, since nothing else lets it open the GPUs.
+  # Set false where the toolkit is the default runtime.
+  privileged: null
+  # Where the node's files are, for the toolkit's configuration and the driver.
+  hostRoot: /
+  # The driver's root within them. By default: /run/nvidia/driver (GPU Operator), /home/kubernetes/bin/nvidia (GKE), /.
+  driverRoot: ""
+  # These replace what the node's files say: how GPUs reach containers (legacy, cdi or plain), the NVIDIA Container
+  # Toolkit's version, and how it treats compat libraries (disabled, mount, hook or ldconfig).
   runtime: ""
   toolkitVersion: ""
+  compatMode: ""
   probeInterval: 30s
+  # How long an NVML call may hang before the liveness probe fails.
+  nvmlTimeout: 2m
   kubeletDirectory: /var/lib/kubelet/device-plugins
   priorityClassName: system-node-critical
   nodeSelector:

@@ -54,7 +54,8 @@ conda_environment() {
 install_build_tools() {
   install_packages ca-certificates cmake g++ ninja-build pkgconf protobuf-compiler protobuf-compiler-grpc \
     libabsl-dev libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libgrpc++-dev libisal-dev \
-    libprotobuf-dev libssl-dev libzstd-dev nlohmann-json3-dev zlib1g-dev libgmock-dev libgtest-dev
+    libprotobuf-dev libssl-dev libzstd-dev nlohmann-json3-dev zlib1g-dev libtomlplusplus-dev prometheus-cpp-dev \
+    libgmock-dev libgtest-dev
 }
 
 install_cluster_tools() {
@@ -69,8 +70,15 @@ install_cluster_tools() {
 # A unity build, because most of a file's compile time, and of clang-tidy's, goes to the same few headers.
 configure() {
   install_build_tools
-  [[ -e $build_dir/build.ninja ]] ||
-    cmake -S "$root" -B "$build_dir" -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 >/dev/null
+  if [[ ! -e $build_dir/build.ninja ]] || (($# > 0)); then
+    cmake -S "$root" -B "$build_dir" -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 "$@" >/dev/null
+  fi
+}
+
+# The oracles of the unit tests: cuobjdump, ptxas, fatbinary and nvml.h.
+install_cuda_tools() {
+  conda_environment cuda-tools cuda-cuobjdump=12.9 cuda-nvcc-tools=12.9 cuda-nvml-dev=12.9
+  configure -DNVML_INCLUDE_DIR="$cache_dir/cuda-tools/targets/$(uname -m)-linux/include"
 }
 
 # build [TARGET...]

@@ -70,6 +70,22 @@ TEST_F(CliTest, WrongUsageExitsWith2AndNamesTheFlag) {
   EXPECT_EQ(Cudagate({}).status, 2);
 }
 
+TEST_F(CliTest, ProbesThisMachineAndJudgesAgainstIt) {
+  scratch.Write("host/usr/lib64/libnvidia-ml.so.1", ReadFile(SIMULATED_NVML).value());
+  const std::string host = "--host-root=" + scratch.Path("host");
+  EXPECT_EQ(Cudagate({"probe", host}).status, 3);
+  const Output without = Cudagate({"check", layout, host});
+  EXPECT_EQ(without.status, 2);
+  EXPECT_THAT(without.text, HasSubstr("give --gpu and --driver"));
+
+  scratch.Write("host/usr/lib64/simulated-gpus", "driver 535.104.05 12.2\ngpu 7.0 2 Tesla V100\n");
+  EXPECT_THAT(Cudagate({"probe", host}).text, HasSubstr("1 x Tesla V100, capability 7.0, brand tesla\n"));
+  EXPECT_EQ(Json::parse(Cudagate({"probe", host, "-o", "json"}).text)["cudaVersion"], "12.2");
+  EXPECT_EQ(Cudagate({"check", layout, host}).text, "runs\n");
+  EXPECT_THAT(Cudagate({"check", layout, host, "--driver", "410.48"}).text,
+              HasSubstr("this machine has driver 410.48"));
+}
+
 TEST_F(CliTest, ThePlatformChoosesAVariant) {
   const Json arm = blobs.AddImage(Layer().Python().Install({"2.6.0+cpu"}), "arm64");
   const Json index = blobs.AddIndex({arm, manifest});

@@ -10,6 +10,7 @@ TOOLS = Path(__file__).parent
 CHART = TOOLS.parent.parent / "charts" / "cudagate"
 SANDBOX = Path(os.environ["SANDBOX_DIR"])
 CACHE = Path(os.environ["CUDAGATE_CACHE_DIR"])
+BUILD = Path(os.environ["CUDAGATE_BUILD_DIR"])
 REGISTRY = "10.96.0.1:5000"
 GATE = "cudagate.io/inspect"
 NO_KERNEL_IMAGE = "no kernel image is available for execution on the device"

@@ -26,6 +26,17 @@ TEST(Libcuda, TheRuntimeActivatesCompatByToolkitVersion) {
   EXPECT_EQ(Judged(image, "RTX3090 535.104"), "runs");
 }
 
+TEST(Libcuda, TheNodesOwnSwitchOutranksTheDefault) {
+  const auto verdict = [](const char* node, const char* mode) {
+    NodeProfile profile = ProfileOf(node);
+    profile.set_compat_mode(mode);
+    return VerdictOn(ProgramWith(Layer().Compat("525.60.13")), Node::FromProfile(profile)).verdict();
+  };
+  EXPECT_EQ(verdict("T4 470.82 legacy 1.17.8", "disabled"), "fails");
+  EXPECT_EQ(verdict("T4 470.82 legacy 1.17.4", "mount"), "runs");
+  EXPECT_EQ(verdict("T4 470.82 legacy 1.17.4", "from-the-future"), "warns");
+}
+
 TEST(Libcuda, TheHookNeededALoaderCacheUntil119) {
   const ImagePointer image =
       ImageOf({Cuda12Program().Compat("525.60.13"), Layer().Remove("/etc/ld.so.cache")}, {}, {"/app/run"});

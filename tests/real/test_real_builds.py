@@ -35,8 +35,8 @@ def elf_files(root):
 
 def listed_by_cuobjdump(build, path):
     tool = CACHE / ("cuobjdump-13" if build == "libtorch-2.10" else "cuda-tools") / "bin" / "cuobjdump"
-    # Without --all-fatbins it passes over __nv_relfatbin. It fails on a file without device code.
-    listing = output(tool, "--all-fatbins", "--list-elf", "--list-ptx", path, check=False)
+    # Without --all-fatbin it passes over __nv_relfatbin. It fails on a file without device code.
+    listing = output(tool, "--all-fatbin", "--list-elf", "--list-ptx", path, check=False)
     found = re.findall(r"sm_(\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE)
     return Counter(("sm_" if kind == "cubin" else "compute_") + sm for sm, kind in found)
 
@@ -54,6 +54,7 @@ def test_architectures_agree_with_cuobjdump_library_by_library(build):
         for target in code["common"]:
             assert listed[target["name"].removesuffix("f")] > code["fatbins"] / 2, path
         with_code += bool(listed)
+    assert with_code or build in ["torch-cpu", "cuda-compat"]
     print(f"{build}: {len(files)} ELF files, {with_code} with GPU code")
 
 

@@ -144,6 +144,34 @@ TEST_F(DecisionTest, SteeringExcludesWhatFailsAndNothingElse) {
   EXPECT_THAT(NodesFor(steered), ElementsAre("fits", "fits-by-cdi", "later-l4", "unlabelled"));
 }
 
+TEST_F(DecisionTest, NodesWithoutOurPluginGoByNvidiasLabels) {
+  image = ImageOf({With(AmpereTorch())});
+  const auto add = [&](const std::string& name, const char* sm_major, const char* driver, const char* cuda,
+                       const char* cpu = "amd64") {
+    const Json node_labels = {{"nvidia.com/gpu.product", absl::StrCat("Model-", sm_major)},
+                              {"nvidia.com/gpu.compute.major", sm_major},
+                              {"nvidia.com/gpu.compute.minor", "0"},
+                              {"nvidia.com/cuda.driver-version.full", absl::StrCat(driver, ".90")},
+                              {"nvidia.com/cuda.driver.major", driver},
+                              {"nvidia.com/cuda.driver.minor", "90"},
+                              {"nvidia.com/cuda.driver.rev", ""},
+                              {"nvidia.com/cuda.runtime-version.major", cuda},
+                              {"nvidia.com/cuda.runtime-version.minor", "2"},
+                              {"kubernetes.io/arch", cpu},
+                              {"kubernetes.io/hostname", name}};
+    AddNode(name, nullptr, Dump({{"metadata", {{"labels", node_labels}}}}).c_str());
+  };
+  add("new-gpu", "9", "535", "12");
+  add("old-driver", "7", "440", "10");
+  add("arm", "7", "535", "12", "arm64");
+  EXPECT_THAT(DecideOn(PodWith("{}")).denial, HasSubstr("Model-9 (sm_90)"));
+  add("fits", "7", "535", "12");
+  const Json steered = Steered(PodWith(R"({"metadata": {"annotations": {"cudagate.io/driver": "400"}}})"));
+  add("later-new-gpu", "9", "550", "12");
+  add("later-fits", "7", "550", "12");
+  EXPECT_THAT(NodesFor(steered), ElementsAre("fits", "later-fits"));
+}
+
 TEST_F(DecisionTest, SteeringExtendsEachTermAndIsSeenThroughLater) {
   AddNode("a100", "A100 535.104");
   AddNode("v100", "V100 535.104");

@@ -1,4 +1,9 @@
 {{- $self := list . "plugin" -}}
+{{- $plugin := .Values.plugin -}}
+{{- $privileged := ternary $plugin.privileged (not $plugin.runtimeClassName) (kindIs "bool" $plugin.privileged) -}}
+{{- if not (kindIs "string" $plugin.toolkitVersion) -}}
+  {{- fail "quote plugin.toolkitVersion: YAML reads 1.20 as the number 1.2" -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -15,46 +20,57 @@ spec:
         {{- include "cudagate.selector" $self | nindent 8 }}
     spec:
       {{- include "cudagate.podBasics" $self | nindent 6 }}
-      priorityClassName: {{ quote .Values.plugin.priorityClassName }}
+      priorityClassName: {{ quote $plugin.priorityClassName }}
+      {{- with $plugin.runtimeClassName }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
       containers:
         - {{ include "cudagate.containerBasics" $self | indent 10 | trim }}
           args:
             - --node-name=$(NODE_NAME)
-            - --driver-root=/driver-root
-            - {{ printf "--probe-interval=%v" .Values.plugin.probeInterval | quote }}
-            {{- with .Values.plugin.runtime }}
-            - {{ printf "--runtime=%s" . | quote }}
+            - --host-mount=/host
+            {{- $flags := dict "host-root" $plugin.hostRoot "driver-root" $plugin.driverRoot "allocation" $plugin.allocation
+                "runtime" $plugin.runtime "toolkit" $plugin.toolkitVersion "compat-mode" $plugin.compatMode
+                "probe-interval" $plugin.probeInterval "nvml-timeout" $plugin.nvmlTimeout }}
+            {{- range $flag, $value := $flags }}
+            {{- if $value }}
+            - {{ printf "--%s=%v" $flag $value | quote }}
             {{- end }}
-            {{- with .Values.plugin.toolkitVersion }}
-            {{- if not (kindIs "string" .) }}
-            {{- fail "quote plugin.toolkitVersion: YAML reads 1.20 as the number 1.2" }}
             {{- end }}
-            - {{ printf "--toolkit=%s" . | quote }}
-            {{- end }}
-            {{- if .Values.plugin.advertise }}
+            {{- if $plugin.advertise }}
             - --advertise
             {{- end }}
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            {{- if not $privileged }}
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            {{- end }}
           ports:
             - {name: serve, containerPort: 8080}
           {{- include "cudagate.probes" "HTTP" | nindent 10 }}
           securityContext:
-            # NVML opens /dev/nvidia*, which no runtime gives to a pod that has not been allocated a GPU.
-            privileged: true
-            runAsUser: 0
             readOnlyRootFilesystem: true
+            # The kubelet's sockets belong to root.
+            runAsUser: {{ ternary 0 65532 (or $privileged (not (not $plugin.advertise))) }}
+            {{- if $privileged }}
+            privileged: true
+            {{- else }}
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+            {{- end }}
           volumeMounts:
-            # The driver may be mounted after this pod has started.
-            - {name: driver-root, mountPath: /driver-root, readOnly: true, mountPropagation: HostToContainer}
-            {{- if .Values.plugin.advertise }}
+            # A containerized driver is mounted and unmounted while this pod runs.
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            {{- if $plugin.advertise }}
             - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
             {{- end }}
       volumes:
-        - name: driver-root
-          hostPath: {path: {{ quote .Values.plugin.driverRoot }}}
-        {{- if .Values.plugin.advertise }}
+        - name: host
+          hostPath: {path: {{ quote $plugin.hostRoot }}}
+        {{- if $plugin.advertise }}
         - name: device-plugins
-          hostPath: {path: {{ quote .Values.plugin.kubeletDirectory }}}
+          hostPath: {path: {{ quote $plugin.kubeletDirectory }}}
         {{- end }}

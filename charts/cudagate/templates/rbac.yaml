@@ -40,19 +40,27 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}-{{ $component }}, namespace: {{ quote $.Release.Namespace }}}
 {{- end }}
-{{- range $component, $verbs := dict "webhook" (list "list" "watch") "inspector" (list "get" "create" "patch") }}
+{{- $lease := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "resourceNames" (list (print $name "-inspector")) }}
+{{- $events := dict "apiGroups" (list "") "resources" (list "events") }}
+{{- $write := dict "verbs" (list "get" "create" "patch") }}
+{{- $watch := dict "verbs" (list "list" "watch") }}
+{{- range $component, $rule := dict "webhook" (merge (dict) $lease $watch) "inspector" (merge (dict) $lease $write) "plugin" (merge (dict) $events $write) }}
+{{- /* The events of Nodes live in the default namespace. */}}
+{{- $namespace := ternary "default" $.Release.Namespace (eq $component "plugin") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- include "cudagate.namespacedMetadata" (list $ $component) | nindent 2 }}
+  {{- include "cudagate.metadata" (list $ $component) | nindent 2 }}
+  namespace: {{ quote $namespace }}
 rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}-inspector], verbs: {{ toJson $verbs }}}
+  - {{ toJson $rule }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  {{- include "cudagate.namespacedMetadata" (list $ $component) | nindent 2 }}
+  {{- include "cudagate.metadata" (list $ $component) | nindent 2 }}
+  namespace: {{ quote $namespace }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-{{ $component }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}-{{ $component }}, namespace: {{ quote $.Release.Namespace }}}

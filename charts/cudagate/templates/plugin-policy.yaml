@@ -1,0 +1,38 @@
+# RBAC can only let the plugin patch every Node. This narrows that to our keys on the Node that its pod runs on.
+{{- $self := list . "plugin" }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "cudagate.metadata" $self | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
+  matchConditions:
+    - name: by-the-plugin
+      expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ include "cudagate.name" . }}-plugin"
+  validations:
+    - expression: >-
+        request.userInfo.?extra[?"authentication.kubernetes.io/node-name"].orValue([]) == [object.metadata.name]
+      message: a cudagate plugin may change only its own Node
+    - expression: >-
+        request.?subResource.orValue("") == "" && object.spec == oldObject.spec
+        {{- range list "finalizers" "ownerReferences" }}
+        && object.metadata.?{{ . }}.orValue([]) == oldObject.metadata.?{{ . }}.orValue([])
+        {{- end }}
+        {{- range $field := list "labels" "annotations" }}
+        {{- range $one, $other := dict "object" "oldObject" "oldObject" "object" }}
+        && {{ $one }}.metadata.?{{ $field }}.orValue({}).all(key, key.startsWith("cudagate.io/") ||
+        {{ $other }}.metadata.?{{ $field }}[?key] == {{ $one }}.metadata.?{{ $field }}[?key])
+        {{- end }}
+        {{- end }}
+      message: a cudagate plugin may change only labels and annotations under cudagate.io/
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "cudagate.metadata" $self | nindent 2 }}
+spec:
+  policyName: {{ include "cudagate.name" . }}-plugin
+  validationActions: [Deny]

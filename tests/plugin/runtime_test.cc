@@ -1,0 +1,73 @@
+#include "plugin/runtime.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/scratch.h"
+
+namespace cudagate::testing {
+namespace {
+
+using Files = std::map<std::string, std::string>;
+
+// "RUNTIME/TOOLKIT/COMPAT MODE"
+std::string Detected(const Files& files, const Files& more = {}, const plugin::RuntimeOverrides& overrides = {}) {
+  const ScratchDirectory root;
+  for (const Files* some : {&files, &more}) {
+    for (const auto& [path, text] : *some) root.Write(path, text);
+  }
+  NodeProfile profile;
+  plugin::DescribeRuntime({root.Path()}, overrides, profile);
+  return absl::StrJoin({profile.runtime(), profile.toolkit_version(), profile.compat_mode()}, "/");
+}
+
+Files Toolkit(const std::string& version,
+              const std::string& config = "[nvidia-container-runtime]\r\nmode = \"auto\" # default\r\n") {
+  return {{"usr/lib/x86_64-linux-gnu/libnvidia-container.so." + version, ""},
+          {"usr/lib/x86_64-linux-gnu/libnvidia-container.so.1", ""},
+          {"etc/nvidia-container-runtime/config.toml", config}};
+}
+
+TEST(Runtime, FollowsTheToolkitsVersionAndMode) {
+  EXPECT_EQ(Detected({}), "//");
+  EXPECT_EQ(Detected(Toolkit("1.17.8")), "legacy/1.17.8/");
+  EXPECT_EQ(Detected(Toolkit("1.18.1")), "cdi/1.18.1/");
+  EXPECT_EQ(Detected(Toolkit("1.18.1", "nvidia-container-runtime.mode = 'legacy'")), "legacy/1.18.1/");
+  EXPECT_EQ(Detected(Toolkit("1.17.8", "nvidia-container-runtime.mode = 'csv'")), "/1.17.8/");
+  EXPECT_EQ(Detected(Toolkit("1.17.8", "[broken")), "//");
+  EXPECT_EQ(Detected(Toolkit("1.17.8"), Toolkit("1.18.1")), "//");
+  EXPECT_EQ(Detected(Toolkit("1.18.1"), {{"usr/share/containers/oci/hooks.d/oci-nvidia-hook.json", "{}"}}), "/1.18.1/");
+}
+
+TEST(Runtime, KnowsTheOperatorGkeAndDra) {
+  const Files by_operator = {{"usr/local/nvidia/toolkit/nvidia-container-runtime", ""},
+                             {"usr/local/nvidia/toolkit/libnvidia-container.so.1.19.0", ""}};
+  EXPECT_EQ(Detected(Toolkit("1.13.5"), by_operator), "cdi/1.19.0/");
+  EXPECT_EQ(Detected({{"home/kubernetes/bin/nvidia/lib64/libnvidia-ml.so.1", ""}}), "plain//");
+  EXPECT_EQ(Detected(Toolkit("1.17.8"), {{"var/lib/kubelet/plugins_registry/gpu.nvidia.com-reg.sock", ""}}), "cdi//");
+}
+
+TEST(Runtime, ReadsTheCompatSwitches) {
+  const std::string legacy = "[nvidia-container-runtime.modes.legacy]\ncuda-compat-mode = ";
+  EXPECT_EQ(Detected(Toolkit("1.17.8", legacy + "'disabled'")), "legacy/1.17.8/disabled");
+  EXPECT_EQ(Detected(Toolkit("1.17.8", legacy + "'ldconfig'")), "legacy/1.17.8/");
+  EXPECT_EQ(Detected(Toolkit("1.17.4", "[features]\nallow-cuda-compat-libs-from-container = true")),
+            "legacy/1.17.4/mount");
+  EXPECT_EQ(Detected(Toolkit("1.18.1", "[features]\ndisable-cuda-compat-lib-hook = true")), "cdi/1.18.1/disabled");
+  const auto spec = [](const std::string& hook) {
+    return Files{
+        {"run/cdi/plugin.json", R"({"kind": "k8s.device-plugin.nvidia.com/gpu", "args": [")" + hook + R"("]})"}};
+  };
+  EXPECT_EQ(Detected(Toolkit("1.18.1"), spec("enable-cuda-compat")), "cdi/1.18.1/hook");
+  EXPECT_EQ(Detected(Toolkit("1.18.1"), spec("update-ldcache")), "cdi/1.18.1/disabled");
+  EXPECT_EQ(Detected(Toolkit("1.17.8"), spec("update-ldcache")), "//");
+}
+
+TEST(Runtime, OverridesWin) {
+  EXPECT_EQ(Detected(Toolkit("1.17.8"), {}, {"cdi", "1.20.0", "disabled"}), "cdi/1.20.0/disabled");
+  EXPECT_EQ(Detected(Toolkit("1.17.8"), {}, {"plain"}), "plain//");
+  EXPECT_EQ(Detected(Toolkit("1.17.8"), {{"etc/cdi/nvidia.yaml", "kind: nvidia.com/gpu\n"}}, {"cdi"}),
+            "cdi/1.17.8/disabled");
+}
+
+}  // namespace
+}  // namespace cudagate::testing

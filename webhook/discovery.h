@@ -1,0 +1,18 @@
+// A profile for a node without our plugin, from the labels of NVIDIA's gpu-feature-discovery.
+#pragma once
+
+#include <optional>
+
+#include "base/json.h"
+#include "proto/node_profile.pb.h"
+
+namespace cudagate::webhook {
+
+inline constexpr char kDiscoveredProduct[] = "nvidia.com/gpu.product";
+inline constexpr char kDiscoveredDriver[] = "nvidia.com/cuda.driver-version.full";
+inline constexpr char kArchitectureLabel[] = "kubernetes.io/arch";
+
+// The brand and the runtime stay unknown. None without a driver's version.
+std::optional<NodeProfile> DiscoveredProfile(const Json& labels);
+
+}  // namespace cudagate::webhook
