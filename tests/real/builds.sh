@@ -15,6 +15,6 @@ install_real_builds() {
   conda_environment libtorch-2.10 --no-deps libtorch=2.10.0=cuda130_mkl_hb2e6204_303
   conda_environment cuda-compat --no-deps cuda-compat-impl=590.48.01
   conda_environment cudnn-8 --no-deps cudnn=8.9.7.29=h092f7fd_3
-  # cuobjdump 13 refuses Kepler's code, and 12 does not know CUDA 13's.
+  # Each cuobjdump reads the cubins of its own major version best.
   conda_environment cuobjdump-13 cuda-cuobjdump=13
 }

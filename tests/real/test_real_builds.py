@@ -38,6 +38,8 @@ def listed_by_cuobjdump(build, path):
     # Without --all-fatbin it passes over __nv_relfatbin. It fails on a file without device code.
     listing = output(tool, "--all-fatbin", "--list-elf", "--list-ptx", path, check=False)
     found = re.findall(r"sm_(\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE)
+    # cuobjdump 12.9 gives a few of cuBLAS's old cubins a suffix that exists only from sm_90 on.
+    found = [(re.sub(r"^([3-8]\d)a$", r"\1", sm), kind) for sm, kind in found]
     return Counter(("sm_" if kind == "cubin" else "compute_") + sm for sm, kind in found)
 
 
