@@ -45,9 +45,10 @@ conda_environment() {
   shift
   [[ $(cat "$prefix/.made-from" 2>/dev/null) != "$*" ]] || return 0
   command -v micromamba >/dev/null || die "needs micromamba on PATH to install $*; see https://mamba.readthedocs.io"
+  install_packages ca-certificates
   say "Installing $* from conda-forge"
   rm -rf "$prefix"
-  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >/dev/null
   echo "$*" >"$prefix/.made-from"
 }
 
