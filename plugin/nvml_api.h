@@ -66,6 +66,7 @@ struct Event {
     static constexpr char kSymbol[] = #symbol;      \
     using Type = Return(__VA_ARGS__);               \
   };
+// NOLINTNEXTLINE(readability-identifier-naming): NVML's names.
 CUDAGATE_NVML_FUNCTIONS(CUDAGATE_DECLARE_NVML_FUNCTION)
 #undef CUDAGATE_DECLARE_NVML_FUNCTION
 

@@ -25,8 +25,8 @@ class Inspector {
   struct Tracked {
     std::shared_ptr<const Pod> pod;
     absl::Time not_before = absl::InfinitePast();  // The infinite future while it is being settled, and afterwards.
-    absl::Time seen = absl::Now();
-    bool pending = true;  // False once it has left the watch.
+    absl::Time seen = absl::Now();                 // Its tags must have been resolved since.
+    bool pending = true;                           // False once it has left the watch.
   };
 
   void Track(const std::string& key, const Json& object);
