@@ -28,22 +28,23 @@ endif()
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+function(add_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_support GTest::gmock_main)
+  target_compile_definitions(${name} PRIVATE SIMULATED_NVML="$<TARGET_FILE:simulated_nvml>"
+    OLD_NVML="$<TARGET_FILE:old_nvml>" TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+  add_dependencies(${name} simulated_nvml old_nvml)
+  gtest_discover_tests(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
 # One program for the judge and the scanner, and one for the daemons, whose libraries are slow to load.
-add_executable(core_tests base/text_test.cc cli/cli_test.cc compat/code_rules_test.cc compat/defects_test.cc
+add_test_program(core_tests base/text_test.cc compat/code_rules_test.cc compat/defects_test.cc
   compat/explain_test.cc compat/libcuda_test.cc compat/main_code_test.cc compat/properties_test.cc
   compat/values_test.cc image/registry_test.cc image/scan_test.cc image/tree_test.cc)
 target_link_libraries(core_tests PRIVATE cudagate_serve)
-target_compile_definitions(core_tests PRIVATE CUDAGATE_PROGRAM="$<TARGET_FILE:cudagate>")
-add_dependencies(core_tests cudagate)
 
-add_executable(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc plugin/runtime_test.cc
+add_test_program(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc plugin/runtime_test.cc
   serve/http_server_test.cc webhook/decision_test.cc webhook/stored_test.cc)
 target_link_libraries(daemon_tests PRIVATE cudagate_plugin cudagate_webhook)
 
-foreach(tests core_tests daemon_tests)
-  target_link_libraries(${tests} PRIVATE test_support GTest::gmock_main)
-  target_compile_definitions(${tests} PRIVATE SIMULATED_NVML="$<TARGET_FILE:simulated_nvml>"
-    OLD_NVML="$<TARGET_FILE:old_nvml>" TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-  add_dependencies(${tests} simulated_nvml old_nvml)
-  gtest_discover_tests(${tests} PROPERTIES TIMEOUT 300)
-endforeach()
+add_subdirectory(cli)
