@@ -1,12 +1,14 @@
 #include "base/http_client.h"
 
 #include <curl/curl.h>
+#include <netinet/in.h>
 
 #include <memory>
 #include <mutex>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
+#include "base/addresses.h"
 
 namespace cudagate {
 namespace {
@@ -29,7 +31,7 @@ class HandlePool {
   void Return(CurlHandle handle) {
     curl_easy_reset(handle.get());
     const std::scoped_lock lock(mutex_);
-    if (idle_.size() < 16) idle_.push_back(std::move(handle));
+    if (idle_.size() < 32) idle_.push_back(std::move(handle));
   }
 
  private:
@@ -37,12 +39,48 @@ class HandlePool {
   std::vector<CurlHandle> idle_;
 };
 
+HandlePool& Handles() {
+  static HandlePool& pool = *new HandlePool;  // Outlives every thread.
+  return pool;
+}
+
+class Url {
+ public:
+  explicit Url(const std::string& text)
+      : valid_(curl_url_set(parsed_.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK) {}
+
+  bool valid() const { return valid_; }
+  void SetHost(const std::string& host) { curl_url_set(parsed_.get(), CURLUPART_HOST, host.c_str(), 0); }
+
+  std::string Part(CURLUPart which) const {
+    char* text = nullptr;
+    curl_url_get(parsed_.get(), which, &text, CURLU_DEFAULT_PORT);
+    const std::unique_ptr<char, void (*)(void*)> owner(text, curl_free);
+    return text == nullptr ? "" : text;
+  }
+
+ private:
+  std::unique_ptr<CURLU, void (*)(CURLU*)> parsed_{curl_url(), curl_url_cleanup};
+  bool valid_;
+};
+
+using CurlList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+
 struct Exchange {
   const HttpRequest& request;
   CURL* curl;
+  Url url{request.url};
+  CurlList headers{nullptr, curl_slist_free_all};
+  CurlList connect_to{nullptr, curl_slist_free_all};
   HttpResponse response;
+  int64_t skipped = 0;
+  bool refused_an_address = false;
   absl::Status failure;
 };
+
+absl::Status LocalAddressError() {
+  return absl::AbortedError("its address is loopback or link-local, and is not listed");
+}
 
 int ResponseCode(CURL* curl) {
   long code = 0;
@@ -58,10 +96,26 @@ size_t OnHeader(char* data, size_t /*one*/, size_t size, Exchange* exchange) {
 
 size_t OnBody(char* data, size_t /*one*/, size_t size, Exchange* exchange) {
   const HttpRequest& request = exchange->request;
-  const bool streamed = request.sink && ResponseCode(exchange->curl) / 100 == 2;
-  exchange->failure =
-      streamed ? request.sink({data, size}) : AppendUpTo(request.body_limit, exchange->response.body)({data, size});
+  const int code = ResponseCode(exchange->curl);
+  string_view bytes(data, size);
+  if (code == 200) {
+    const int64_t repeated = std::min(request.resume_from - exchange->skipped, static_cast<int64_t>(size));
+    exchange->skipped += repeated;
+    bytes.remove_prefix(repeated);
+  }
+  const bool streamed = request.sink && code / 100 == 2;
+  exchange->failure = streamed ? request.sink(bytes) : AppendUpTo(request.body_limit, exchange->response.body)(bytes);
   return exchange->failure.ok() ? size : 0;
+}
+
+curl_socket_t OnOpenSocket(Exchange* exchange, curlsocktype /*purpose*/, curl_sockaddr* address) {
+  // Both families have their port here. Another port than the URL's is the proxy's, which the administrator chose.
+  const uint16_t port = ntohs(reinterpret_cast<const sockaddr_in&>(address->addr).sin_port);
+  if (absl::StrCat(port) == exchange->url.Part(CURLUPART_PORT) && IsLocalAddress(address->addr)) {
+    exchange->refused_an_address = true;
+    return CURL_SOCKET_BAD;
+  }
+  return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
 int OnProgress(Exchange* exchange, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off_t /*unused*/,
@@ -69,13 +123,36 @@ int OnProgress(Exchange* exchange, curl_off_t /*unused*/, curl_off_t /*unused*/,
   return exchange->request.stop.stop_requested() ? 1 : 0;
 }
 
-void Configure(Exchange& exchange, curl_slist* headers) {
+void ConfigureTls(Exchange& exchange) {
+  const HttpTls& tls = exchange.request.tls;
+  CURL* curl = exchange.curl;
+  const auto set_pem = [&](CURLoption option, const std::string& pem) {
+    curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_COPY};
+    if (!pem.empty()) curl_easy_setopt(curl, option, &blob);
+  };
+  set_pem(CURLOPT_CAINFO_BLOB, tls.ca_pem);
+  set_pem(CURLOPT_SSLCERT_BLOB, tls.certificate_pem);
+  set_pem(CURLOPT_SSLKEY_BLOB, tls.key_pem);
+  if (!tls.ca_pem.empty()) curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  if (tls.insecure) {
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+  }
+  if (tls.server_name.empty()) return;
+  exchange.connect_to.reset(
+      curl_slist_append(nullptr, absl::StrCat("::", exchange.url.Part(CURLUPART_HOST), ":").c_str()));
+  exchange.url.SetHost(tls.server_name);
+  curl_easy_setopt(curl, CURLOPT_CONNECT_TO, exchange.connect_to.get());
+  curl_easy_setopt(curl, CURLOPT_URL, exchange.url.Part(CURLUPART_URL).c_str());
+}
+
+void Configure(Exchange& exchange) {
   const HttpRequest& request = exchange.request;
   CURL* curl = exchange.curl;
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "cudagate/" CUDAGATE_VERSION);
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, exchange.headers.get());
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 10L);
@@ -86,11 +163,13 @@ void Configure(Exchange& exchange, curl_slist* headers) {
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, std::max(left, 1L));
   }
   if (request.sink) curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 256L << 10);
-  if (request.bypass_proxy) curl_easy_setopt(curl, CURLOPT_PROXY, "");
-  if (!request.ca_file.empty()) {
-    curl_easy_setopt(curl, CURLOPT_CAINFO, request.ca_file.c_str());
-    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  if (request.proxy) curl_easy_setopt(curl, CURLOPT_PROXY, request.proxy->c_str());
+  if (request.resume_from > 0) curl_easy_setopt(curl, CURLOPT_RANGE, absl::StrCat(request.resume_from, "-").c_str());
+  if (request.refuse_local) {
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, OnOpenSocket);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &exchange);
   }
+  ConfigureTls(exchange);
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
   if (!request.body.empty()) {
@@ -116,7 +195,7 @@ absl::Status StatusOfTransfer(CURLcode code) {
     case CURLE_SSL_CONNECT_ERROR:
       return absl::FailedPreconditionError(text);
     case CURLE_PEER_FAILED_VERIFICATION:
-      return absl::PermissionDeniedError(text);
+      return absl::AbortedError("its TLS certificate is not trusted, or names another host");
     default:
       return absl::UnavailableError(text);
   }
@@ -129,28 +208,39 @@ std::string HttpResponse::Header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
+absl::Duration HttpResponse::RetryAfter(absl::Time now) const {
+  const std::string value = Header("retry-after");
+  if (uint32_t seconds = 0; absl::SimpleAtoi(value, &seconds)) return absl::Seconds(seconds);
+  return std::max(absl::FromTimeT(curl_getdate(value.c_str(), nullptr)) - now, absl::ZeroDuration());
+}
+
 absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
-  static HandlePool& pool = *new HandlePool;  // Outlives every thread.
-  curl_slist* headers = nullptr;
-  CurlHandle handle = pool.Take();
-  const absl::Cleanup release = [&] {
-    pool.Return(std::move(handle));
-    curl_slist_free_all(headers);
-  };
+  CurlHandle handle = Handles().Take();
+  Exchange exchange{.request = request, .curl = handle.get()};
+  const absl::Cleanup release = [&] { Handles().Return(std::move(handle)); };
+  if (request.refuse_local && IsLocalHost(exchange.url.Part(CURLUPART_HOST))) return LocalAddressError();
   for (const std::string& header : request.headers) {
     if (ContainsAny(header, {"\r", "\n"})) return absl::InvalidArgumentError("a header holds a line break");
-    headers = curl_slist_append(headers, header.c_str());
+    exchange.headers.reset(curl_slist_append(exchange.headers.release(), header.c_str()));
   }
-  Exchange exchange{.request = request, .curl = handle.get()};
-  Configure(exchange, headers);
+  Configure(exchange);
   const CURLcode code = curl_easy_perform(handle.get());
   if (!exchange.failure.ok()) return exchange.failure;
+  if (code == CURLE_COULDNT_CONNECT && exchange.refused_an_address) return LocalAddressError();
   if (code != CURLE_OK) return StatusOfTransfer(code);
   exchange.response.code = ResponseCode(handle.get());
   const char* redirect = nullptr;
   curl_easy_getinfo(handle.get(), CURLINFO_REDIRECT_URL, &redirect);
   if (redirect != nullptr) exchange.response.redirect = redirect;
   return std::move(exchange.response);
+}
+
+absl::StatusOr<std::string> SystemRoots() {
+  CurlHandle handle = Handles().Take();
+  const char* path = nullptr;
+  curl_easy_getinfo(handle.get(), CURLINFO_CAINFO, &path);
+  Handles().Return(std::move(handle));
+  return ReadFile(path == nullptr ? "" : path);
 }
 
 std::string UrlEscape(string_view text) {
@@ -161,15 +251,10 @@ std::string UrlEscape(string_view text) {
 }
 
 std::string OriginOf(const std::string& url) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
-  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return "";
-  const auto part = [&](CURLUPart which) {
-    char* text = nullptr;
-    curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
-    const std::unique_ptr<char, void (*)(void*)> owner(text, curl_free);
-    return absl::AsciiStrToLower(text == nullptr ? "" : text);
-  };
-  return absl::StrCat(part(CURLUPART_SCHEME), "://", part(CURLUPART_HOST), ":", part(CURLUPART_PORT));
+  const Url parsed(url);
+  if (!parsed.valid()) return "";
+  return absl::AsciiStrToLower(absl::StrCat(parsed.Part(CURLUPART_SCHEME), "://", parsed.Part(CURLUPART_HOST), ":",
+                                            parsed.Part(CURLUPART_PORT)));
 }
 
 }  // namespace cudagate

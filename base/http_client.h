@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -12,6 +13,14 @@
 
 namespace cudagate {
 
+struct HttpTls {
+  std::string ca_pem;  // Replaces the system's roots.
+  std::string certificate_pem;
+  std::string key_pem;
+  std::string server_name;  // What the certificate must name, in place of the URL's host.
+  bool insecure = false;
+};
+
 struct HttpRequest {
   std::string method = "GET";
   std::string url;
@@ -20,8 +29,10 @@ struct HttpRequest {
   absl::Time deadline = absl::InfiniteFuture();
   absl::Duration longest_silence = absl::Seconds(30);
   std::stop_token stop;
-  std::string ca_file;  // Replaces the system's roots.
-  bool bypass_proxy = false;
+  HttpTls tls;
+  std::optional<std::string> proxy;  // Empty for none. By default, that of the environment.
+  bool refuse_local = false;         // See addresses.h. It is checked again once a name is resolved.
+  int64_t resume_from = 0;           // The body's bytes before this are left out, whether or not the server has ranges.
   size_t body_limit = size_t{4} << 20;
   ByteSink sink;  // If set, takes the body of a 2xx response, without a limit.
 };
@@ -34,11 +45,16 @@ struct HttpResponse {
 
   bool ok() const { return code / 100 == 2; }
   std::string Header(const std::string& name) const;
+  // Zero if there is no such header.
+  absl::Duration RetryAfter(absl::Time now) const;
 };
 
 // Any HTTP status is a response. Errors name neither the URL nor a header, since either may hold a credential.
-// A failed TLS handshake is FailedPrecondition.
+// A failed TLS handshake is FailedPrecondition, and a refused address or certificate is Aborted.
 absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request);
+
+// The certificates that are trusted by default, as PEM.
+absl::StatusOr<std::string> SystemRoots();
 
 std::string UrlEscape(string_view text);
 

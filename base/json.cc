@@ -3,7 +3,6 @@
 namespace cudagate {
 namespace {
 
-// Copying and printing recurse, so depth is bounded before a document is used.
 bool NestsDeeperThan(const Json& value, int depth) {
   if (!value.is_structured()) return false;
   return depth == 0 || std::ranges::any_of(value, [&](const Json& inner) { return NestsDeeperThan(inner, depth - 1); });
@@ -14,7 +13,7 @@ bool NestsDeeperThan(const Json& value, int depth) {
 absl::StatusOr<Json> ParseJson(string_view text) {
   Json value = Json::parse(text.begin(), text.end(), nullptr, /*allow_exceptions=*/false);
   if (value.is_discarded()) return absl::InvalidArgumentError("not valid JSON");
-  if (NestsDeeperThan(value, 200)) return absl::InvalidArgumentError("JSON nested over 200 levels deep");
+  if (NestsDeeperThan(value, kDeepestJson)) return absl::InvalidArgumentError("JSON nested over 200 levels deep");
   return absl::StatusOr<Json>(absl::in_place, std::move(value));
 }
 

@@ -14,6 +14,9 @@ namespace cudagate {
 using Json = nlohmann::json;
 using StringMap = std::map<std::string, std::string>;
 
+// Copying and printing recurse, so depth is bounded before a document is used.
+inline constexpr int kDeepestJson = 200;
+
 // The error never quotes the text, which may be a secret or a foreign server's reply.
 absl::StatusOr<Json> ParseJson(string_view text);
 

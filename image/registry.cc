@@ -88,7 +88,7 @@ absl::StatusOr<HttpResponse> Registry::Send(const Session& session, const std::s
   const string_view host =
       reference_.registry == kDockerHub ? "registry-1.docker.io" : string_view(reference_.registry);
   request.url = absl::StrCat(session.scheme, "://", host, "/v2/", reference_.repository, "/", path);
-  request.bypass_proxy = IsLoopback(host);
+  if (IsLoopback(host)) request.proxy = "";
   return FetchFollowing(std::move(request), session.authorization, may_speak_http_);
 }
 

@@ -21,8 +21,10 @@ absl::StatusOr<Config> Config::InCluster() {
   }
   const std::string account = "/var/run/secrets/kubernetes.io/serviceaccount/";
   const bool ipv6 = absl::StrContains(host, ':');
-  return Config{absl::StrCat("https://", ipv6 ? "[" : "", host, ipv6 ? "]:" : ":", port), account + "ca.crt",
-                account + "token"};
+  return Config{.server = absl::StrCat("https://", ipv6 ? "[" : "", host, ipv6 ? "]:" : ":", port),
+                .ca_file = account + "ca.crt",
+                .token_file = account + "token",
+                .proxy = ""};
 }
 
 absl::Status ErrorOf(const Json& status) {
@@ -51,23 +53,41 @@ Client Client::Until(absl::Time deadline) const {
   return copy;
 }
 
-absl::StatusOr<Json> Client::Send(const std::string& path, HttpRequest request) const {
-  ASSIGN_OR_RETURN(const std::string token, ReadFile(config_.token_file));
+Client Client::WritingAtMost(double per_second) const {
+  Client copy = *this;
+  copy.writes_ = std::make_shared<RateLimiter>(per_second);
+  return copy;
+}
+
+absl::StatusOr<Json> Client::Send(const std::string& path, HttpRequest request, const JsonShape& shape) const {
+  if (writes_ && request.method != "GET") absl::SleepFor(writes_->Reserve(absl::Now()));
   request.url = config_.server + path;
-  request.headers.push_back(absl::StrCat("Authorization: Bearer ", absl::StripAsciiWhitespace(token)));
-  request.ca_file = config_.ca_file;
-  request.bypass_proxy = true;
+  request.tls = config_.tls;
+  request.proxy = config_.proxy;
+  if (!config_.ca_file.empty()) {
+    ASSIGN_OR_RETURN(request.tls.ca_pem, ReadFile(config_.ca_file));
+  }
+  ASSIGN_OR_RETURN(const std::string token, config_.token_file.empty() ? config_.token : ReadFile(config_.token_file));
+  if (!token.empty())
+    request.headers.push_back(absl::StrCat("Authorization: Bearer ", absl::StripAsciiWhitespace(token)));
   request.body_limit = size_t{128} << 20;
   if (!request.sink) request.deadline = std::min(deadline_, absl::Now() + absl::Seconds(10));
   const absl::StatusOr<HttpResponse> response = Fetch(request);
+  // Aborted stands for a conflict here.
+  if (absl::IsAborted(response.status()))
+    return Within("API server", absl::UnavailableError(response.status().message()));
   if (!response.ok()) return Within("API server", response.status());
-  if (response->ok()) return request.sink ? Json() : ParseJson(response->body);
+  if (response->ok()) return request.sink ? Json() : ParseJsonParts(response->body, shape);
   const Json status = ParseJson(response->body).value_or(Json());
   if (StringAt(status, "kind") == "Status") return ErrorOf(status);
   return ErrorOf({{"code", response->code}, {"message", absl::StrCat("API server: HTTP ", response->code)}});
 }
 
-absl::StatusOr<Json> Client::Get(const std::string& path) const { return Send(path, {}); }
+absl::StatusOr<Json> Client::Get(const std::string& path, const JsonShape& shape) const {
+  return Send(path, {}, shape);
+}
+
+absl::Status Client::Delete(const std::string& path) const { return Send(path, {.method = "DELETE"}).status(); }
 
 absl::StatusOr<Json> Client::Create(const std::string& collection, const Json& object) const {
   return Send(collection, {.method = "POST", .headers = {"Content-Type: application/json"}, .body = Dump(object)});
@@ -81,11 +101,13 @@ absl::StatusOr<Json> Client::Patch(const std::string& path, PatchType type, cons
                .body = Dump(patch)});
 }
 
-absl::StatusOr<std::string> Client::List(const std::string& collection,
-                                         const std::function<void(const Json&)>& visit) const {
+absl::StatusOr<std::string> Client::List(const std::string& collection, const std::function<void(const Json&)>& visit,
+                                         const JsonShape& shape) const {
+  const JsonShape page_shape = shape.Below("items", {"metadata"});
   std::string next_page;
   while (true) {
-    ASSIGN_OR_RETURN(const Json page, Get(WithQuery(collection, "limit=100&continue=" + UrlEscape(next_page))));
+    ASSIGN_OR_RETURN(const Json page,
+                     Get(WithQuery(collection, "limit=100&continue=" + UrlEscape(next_page)), page_shape));
     for (const Json& item : ArrayAt(page, "items")) visit(item);
     next_page = StringAt(page, "metadata", "continue");
     if (next_page.empty()) return StringAt(page, "metadata", "resourceVersion");
@@ -93,13 +115,15 @@ absl::StatusOr<std::string> Client::List(const std::string& collection,
 }
 
 absl::Status Client::Watch(const std::string& collection, const std::string& resource_version,
-                           const std::stop_token& stop, const std::function<absl::Status(const Json&)>& visit) const {
+                           const std::stop_token& stop, const std::function<absl::Status(const Json&)>& visit,
+                           const JsonShape& shape) const {
+  const JsonShape event_shape = shape.Below("object", {"type"});
   std::string pending;
   const auto split_events = [&](string_view bytes) {
     for (size_t end = bytes.find('\n'); end != string_view::npos; end = bytes.find('\n')) {
       absl::StrAppend(&pending, bytes.substr(0, end));
       bytes.remove_prefix(end + 1);
-      ASSIGN_OR_RETURN(const Json event, ParseJson(std::exchange(pending, {})));
+      ASSIGN_OR_RETURN(const Json event, ParseJsonParts(std::exchange(pending, {}), event_shape));
       RETURN_IF_ERROR(visit(event));
     }
     absl::StrAppend(&pending, bytes);

@@ -2,20 +2,26 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <stop_token>
 #include <string>
 
 #include "absl/time/time.h"
 #include "base/http_client.h"
-#include "base/json.h"
+#include "base/json_parts.h"
 #include "base/status.h"
+#include "kube/rate_limiter.h"
 
 namespace cudagate::kube {
 
 struct Config {
   std::string server;
+  // These are read for every request, since the kubelet renews them. They replace `tls.ca_pem` and `token`.
   std::string ca_file;
-  std::string token_file;  // Read for every request, since the kubelet renews it.
+  std::string token_file;
+  HttpTls tls;
+  std::string token;
+  std::optional<std::string> proxy;  // As in HttpRequest.
 
   static absl::StatusOr<Config> InCluster();
 };
@@ -30,22 +36,29 @@ class Client {
   // A copy whose calls end by `deadline`. Others take at most 10 seconds.
   Client Until(absl::Time deadline) const;
 
-  absl::StatusOr<Json> Get(const std::string& path) const;
+  // A copy whose writes, and those of its own copies, wait their turn.
+  Client WritingAtMost(double per_second) const;
+
+  // A `shape` keeps only those members of an object.
+  absl::StatusOr<Json> Get(const std::string& path, const JsonShape& shape = {}) const;
   absl::StatusOr<Json> Create(const std::string& collection, const Json& object) const;
   absl::StatusOr<Json> Patch(const std::string& path, PatchType type, const Json& patch) const;
+  absl::Status Delete(const std::string& path) const;
 
   // Page by page. `collection` may have a query. Returns the list's resourceVersion.
-  absl::StatusOr<std::string> List(const std::string& collection, const std::function<void(const Json&)>& visit) const;
+  absl::StatusOr<std::string> List(const std::string& collection, const std::function<void(const Json&)>& visit,
+                                   const JsonShape& shape = {}) const;
 
   // Calls `visit` for each watch event until the server ends the watch, or `visit` fails.
   absl::Status Watch(const std::string& collection, const std::string& resource_version, const std::stop_token& stop,
-                     const std::function<absl::Status(const Json&)>& visit) const;
+                     const std::function<absl::Status(const Json&)>& visit, const JsonShape& shape) const;
 
  private:
-  absl::StatusOr<Json> Send(const std::string& path, HttpRequest request) const;
+  absl::StatusOr<Json> Send(const std::string& path, HttpRequest request, const JsonShape& shape = {}) const;
 
   Config config_;
   absl::Time deadline_ = absl::InfiniteFuture();
+  std::shared_ptr<RateLimiter> writes_;
 };
 
 // For a Status object.

@@ -10,12 +10,20 @@ std::string KeyOf(const Json& object) {
   return absl::StrCat(name_space, name_space.empty() ? "" : "/", StringAt(object, "metadata", "name"));
 }
 
+JsonShape ShapeOf(Strings fields) {
+  if (fields.empty()) return {};
+  // The last two are those of an error.
+  fields.insert(fields.end(), {"metadata.name", "metadata.namespace", "metadata.resourceVersion", "code", "message"});
+  return JsonShape::Of(fields);
+}
+
 }  // namespace
 
-Watcher::Watcher(Client client, std::string collection, WatchHandlers handlers)
+Watcher::Watcher(Client client, std::string collection, WatchHandlers handlers, Strings fields)
     : client_(std::move(client)),
       collection_(std::move(collection)),
       handlers_(std::move(handlers)),
+      shape_(ShapeOf(std::move(fields))),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 void Watcher::Run(const std::stop_token& stop) {
@@ -24,12 +32,14 @@ void Watcher::Run(const std::stop_token& stop) {
   do {
     absl::Status status = resource_version_.empty() ? Relist() : absl::OkStatus();
     if (status.ok())
-      status =
-          client_.Watch(collection_, resource_version_, stop, [this](const Json& event) { return Deliver(event); });
+      status = client_.Watch(
+          collection_, resource_version_, stop, [this](const Json& event) { return Deliver(event); }, shape_);
     const bool expired = absl::IsOutOfRange(status);
     if (expired) resource_version_.clear();
     if (!status.ok() && !expired && !stop.stop_requested()) handlers_.on_error(Within(collection_, status));
-    pause = status.ok() || expired ? kShortestPause : std::min(2 * pause, absl::Seconds(8));
+    pause = status.ok() || expired ? kShortestPause : std::min(2 * pause, absl::Seconds(4));
+    // The next attempt is taken to have caught up if it has not failed by then.
+    if (!status.ok() && !expired) broken_until_millis_ = absl::ToUnixMillis(absl::Now() + pause + absl::Seconds(2));
   } while (SleepFor(pause, stop));
 }
 
@@ -41,7 +51,7 @@ absl::Status Watcher::Relist() {
     keys_.insert(key);
     handlers_.on_change(key, object);
   };
-  ASSIGN_OR_RETURN(resource_version_, client_.List(collection_, deliver));
+  ASSIGN_OR_RETURN(resource_version_, client_.List(collection_, deliver, shape_));
   for (const std::string& key : vanished) {
     keys_.erase(key);
     handlers_.on_delete(key);

@@ -18,11 +18,14 @@ struct WatchHandlers {
 
 class Watcher {
  public:
-  // `collection` may have a query.
-  Watcher(Client client, std::string collection, WatchHandlers handlers);
+  // `collection` may have a query. If `fields` are given, such as "spec.taints", objects have only those and their
+  // names.
+  Watcher(Client client, std::string collection, WatchHandlers handlers, Strings fields = {});
 
   // Whether the first list has been delivered.
   bool synced() const { return synced_; }
+  // Whether it is synced, and not known to be missing changes.
+  bool IsCurrent() const { return synced_ && absl::ToUnixMillis(absl::Now()) > broken_until_millis_; }
 
  private:
   void Run(const std::stop_token& stop);
@@ -32,9 +35,11 @@ class Watcher {
   const Client client_;
   const std::string collection_;
   const WatchHandlers handlers_;
+  const JsonShape shape_;
   std::set<std::string> keys_;
   std::string resource_version_;
   std::atomic<bool> synced_ = false;
+  std::atomic<int64_t> broken_until_millis_ = 0;
   std::jthread thread_;
 };
 

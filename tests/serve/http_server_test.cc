@@ -21,10 +21,7 @@ TEST(HttpServer, AWaitingHandlerDelaysNoOtherAndIsFinishedAtShutdown) {
                   return serve::Response{200, request.body};
                 }).value();
   const auto post = [port = server->port()](const char* path) {
-    return Fetch({.method = "POST",
-                  .url = absl::StrCat("http://127.0.0.1:", port, path),
-                  .body = "echo",
-                  .bypass_proxy = true})
+    return Fetch({.method = "POST", .url = absl::StrCat("http://127.0.0.1:", port, path), .body = "echo", .proxy = ""})
         .value();
   };
   auto slow = std::async(std::launch::async, post, "/slow");

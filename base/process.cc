@@ -1,0 +1,103 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/status.h"
+
+namespace cudagate {
+namespace {
+
+std::vector<char*> PointersTo(Strings& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+absl::StatusOr<pid_t> Spawn(const Command& command, int input, int output) {
+  Strings argv = command.argv;
+  Strings env;
+  for (const auto& [name, value] : command.env) env.push_back(absl::StrCat(name, "=", value));
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!command.env.contains(std::string(*variable, strcspn(*variable, "=")))) env.emplace_back(*variable);
+  }
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  if (!command.interactive) {
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  }
+  // The daemons block signals, and a child would inherit that.
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int error =
+      posix_spawnp(&child, argv.at(0).c_str(), &actions, &attributes, PointersTo(argv).data(), PointersTo(env).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return absl::ErrnoToStatus(error, "cannot start it");
+  return child;
+}
+
+absl::Status ReadToEnd(int descriptor, absl::Time deadline, const ByteSink& sink) {
+  std::array<char, 4096> buffer{};
+  while (absl::Now() < deadline) {
+    pollfd readable{descriptor, POLLIN};
+    if (poll(&readable, 1, 100) <= 0) continue;
+    const ssize_t size = read(descriptor, buffer.data(), buffer.size());
+    if (size <= 0) return absl::OkStatus();
+    RETURN_IF_ERROR(sink({buffer.data(), static_cast<size_t>(size)}));
+  }
+  return absl::DeadlineExceededError("it did not answer in time");
+}
+
+absl::StatusOr<Exit> RunToExit(const Command& command) {
+  const int input = memfd_create("input", MFD_CLOEXEC);
+  std::array<int, 2> ends = {-1, -1};
+  const absl::Cleanup release = [&] {
+    close(input);
+    close(ends[0]);
+  };
+  if (pwrite(input, command.input.data(), command.input.size(), 0) < 0 || pipe2(ends.data(), O_CLOEXEC) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot start it");
+  }
+  const absl::StatusOr<pid_t> child = Spawn(command, input, ends[1]);
+  close(ends[1]);
+  RETURN_IF_ERROR(child.status());
+  Exit exit;
+  const absl::Status reading = ReadToEnd(ends[0], command.deadline, AppendUpTo(size_t{1} << 20, exit.output));
+  int status = 0;
+  while (waitpid(*child, &status, WNOHANG) == 0) {
+    if (!reading.ok() || absl::Now() > command.deadline) kill(*child, SIGKILL);
+    absl::SleepFor(absl::Milliseconds(2));
+  }
+  RETURN_IF_ERROR(reading);
+  exit.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return exit;
+}
+
+}  // namespace
+
+absl::StatusOr<Exit> Execute(const Command& command) {
+  absl::StatusOr<Exit> exit = RunToExit(command);
+  if (!exit.ok()) return Within(Quoted(command.argv.front()), exit.status());
+  return exit;
+}
+
+}  // namespace cudagate
