@@ -86,7 +86,7 @@ std::string NeedsOf(const compat::Judge& judge, const compat::KnownGpu& known, c
       const bool counts = ruling.outcome != compat::Outcome::kFails || entry.sighting.fatal;
       const compat::Defect* defect = entry.sighting.fault.defect;
       if (counts && (defect == nullptr || entry.sighting.fatal)) {
-        AppendNew(codes, defect != nullptr ? defect->code : compat::WordingOf(judge, entry, {node}).code);
+        AppendNew(codes, std::string(entry.sighting.fault.Code()));
       }
     }
     if (ruling.outcome == compat::Outcome::kFails) {

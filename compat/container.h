@@ -18,6 +18,10 @@ struct Variable {
   std::optional<std::string> value;  // None for valueFrom.
 };
 
+// What a cluster makes of a finding, in place of the rules' own severity.
+enum class Severity { kOff, kWarns, kFails };
+using Severities = std::map<std::string, Severity, std::less<>>;  // By finding code.
+
 struct Container {
   std::string name;
   Strings command;
@@ -28,6 +32,7 @@ struct Container {
   Strings mounts;  // Clean paths that volumes cover.
   std::optional<int64_t> run_as_user;
   Requests requests;
+  Severities severities;
 
   // Whether a volume hides `path` or something below it.
   bool HasVolumeOver(string_view path) const;

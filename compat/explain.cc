@@ -32,10 +32,10 @@ std::string Subject(const Spread& spread, const std::vector<NodeGroup>& groups) 
 Finding FindingOf(const Judge& judge, const Spread& spread, const std::vector<NodeGroup>& groups) {
   const Sighting& sighting = spread.entry.sighting;
   Finding finding;
+  finding.set_code(std::string(sighting.fault.Code()));
   finding.set_severity(sighting.fatal ? "fails" : "warns");
   const std::string doubt = sighting.doubt.empty() ? "" : absl::StrCat(", ", sighting.doubt);
   if (const Defect* defect = sighting.fault.defect) {
-    finding.set_code(defect->code);
     finding.set_message(defect->message + doubt);
     finding.set_fix(defect->fix);
     return finding;
@@ -43,7 +43,6 @@ Finding FindingOf(const Judge& judge, const Spread& spread, const std::vector<No
   const Wording wording = WordingOf(judge, spread.entry, spread.nodes);
   Strings offers;
   for (const Node& node : spread.nodes) AppendNew(offers, DescribeNode(node, wording.aspect));
-  finding.set_code(wording.code);
   finding.set_message(absl::StrCat(wording.found, ", and ", Subject(spread, groups), " ", Summarize(offers),
                                    wording.effect.empty() ? "" : ": ", wording.effect, doubt));
   finding.set_fix(FixFor(judge, spread.entry, spread.nodes));

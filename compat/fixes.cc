@@ -53,17 +53,20 @@ std::optional<std::string> DriverFix(const Judge& judge, const Ruling::Entry& en
   };
   const auto mends = [&](const Version& driver) {
     return std::ranges::all_of(nodes, [&](Node node) {
-      if (node.driver >= driver || !Contains(DriversFor(node.gpus.front()), driver)) return false;
+      if (node.driver >= driver) return false;
       node.driver = driver;
       node.cuda.reset();
       return std::ranges::none_of(judge.Rule(node).entries, remains);
     });
   };
-  const std::vector<Version> drivers = DriversFor(nodes.front().gpus.front());
+  std::vector<Version> drivers = DriversFor(nodes.front().gpus.front());
+  for (const Node& node : nodes) {
+    std::erase_if(drivers, [own = DriversFor(node.gpus.front())](const Version& one) { return !Contains(own, one); });
+  }
   const auto lowest = std::ranges::find_if(drivers, mends);
   if (lowest == drivers.end()) return std::nullopt;
   return absl::StrCat("upgrade the driver to ", lowest->ToString(),
-                      std::all_of(lowest, drivers.end(), mends) ? " or later" : "");
+                      std::all_of(lowest + 1, drivers.end(), mends) ? " or later" : "");
 }
 
 std::string RebuildFix(const Ruling::Entry& entry, const std::vector<Node>& nodes) {
@@ -79,7 +82,7 @@ std::string RebuildFix(const Ruling::Entry& entry, const std::vector<Node>& node
   for (const Node& node : nodes) {
     if (const auto& capability = node.gpus.front().capability)
       AppendNew(targets, absl::StrCat("sm_", SmOf(*capability)));
-    const std::optional<Version> own = node.cuda || !node.driver ? node.cuda : CudaOfDriver(*node.driver);
+    const std::optional<Version> own = node.Cuda();
     if (own && (!cuda || own < cuda)) cuda = own;
   }
   if (fault.reason == Reason::kCudaTooNew) {

@@ -41,7 +41,16 @@ Judge::Judge(const ImageVariants& image, Container container) : container_(std::
       workloads_.emplace(architecture, FindWorkload(nullptr, container_, architecture));
     }
   }
+  for (auto& [architecture, workload] : workloads_) workload.severities = container_.severities;
   landmarks_ = LandmarksOf(container_.requests, workloads_);
+}
+
+Ruling Judge::RuleWrongPlatform(const Node& node) const {
+  std::vector<Sighting> sightings = {{{Reason::kWrongPlatform}, true}};
+  ApplySeverities(container_.severities, sightings);
+  if (sightings.empty()) return {};
+  return {sightings.front().fatal ? Outcome::kFails : Outcome::kWarns,
+          {{sightings.front(), nullptr, node.gpus.front()}}};
 }
 
 std::vector<const Workload*> Judge::WorkloadsFor(const Node& node) const {
@@ -62,6 +71,7 @@ bool Judge::GpuFails(const Node& node, const Gpu& gpu) const {
 }
 
 bool Judge::Fails(const Node& node) const {
+  if (WorkloadsFor(node).empty()) return RuleWrongPlatform(node).outcome == Outcome::kFails;
   return std::ranges::any_of(node.gpus, [&](const Gpu& gpu) { return GpuFails(node, gpu); });
 }
 
@@ -92,7 +102,7 @@ void Judge::RuleGpu(const Workload& workload, const Node& node, const Gpu& gpu, 
 
 Ruling Judge::Rule(const Node& node) const {
   const std::vector<const Workload*> workloads = WorkloadsFor(node);
-  if (workloads.empty()) return {Outcome::kFails, {{{{Reason::kWrongPlatform}, true}, nullptr, node.gpus.front()}}};
+  if (workloads.empty()) return RuleWrongPlatform(node);
   Ruling ruling;
   for (const Gpu& gpu : node.gpus) {
     const bool fails = GpuFails(node, gpu);

@@ -45,6 +45,7 @@ class Judge {
  private:
   // Empty if the image has no variant for the node.
   std::vector<const Workload*> WorkloadsFor(const Node& node) const;
+  Ruling RuleWrongPlatform(const Node& node) const;
   void RuleGpu(const Workload& workload, const Node& node, const Gpu& gpu, bool fails, Ruling& ruling) const;
   bool GpuFails(const Node& node, const Gpu& gpu) const;
 

@@ -87,6 +87,8 @@ std::optional<Runtime> ParseRuntime(string_view name) {
   return std::nullopt;
 }
 
+std::optional<Version> Node::Cuda() const { return cuda || !driver ? cuda : CudaOfDriver(*driver); }
+
 Node Node::FromProfile(const NodeProfile& profile) {
   Node node{.driver = Version::Parse(profile.driver_version()),
             .cuda = Version::Parse(profile.cuda_version()),

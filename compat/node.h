@@ -37,6 +37,9 @@ struct Node {
   std::vector<Gpu> gpus = {Gpu{}};  // Never empty.
 
   static Node FromProfile(const NodeProfile& profile);
+
+  // As stated, or else that of its driver.
+  std::optional<Version> Cuda() const;
 };
 
 // Reads the Node annotation. A format that this release does not know is an error, never a guess.

@@ -15,6 +15,16 @@ void Soften(Sightings& sightings, string_view doubt) {
   }
 }
 
+void Lower(const Severities& severities, Sightings& sightings) {
+  for (const auto& [code, severity] : severities) {
+    for (Sighting& sighting : sightings) {
+      if (severity != Severity::kFails && sighting.fatal && sighting.fault.Code() == code) {
+        sighting = {sighting.fault, false, "but this cluster only warns of that"};
+      }
+    }
+  }
+}
+
 void AppendSightings(const Sightings& more, Sightings& sightings) {
   sightings.insert(sightings.end(), more.begin(), more.end());
 }
@@ -135,6 +145,8 @@ Sightings ComponentFaults(const Workload& workload, const Component& component, 
   }
   Soften(standing, component.maybe_replaced);
   AppendSightings(standing, sightings);
+  // Before the alternatives are weighed: one whose fault is forgiven may run.
+  Lower(workload.severities, sightings);
   Soften(sightings, component.role == Component::Role::kMain ? string_view(component.maybe_unused) : "when it is used");
   return sightings;
 }
@@ -177,6 +189,55 @@ Sightings CudaRequestFaults(const Workload& workload, const Constraint& request,
 
 }  // namespace
 
+std::string_view Fault::Code() const {
+  switch (reason) {
+    case Reason::kWrongPlatform:
+      return "wrong-platform";
+    case Reason::kCudaRequest:
+    case Reason::kDriverRequest:
+    case Reason::kCapabilityRequest:
+      return "annotation-unmet";
+    case Reason::kCpuOnly:
+      return "cpu-only-build";
+    case Reason::kWrongVendor:
+      return "wrong-vendor";
+    case Reason::kNoCode:
+    case Reason::kPreAmpereMath:
+      return "no-kernel-image";
+    case Reason::kCompatGpu:
+    case Reason::kCompatDroppedGpu:
+      return "compat-unsupported-gpu";
+    case Reason::kCompatOlder:
+    case Reason::kCompatBranch:
+      return "compat-driver-mismatch";
+    case Reason::kCudaTooNew:
+    case Reason::kZstd:
+      return "driver-too-old";
+    case Reason::kPtxTooNew:
+      return "ptx-too-new";
+    case Reason::kRequirement:
+      return "requirement-unmet";
+    case Reason::kPtxJit:
+      return "ptx-jit";
+    case Reason::kDefect:
+      break;
+  }
+  return defect->code;
+}
+
+void ApplySeverities(const Severities& severities, Sightings& sightings) {
+  Lower(severities, sightings);
+  for (const auto& [code, severity] : severities) {
+    const auto concerned = [&code = code](const Sighting& sighting) { return sighting.fault.Code() == code; };
+    if (severity == Severity::kOff) std::erase_if(sightings, concerned);
+    for (Sighting& sighting : sightings) {
+      if (severity == Severity::kFails && !sighting.fatal && concerned(sighting)) {
+        sighting = {sighting.fault, true, "which this cluster does not allow"};
+      }
+    }
+  }
+}
+
 Sightings CodeFaults(const Workload& workload, const Component& component, const Host& host,
                      const DriverState& driver) {
   std::optional<Sightings> mildest;
@@ -203,6 +264,7 @@ Sightings FaultsOn(const Workload& workload, const Requests& requests, const Hos
                          !workload.requirements_in_doubt,
                          workload.requirements_in_doubt ? "unless a ConfigMap or Secret switches the check off" : ""});
   }
+  ApplySeverities(workload.severities, sightings);
   return sightings;
 }
 

@@ -29,6 +29,11 @@ enum class Reason {
   kPtxJit,
 };
 
+inline constexpr const char* kFindingCodes[] = {
+    "no-kernel-image",   "driver-too-old",  "ptx-too-new",        "compat-unsupported-gpu", "compat-driver-mismatch",
+    "requirement-unmet", "cpu-only-build",  "wrong-vendor",       "wrong-platform",         "annotation-unmet",
+    "library-mix",       "missing-library", "companion-mismatch", "duplicate-install",      "ptx-jit"};
+
 // Points into the workload. It holds no text, since most faults are found only to be counted.
 struct Fault {
   Reason reason;
@@ -39,6 +44,8 @@ struct Fault {
   const Requirement* requirement = nullptr;
   const Defect* defect = nullptr;
 
+  // Such as "no-kernel-image".
+  std::string_view Code() const;
   bool operator==(const Fault&) const = default;
 };
 
@@ -47,6 +54,9 @@ struct Sighting {
   bool fatal = false;  // The container certainly fails on this host, and this is a cause.
   string_view doubt;   // The clause that says why it is not fatal, if it otherwise would be.
 };
+
+// Lowers, drops and raises them as the cluster has chosen.
+void ApplySeverities(const Severities& severities, std::vector<Sighting>& sightings);
 
 std::vector<Sighting> FaultsOn(const Workload& workload, const Requests& requests, const Host& host);
 

@@ -36,12 +36,11 @@ Wording NoCodeWording(const Ruling::Entry& entry, const std::vector<Node>& nodes
                    DescribeTargets(fault.file->targets, one_capability ? entry.gpu.capability : std::nullopt), " only");
   if (entry.workload->ignores_ptx) found += ", CUDA_DISABLE_PTX_JIT rules out PTX";
   if (entry.workload->ignores_cubins) found += ", CUDA_FORCE_PTX_JIT rules out all but PTX";
-  return {"no-kernel-image", found, Aspect::kGpu, FailsWith(kNoKernelImage)};
+  return {found, Aspect::kGpu, FailsWith(kNoKernelImage)};
 }
 
 Wording RequestWording(string_view key, const std::optional<Constraint>& request, Aspect aspect) {
   return {
-      "annotation-unmet",
       absl::StrCat("the annotation cudagate.io/", key, " asks for ", request ? Shorten(request->ToString(), 80) : ""),
       aspect};
 }
@@ -61,8 +60,7 @@ Wording WordingOf(const Judge& judge, const Ruling::Entry& entry, const std::vec
   const std::string error_804 = FailsWith("Error 804: forward compatibility was attempted on non supported HW");
   switch (fault.reason) {
     case Reason::kWrongPlatform:
-      return {"wrong-platform",
-              absl::StrCat("the image is built for ", absl::StrJoin(judge.architectures(), ", "), " only"),
+      return {absl::StrCat("the image is built for ", absl::StrJoin(judge.architectures(), ", "), " only"),
               Aspect::kCpu, FailsWith("no match for platform in manifest") + " or \"exec format error\""};
     case Reason::kCudaRequest:
       return RequestWording("cuda", requests.cuda, Aspect::kDriver);
@@ -71,53 +69,44 @@ Wording WordingOf(const Judge& judge, const Ruling::Entry& entry, const std::vec
     case Reason::kCapabilityRequest:
       return RequestWording("compute-capability", requests.capability, Aspect::kGpu);
     case Reason::kCpuOnly:
-      return {"cpu-only-build", Named(fault) + " is a CPU-only build", Aspect::kGpu,
-              CpuOnlyEffect(fault.component->stack)};
+      return {Named(fault) + " is a CPU-only build", Aspect::kGpu, CpuOnlyEffect(fault.component->stack)};
     case Reason::kWrongVendor:
       if (fault.component->backend == Component::Backend::kXpu) {
-        return {"wrong-vendor", Named(fault) + " is built for Intel GPUs", Aspect::kGpu,
-                CpuOnlyEffect(fault.component->stack)};
+        return {Named(fault) + " is built for Intel GPUs", Aspect::kGpu, CpuOnlyEffect(fault.component->stack)};
       }
-      return {"wrong-vendor", Named(fault) + " is a ROCm build for AMD GPUs", Aspect::kGpu,
+      return {Named(fault) + " is a ROCm build for AMD GPUs", Aspect::kGpu,
               fault.component->stack == Stack::kTorch ? FailsWith("No HIP GPUs are available")
                                                       : CpuOnlyEffect(fault.component->stack)};
     case Reason::kNoCode:
       return NoCodeWording(entry, nodes);
     case Reason::kPreAmpereMath:
-      return {"no-kernel-image", Named(fault) + BuiltFor(*fault.build) + ", whose cuBLAS and cuDNN stop at sm_75",
-              Aspect::kGpu, FailsWith(kNoKernelImage) + " or CUBLAS_STATUS_EXECUTION_FAILED"};
+      return {Named(fault) + BuiltFor(*fault.build) + ", whose cuBLAS and cuDNN stop at sm_75", Aspect::kGpu,
+              FailsWith(kNoKernelImage) + " or CUBLAS_STATUS_EXECUTION_FAILED"};
     case Reason::kCompatGpu:
-      return {"compat-unsupported-gpu", compat + " gets loaded, which works only on data-centre GPUs",
-              Aspect::kGpuAndDriver, error_804};
+      return {compat + " gets loaded, which works only on data-centre GPUs", Aspect::kGpuAndDriver, error_804};
     case Reason::kCompatDroppedGpu:
-      return {"compat-unsupported-gpu", compat + " gets loaded, whose driver branch has dropped older GPUs",
-              Aspect::kGpu, error_804};
+      return {compat + " gets loaded, whose driver branch has dropped older GPUs", Aspect::kGpu, error_804};
     case Reason::kCompatOlder:
-      return {"compat-driver-mismatch", compat + " gets loaded in place of the node's newer one", Aspect::kDriver,
-              error_803};
+      return {compat + " gets loaded in place of the node's newer one", Aspect::kDriver, error_803};
     case Reason::kCompatBranch:
-      return {"compat-driver-mismatch", compat + " gets loaded, which supports only some driver branches",
-              Aspect::kDriver, error_803};
+      return {compat + " gets loaded, which supports only some driver branches", Aspect::kDriver, error_803};
     case Reason::kCudaTooNew:
-      return {"driver-too-old", Named(fault) + BuiltFor(*fault.build), Aspect::kDriver,
+      return {Named(fault) + BuiltFor(*fault.build), Aspect::kDriver,
               FailsWith(fault.component->stack == Stack::kTorch
                             ? "The NVIDIA driver on your system is too old"
                             : "CUDA driver version is insufficient for CUDA runtime version")};
     case Reason::kZstd:
-      return {"driver-too-old",
-              absl::StrCat(Named(fault), " has its code compressed with zstd, which needs driver ", kFirstZstdBranch),
+      return {absl::StrCat(Named(fault), " has its code compressed with zstd, which needs driver ", kFirstZstdBranch),
               Aspect::kDriver, FailsWith("device kernel image is invalid")};
     case Reason::kPtxTooNew:
-      return {"ptx-too-new",
-              absl::StrCat(Named(fault), " serves this GPU only with PTX of ISA ", NewestPtxIsa(*fault.file)),
+      return {absl::StrCat(Named(fault), " serves this GPU only with PTX of ISA ", NewestPtxIsa(*fault.file)),
               Aspect::kGpuAndDriver, FailsWith("the provided PTX was compiled with an unsupported toolchain")};
     case Reason::kRequirement:
-      return {"requirement-unmet",
-              absl::StrCat(Shorten(fault.requirement->variable(), 60), " requires ",
+      return {absl::StrCat(Shorten(fault.requirement->variable(), 60), " requires ",
                            Shorten(fault.requirement->head(), 80)),
               Aspect::kGpuAndDriver, FailsWith("nvidia-container-cli: requirement error: unsatisfied condition")};
     case Reason::kPtxJit:
-      return {"ptx-jit", Named(fault) + " serves this GPU only with PTX", Aspect::kGpu,
+      return {Named(fault) + " serves this GPU only with PTX", Aspect::kGpu,
               "the driver would compile it at each start, which can take many minutes"};
     case Reason::kDefect:
       break;
@@ -131,8 +120,7 @@ std::string DescribeNode(const Node& node, Aspect aspect) {
   std::string model = gpu.capability ? absl::StrCat("sm_", SmOf(*gpu.capability)) : "an unknown GPU";
   if (!gpu.product.empty()) model = absl::StrCat(Shorten(gpu.product, 60), " (", model, ")");
   std::string driver = node.driver ? absl::StrCat("driver ", node.driver->ToString()) : "an unknown driver";
-  const std::optional<Version> cuda = node.cuda || !node.driver ? node.cuda : CudaOfDriver(*node.driver);
-  if (cuda) absl::StrAppend(&driver, " (CUDA ", cuda->ToString(), ")");
+  if (const std::optional<Version> cuda = node.Cuda()) absl::StrAppend(&driver, " (CUDA ", cuda->ToString(), ")");
   if (aspect == Aspect::kGpuAndDriver) return absl::StrCat(model, " with ", driver);
   return aspect == Aspect::kGpu ? model : driver;
 }

@@ -12,7 +12,6 @@ namespace cudagate::compat {
 enum class Aspect { kGpu, kDriver, kGpuAndDriver, kCpu };
 
 struct Wording {
-  std::string code;
   std::string found;
   Aspect aspect;
   std::string effect;

@@ -18,6 +18,7 @@ struct Workload {
   bool ignores_cubins = false;  // CUDA_FORCE_PTX_JIT
   bool ignores_ptx = false;     // CUDA_DISABLE_PTX_JIT
   std::string architecture;
+  Severities severities;
 };
 
 Workload FindWorkload(std::shared_ptr<const Image> image, const Container& container, const std::string& architecture);

@@ -15,6 +15,7 @@ struct LayerBlob {
   int64_t size = 0;
   // Streams the stored bytes, and fails at the end if they are not the ones that were promised.
   std::function<absl::Status(const ByteSink&)> read;
+  std::string digest;  // Empty if `read` does not verify one.
 };
 
 struct ImageConfig {

@@ -7,22 +7,20 @@
 #include "base/status.h"
 
 namespace cudagate::image {
-namespace {
 
-// "host[:port]/path"
-std::string PatternOf(string_view key) {
-  if (!absl::ConsumePrefix(&key, "https://")) absl::ConsumePrefix(&key, "http://");
-  const std::pair<string_view, string_view> parts = absl::StrSplit(key, absl::MaxSplits('/', 1));
+Pattern Pattern::Parse(string_view text) {
+  if (!absl::ConsumePrefix(&text, "https://")) absl::ConsumePrefix(&text, "http://");
+  const std::pair<string_view, string_view> parts = absl::StrSplit(text, absl::MaxSplits('/', 1));
   string_view path = parts.second;
   if (IsOneOf(path, {"v1", "v2"})) path = "";
   if (!absl::ConsumePrefix(&path, "v1/")) absl::ConsumePrefix(&path, "v2/");
   const std::string host = absl::AsciiStrToLower(parts.first);
-  return absl::StrCat(IsOneOf(host, {"index.docker.io", "registry-1.docker.io"}) ? kDockerHub : host, "/", path);
+  return {IsOneOf(host, {"index.docker.io", "registry-1.docker.io"}) ? kDockerHub : host, std::string(path)};
 }
 
-bool HostMatches(string_view pattern, string_view registry) {
-  if (pattern == registry) return true;
-  const std::pair<string_view, string_view> wanted = absl::StrSplit(pattern, absl::MaxSplits(':', 1));
+bool Pattern::MatchesHost(string_view registry) const {
+  if (host == registry) return true;
+  const std::pair<string_view, string_view> wanted = absl::StrSplit(host, absl::MaxSplits(':', 1));
   const std::pair<string_view, string_view> actual = absl::StrSplit(registry, absl::MaxSplits(':', 1));
   const Strings globs = absl::StrSplit(wanted.first, '.');
   const Strings labels = absl::StrSplit(actual.first, '.');
@@ -32,7 +30,9 @@ bool HostMatches(string_view pattern, string_view registry) {
          });
 }
 
-}  // namespace
+bool Pattern::Matches(const Reference& reference) const {
+  return MatchesHost(reference.registry) && absl::StartsWith(reference.repository, path);
+}
 
 absl::Status Keyring::Add(string_view json) {
   ASSIGN_OR_RETURN(const Json config, ParseJson(json));
@@ -53,7 +53,7 @@ absl::Status Keyring::Add(string_view json) {
       credential.password = std::string(parts.second);
     }
     if (!credential.password.empty() || !credential.identity_token.empty())
-      by_pattern_.emplace(PatternOf(key), credential);
+      by_pattern_.emplace(Pattern::Parse(key), credential);
   }
   return absl::OkStatus();
 }
@@ -61,10 +61,7 @@ absl::Status Keyring::Add(string_view json) {
 std::vector<Credential> Keyring::For(const Reference& reference) const {
   std::vector<Credential> matches;
   for (const auto& [pattern, credential] : by_pattern_) {
-    const std::pair<string_view, string_view> parts = absl::StrSplit(pattern, absl::MaxSplits('/', 1));
-    if (HostMatches(parts.first, reference.registry) && absl::StartsWith(reference.repository, parts.second)) {
-      matches.push_back(credential);
-    }
+    if (pattern.Matches(reference)) matches.push_back(credential);
   }
   return matches;
 }

@@ -19,6 +19,20 @@ struct Credential {
   bool operator==(const Credential&) const = default;
 };
 
+// The images that a credential is for: "HOST[:PORT][/PATH]".
+struct Pattern {
+  // Drops a scheme and an API version, and knows Docker Hub's aliases.
+  static Pattern Parse(string_view text);
+
+  // Each part of the host is a glob.
+  bool MatchesHost(string_view registry) const;
+  bool Matches(const Reference& reference) const;
+  auto operator<=>(const Pattern&) const = default;
+
+  std::string host;
+  std::string path;
+};
+
 class Keyring {
  public:
   // Reads config.json, .dockerconfigjson or the older .dockercfg. The error never quotes the text.
@@ -28,7 +42,7 @@ class Keyring {
   std::vector<Credential> For(const Reference& reference) const;
 
  private:
-  std::multimap<std::string, Credential, std::greater<>> by_pattern_;
+  std::multimap<Pattern, Credential, std::greater<>> by_pattern_;
 };
 
 }  // namespace cudagate::image

@@ -1,5 +1,7 @@
 #include "image/file_facts.h"
 
+#include <zlib.h>
+
 #include "base/paths.h"
 #include "compat/names.h"
 #include "compat/shell.h"
@@ -69,12 +71,18 @@ std::optional<ScriptFacts> ReadScript(string_view path, string_view text, bool i
   script.traits.set_changes_library_path(effects.changes_library_path || !is_whole);
   script.traits.set_runs_its_arguments(effects.runs_its_arguments);
   for (const std::string& word : effects.words) {
-    if (script.mentions.size() < 2000) script.mentions.emplace(BaseName(absl::StripSuffix(word, "/*.sh")));
+    const string_view name = BaseName(absl::StripSuffix(word, "/*.sh"));
+    const bool is_script = absl::EndsWith(name, ".sh") && !IsOneOf(name, {".sh", "*.sh"});
+    if (script.mentions.size() < 2000) script.mentions.emplace(ChecksumOfName(name), is_script);
   }
   return script;
 }
 
 }  // namespace
+
+uint32_t ChecksumOfName(string_view name) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(name.data()), name.size());
+}
 
 size_t FileFacts::Weight() const {
   constexpr size_t kPerString = 96;

@@ -1,18 +1,22 @@
 // What is kept of one file's content.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "image/elf.h"
 
 namespace cudagate::image {
 
+// A script's words may be credentials, and what is found in a layer is stored, so only their checksums are kept.
+uint32_t ChecksumOfName(string_view name);
+
 struct ScriptFacts {
   ScriptTraits traits;
-  std::set<std::string> mentions;  // The base names of its words, which may be other scripts.
+  // The base names of its words, which may be other scripts; true for those that look like one.
+  std::map<uint32_t, bool> mentions;
 };
 
 struct FileFacts {

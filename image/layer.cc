@@ -12,6 +12,10 @@ namespace {
 constexpr uint64_t kMostMemory = uint64_t{512} << 20;
 constexpr uint64_t kMostUnpacked = uint64_t{1} << 40;
 
+// Of all the images that this process is reading.
+constexpr uint64_t kMostSharedMemory = 2 * kMostMemory;
+std::atomic<uint64_t> shared_memory = 0;
+
 // Feeds libarchive, and keeps the real cause when that fails.
 struct TarInput {
   Inflater& inflater;
@@ -84,12 +88,20 @@ absl::StatusOr<Entries> ReadTar(Inflater& inflater, Budget& budget, const std::f
 
 }  // namespace
 
+Budget::~Budget() { shared_memory -= memory_; }
+
 absl::Status Budget::Spend(const Entry& entry) {
   if (entry.path.size() > 4096 || entry.target.size() > 4096)
     return absl::OutOfRangeError("a path is over 4,096 bytes long");
   const uint64_t cost = 200 + entry.path.size() + entry.target.size() + (entry.facts ? entry.facts->Weight() : 0);
-  if (memory_.fetch_add(cost) + cost <= kMostMemory) return absl::OkStatus();
-  return absl::OutOfRangeError("its list of files is over the limit of 512 MiB, about 1.7 million files");
+  const uint64_t own = memory_ += cost;
+  const uint64_t all = shared_memory += cost;
+  if (own > kMostMemory)
+    return absl::OutOfRangeError("its list of files is over the limit of 512 MiB, about 1.7 million files");
+  // Only the large ones give way.
+  if (all > kMostSharedMemory && own > kMostMemory / 8)
+    return absl::ResourceExhaustedError("too many large images are being read");
+  return absl::OkStatus();
 }
 
 absl::Status Budget::SpendUnpacked(uint64_t bytes) {

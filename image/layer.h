@@ -26,6 +26,8 @@ using Entries = std::deque<Entry>;
 // What one image may cost, shared by the threads that read its layers. Far above real images.
 class Budget {
  public:
+  ~Budget();
+
   absl::Status Spend(const Entry& entry);
   absl::Status SpendUnpacked(uint64_t bytes);
 

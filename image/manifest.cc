@@ -24,7 +24,7 @@ absl::StatusOr<LayerBlob> BlobOf(Store& store, const Json& descriptor) {
     }));
     return hash.Finish() == digest.hex() ? absl::OkStatus() : corrupt;
   };
-  return LayerBlob{size, read};
+  return LayerBlob{size, read, digest.ToString()};
 }
 
 absl::StatusOr<Json> ParseManifest(const std::string& text) {

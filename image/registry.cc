@@ -3,6 +3,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
 #include "base/json.h"
+#include "base/sha256.h"
 #include "base/status.h"
 
 namespace cudagate::image {
@@ -18,7 +19,9 @@ absl::Status StatusOfCode(int code) {
         absl::StrCat("access denied (HTTP ", code, "); check the name and the credentials"));
   }
   if (code == 404) return absl::NotFoundError("no such image (HTTP 404)");
-  return absl::UnavailableError(absl::StrCat(code == 429 ? "rate limited" : "unexpected answer", " (HTTP ", code, ")"));
+  const bool passing = code == 408 || code == 429 || code >= 500;
+  return {passing ? absl::StatusCode::kUnavailable : absl::StatusCode::kUnknown,
+          absl::StrCat(code == 429 ? "rate limited" : "unexpected answer", " (HTTP ", code, ")")};
 }
 
 // The value of `name` in a challenge such as: Bearer realm="https://auth.example/token",service="registry"
@@ -34,25 +37,12 @@ std::string BasicAuthorization(const Credential& credential) {
   return "Authorization: Basic " + absl::Base64Escape(credential.username + ":" + credential.password);
 }
 
-// Credentials go only to the origin that they are for: a blob's redirect usually leads to another company's storage.
-absl::StatusOr<HttpResponse> FetchFollowing(HttpRequest request, const std::string& authorization, bool allow_http) {
-  const std::string origin = OriginOf(request.url);
-  const Strings headers = request.headers;
-  for (int redirects = 0; redirects <= 10; ++redirects) {
-    const std::string target = OriginOf(request.url);
-    if (!allow_http && !absl::StartsWith(target, "https://"))
-      return absl::PermissionDeniedError("it sent us on to plain HTTP");
-    request.headers = headers;
-    if (!authorization.empty() && target == origin) request.headers.push_back(authorization);
-    ASSIGN_OR_RETURN(HttpResponse response, Fetch(request));
-    if (response.code / 100 != 3 || response.redirect.empty() || !request.body.empty()) {
-      // Only the origin itself may ask for credentials.
-      if (target != origin) response.headers.erase("www-authenticate");
-      return response;
-    }
-    request.url = response.redirect;
-  }
-  return absl::UnavailableError("over 10 redirects");
+// Rate limits go by account, and one user's must not silence another's.
+std::string AccountOf(const Reference& reference, const std::vector<Credential>& credentials) {
+  std::string account = reference.registry;
+  for (const Credential& one : credentials)
+    absl::StrAppend(&account, "\n", one.username, one.password, one.identity_token);
+  return Sha256Of(account);
 }
 
 }  // namespace
@@ -60,7 +50,34 @@ absl::StatusOr<HttpResponse> FetchFollowing(HttpRequest request, const std::stri
 Registry::Registry(Reference reference, RegistryOptions options)
     : reference_(std::move(reference)),
       options_(std::move(options)),
-      may_speak_http_(IsLoopback(reference_.registry) || Contains(options_.plain_http, reference_.registry)) {}
+      may_speak_http_(IsLoopback(reference_.registry) || Contains(options_.access.plain_http, reference_.registry)),
+      backoff_(AccountOf(reference_, options_.credentials), options_.first_pause, options_.stop) {}
+
+// Credentials go only to the origin that they are for: a blob's redirect usually leads to another company's storage.
+absl::StatusOr<HttpResponse> Registry::FetchFollowing(HttpRequest request, const std::string& authorization) const {
+  const std::string origin = OriginOf(request.url);
+  const Strings headers = request.headers;
+  if (options_.access.trusted_roots) request.tls.ca_pem = *options_.access.trusted_roots;
+  for (int redirects = 0; redirects <= 10; ++redirects) {
+    const std::string target = OriginOf(request.url);
+    if (!may_speak_http_ && !absl::StartsWith(target, "https://"))
+      return absl::AbortedError("it sent us on to plain HTTP");
+    if (target.empty()) return absl::AbortedError("it sent us on to something that is no URL");
+    request.refuse_local = options_.access.Guards(target);
+    request.proxy = IsLoopback(target.substr(target.find("://") + 3)) ? std::optional<std::string>("") : std::nullopt;
+    request.headers = headers;
+    if (!authorization.empty() && target == origin) request.headers.push_back(authorization);
+    ASSIGN_OR_RETURN(HttpResponse response, Fetch(request));
+    if (response.code / 100 != 3 || response.redirect.empty() || !request.body.empty()) {
+      // Only the origin itself may ask for credentials.
+      if (target != origin) response.headers.erase("www-authenticate");
+      if (response.code == 429 || response.code >= 500) backoff_.KeepQuietFor(response.RetryAfter(absl::Now()));
+      return response;
+    }
+    request.url = response.redirect;
+  }
+  return absl::AbortedError("over 10 redirects");
+}
 
 HttpRequest Registry::DocumentRequest() const {
   return {.headers = {kAcceptManifests},
@@ -88,8 +105,7 @@ absl::StatusOr<HttpResponse> Registry::Send(const Session& session, const std::s
   const string_view host =
       reference_.registry == kDockerHub ? "registry-1.docker.io" : string_view(reference_.registry);
   request.url = absl::StrCat(session.scheme, "://", host, "/v2/", reference_.repository, "/", path);
-  if (IsLoopback(host)) request.proxy = "";
-  return FetchFollowing(std::move(request), session.authorization, may_speak_http_);
+  return FetchFollowing(std::move(request), session.authorization);
 }
 
 absl::StatusOr<std::string> Registry::Authorize(const Session& session, const HttpResponse& refusal) const {
@@ -116,12 +132,12 @@ absl::StatusOr<std::string> Registry::Authorize(const Session& session, const Ht
     absl::StrAppend(&request.url, absl::StrContains(request.url, '?') ? "&" : "?", query);
     if (credential != nullptr) authorization = BasicAuthorization(*credential);
   }
-  const absl::StatusOr<HttpResponse> response = FetchFollowing(request, authorization, may_speak_http_);
+  const absl::StatusOr<HttpResponse> response = FetchFollowing(request, authorization);
   if (!response.ok()) return Within("token service", response.status());
   if (!response->ok()) return Within("token service", StatusOfCode(response->code));
   const Json answer = ParseJson(response->body).value_or(Json());
   const std::string& token = StringAt(answer, answer.contains("token") ? "token" : "access_token");
-  if (token.empty()) return absl::UnavailableError("token service: it gave no token");
+  if (token.empty()) return absl::UnknownError("token service: it gave no token");
   return "Authorization: Bearer " + token;
 }
 
@@ -135,13 +151,26 @@ absl::StatusOr<HttpResponse> Registry::Call(const std::string& path, const HttpR
   }
   if (response.ok() && response->code == 401) {  // Also when a token expires in the middle of a scan.
     const absl::StatusOr<std::string> authorization = Authorize(session, *response);
-    if (!authorization.ok()) return Within(reference_.registry, authorization.status());
+    RETURN_IF_ERROR(authorization.status());
     session.authorization = *authorization;
     Remember(session);
     response = Send(session, path, request);
   }
-  if (!response.ok()) return Within(reference_.registry, response.status());
-  if (!response->ok()) return Within(reference_.registry, StatusOfCode(response->code));
+  // A connection that is reset early looks like a failed handshake.
+  if (absl::IsFailedPrecondition(response.status())) return absl::UnavailableError(response.status().message());
+  if (response.ok() && !response->ok()) return StatusOfCode(response->code);
+  return response;
+}
+
+absl::StatusOr<HttpResponse> Registry::CallForDocument(const std::string& path, const std::string& method) {
+  absl::StatusOr<HttpResponse> response;
+  const auto attempt = [&] {
+    HttpRequest request = DocumentRequest();
+    request.method = method;
+    response = Call(path, request);
+    return response.status();
+  };
+  RETURN_IF_ERROR(Within(reference_.registry, backoff_.Retry(attempt)));
   return response;
 }
 
@@ -149,7 +178,7 @@ absl::StatusOr<std::string> Registry::ReadTop() {
   absl::StatusOr<HttpResponse> response;
   for (size_t credential = 0; credential <= options_.credentials.size(); ++credential) {
     Remember({CurrentSession().scheme, "", credential});
-    response = Call(TopPath(), DocumentRequest());
+    response = CallForDocument(TopPath());
     // Some registries hide what a credential may not read behind 404.
     if (!absl::IsPermissionDenied(response.status()) && !absl::IsNotFound(response.status())) break;
     if (credential + 1 == options_.credentials.size() && absl::IsNotFound(response.status())) break;
@@ -162,18 +191,38 @@ absl::StatusOr<std::string> Registry::ReadTop() {
 }
 
 absl::StatusOr<std::string> Registry::ReadManifest(const Digest& digest) {
-  ASSIGN_OR_RETURN(HttpResponse response, Call("manifests/" + digest.ToString(), DocumentRequest()));
+  ASSIGN_OR_RETURN(HttpResponse response, CallForDocument("manifests/" + digest.ToString()));
   return std::move(response.body);
 }
 
 absl::Status Registry::ReadBlob(const Digest& digest, const ByteSink& sink) {
-  return Call("blobs/" + digest.ToString(), {.stop = options_.stop, .sink = sink}).status();
+  int64_t received = 0;
+  absl::Status refusal;  // The sink's own, which no retry mends.
+  const auto count = [&](string_view bytes) {
+    received += static_cast<int64_t>(bytes.size());
+    return refusal = sink(bytes);
+  };
+  const auto attempt = [&] {
+    const absl::Status status =
+        Call("blobs/" + digest.ToString(), {.stop = options_.stop, .resume_from = received, .sink = count}).status();
+    if (!refusal.ok()) return absl::OkStatus();
+    return absl::IsDeadlineExceeded(status) ? absl::UnavailableError("the download has stalled") : status;
+  };
+  // A download that gets on deserves more attempts.
+  constexpr int64_t kProgress = int64_t{1} << 20;
+  absl::Status status;
+  for (int64_t before = -kProgress; received - before >= kProgress;) {
+    before = received;
+    status = backoff_.Retry(attempt);
+    if (!absl::IsUnavailable(status)) break;
+  }
+  return refusal.ok() ? Within(reference_.registry, status) : refusal;
 }
 
+bool Registry::HasBlob(const Digest& digest) { return CallForDocument("blobs/" + digest.ToString(), "HEAD").ok(); }
+
 bool Registry::StillNames(const Digest& digest) {
-  HttpRequest request = DocumentRequest();
-  request.method = "HEAD";
-  const absl::StatusOr<HttpResponse> response = Call(TopPath(), request);
+  const absl::StatusOr<HttpResponse> response = CallForDocument(TopPath(), "HEAD");
   return response.ok() && response->Header("docker-content-digest") == digest.ToString();
 }
 

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/http_client.h"
+#include "image/access.h"
+#include "image/backoff.h"
 #include "image/credentials.h"
 #include "image/store.h"
 
@@ -13,8 +15,9 @@ namespace cudagate::image {
 
 struct RegistryOptions {
   std::vector<Credential> credentials;  // Tried in order, then none.
-  Strings plain_http;                   // Registries that may speak HTTP, as loopback ones always may.
+  Access access;
   absl::Duration document_timeout = absl::Seconds(20);
+  absl::Duration first_pause = absl::Milliseconds(250);  // Before a retry.
   std::stop_token stop;
 };
 
@@ -24,7 +27,11 @@ class Registry : public Store {
 
   absl::StatusOr<std::string> ReadTop() override;
   absl::StatusOr<std::string> ReadManifest(const Digest& digest) override;
+  // A broken download goes on where it stopped.
   absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) override;
+
+  // Whether these credentials could read the blob.
+  bool HasBlob(const Digest& digest);
 
   // Whether the reference still names `digest`. It uses HEAD, which Docker Hub does not count as a pull.
   bool StillNames(const Digest& digest);
@@ -40,13 +47,16 @@ class Registry : public Store {
   std::string TopPath() const;
   Session CurrentSession();
   void Remember(const Session& session);
+  absl::StatusOr<HttpResponse> CallForDocument(const std::string& path, const std::string& method = "GET");
   absl::StatusOr<HttpResponse> Call(const std::string& path, const HttpRequest& request);
+  absl::StatusOr<HttpResponse> FetchFollowing(HttpRequest request, const std::string& authorization) const;
   absl::StatusOr<HttpResponse> Send(const Session& session, const std::string& path, HttpRequest request) const;
   absl::StatusOr<std::string> Authorize(const Session& session, const HttpResponse& refusal) const;
 
   const Reference reference_;
   const RegistryOptions options_;
   const bool may_speak_http_;
+  const Backoff backoff_;
   std::mutex mutex_;  // Guards session_.
   Session session_;
 };

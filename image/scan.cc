@@ -29,22 +29,34 @@ class TreeReader {
   absl::Status Proceed() const {
     if (failed_ || options_.stop.stop_requested()) return absl::CancelledError("the scan was stopped");
     if (absl::Now() < deadline_) return absl::OkStatus();
-    return absl::DeadlineExceededError(absl::StrCat("the scan took over ", absl::FormatDuration(options_.time_limit)));
+    return absl::OutOfRangeError(absl::StrCat("the scan took over ", absl::FormatDuration(options_.time_limit)));
   }
 
   void Work() {
     for (size_t index = next_to_read_++; index < content_.layers.size() && !failed_; index = next_to_read_++) {
-      const LayerBlob& layer = content_.layers[index];
-      const auto read_counting = [&](const ByteSink& sink) {
-        return layer.read([&](string_view bytes) {
-          const int64_t done = done_ += static_cast<int64_t>(bytes.size());
-          if (options_.progress) options_.progress(done, total_);
-          RETURN_IF_ERROR(Proceed());
-          return sink(bytes);
-        });
-      };
-      Finish(index, ReadLayer({layer.size, read_counting}, budget_, [this] { return Proceed(); }));
+      Finish(index, EntriesOf(content_.layers[index]));
     }
+  }
+
+  absl::StatusOr<Entries> EntriesOf(const LayerBlob& layer) {
+    RETURN_IF_ERROR(Proceed());
+    LayerCache* cache = layer.digest.empty() ? nullptr : options_.cache;
+    if (const std::optional<std::string> record = cache ? cache->Find(layer.digest) : std::nullopt) {
+      absl::StatusOr<Entries> entries = DecodeLayer(*record, budget_);
+      if (!absl::IsDataLoss(entries.status())) return entries;
+    }
+    const auto read_counting = [&](const ByteSink& sink) {
+      return layer.read([&](string_view bytes) {
+        const int64_t done = done_ += static_cast<int64_t>(bytes.size());
+        if (options_.progress) options_.progress(done, total_);
+        RETURN_IF_ERROR(Proceed());
+        return sink(bytes);
+      });
+    };
+    ASSIGN_OR_RETURN(Entries entries, ReadLayer({layer.size, read_counting}, budget_, [this] { return Proceed(); }));
+    if (const std::optional<std::string> record = cache ? EncodeLayer(entries) : std::nullopt)
+      cache->Put(layer.digest, *record);
+    return entries;
   }
 
   void Finish(size_t index, absl::StatusOr<Entries> entries) {

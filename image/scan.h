@@ -7,6 +7,7 @@
 
 #include "absl/time/time.h"
 #include "image/content.h"
+#include "image/layer_record.h"
 #include "image/tree.h"
 #include "proto/image_profile.pb.h"
 
@@ -17,6 +18,7 @@ struct ScanOptions {
   std::stop_token stop;
   // Stored bytes read so far, and in all. Called from several threads.
   std::function<void(int64_t done, int64_t total)> progress;
+  LayerCache* cache = nullptr;
 };
 
 // Reads two layers at a time.

@@ -26,11 +26,11 @@ std::vector<ListedScript> ShallowestScripts(const Inventory& inventory) {
   return scripts;
 }
 
-void InheritFromCallees(const std::map<string_view, ScriptTraits>& by_name, ListedScript& script) {
-  for (const std::string& name : script.facts->mentions) {
+void InheritFromCallees(const std::map<uint32_t, ScriptTraits>& by_name, ListedScript& script) {
+  for (const auto& [name, is_script] : script.facts->mentions) {
     const auto callee = by_name.find(name);
     if (callee == by_name.end()) {
-      if (absl::EndsWith(name, ".sh") && name != ".sh" && name != "*.sh") script.traits.set_runs_outside_script(true);
+      if (is_script) script.traits.set_runs_outside_script(true);
       continue;
     }
     if (callee->second.installs_packages()) script.traits.set_installs_packages(true);
@@ -41,13 +41,14 @@ void InheritFromCallees(const std::map<string_view, ScriptTraits>& by_name, List
 
 // By base name, since paths in scripts are full of variables. Naming a directory of hooks calls all of them.
 void InheritTraits(std::vector<ListedScript>& scripts) {
-  std::map<string_view, ScriptTraits> by_name;
+  std::map<uint32_t, ScriptTraits> by_name;
   for (int depth = 0; depth < 4; ++depth) {
     for (const ListedScript& script : scripts) {
       // Merging sets what is true. For conda or Ubuntu's ldconfig, the caller's arguments have told already.
       const string_view name = BaseName(script.path);
-      if (!compat::IsLauncherName(name) && name != "ldconfig") by_name[name].MergeFrom(script.traits);
-      if (absl::EndsWith(DirName(script.path), ".d")) by_name[BaseName(DirName(script.path))].MergeFrom(script.traits);
+      if (!compat::IsLauncherName(name) && name != "ldconfig") by_name[ChecksumOfName(name)].MergeFrom(script.traits);
+      if (absl::EndsWith(DirName(script.path), ".d"))
+        by_name[ChecksumOfName(BaseName(DirName(script.path)))].MergeFrom(script.traits);
     }
     for (ListedScript& script : scripts) InheritFromCallees(by_name, script);
   }

@@ -23,6 +23,7 @@ endfunction()
 
 add_library(cudagate_proto STATIC)
 target_proto(cudagate_proto image_profile)
+target_proto(cudagate_proto layer_record)
 target_proto(cudagate_proto node_profile)
 target_proto(cudagate_proto verdict)
 target_link_libraries(cudagate_proto PUBLIC protobuf::libprotobuf)

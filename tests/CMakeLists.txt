@@ -48,3 +48,4 @@ add_test_program(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc plugin/
 target_link_libraries(daemon_tests PRIVATE cudagate_plugin cudagate_webhook)
 
 add_subdirectory(cli)
+add_subdirectory(fuzz)

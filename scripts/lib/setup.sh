@@ -89,6 +89,16 @@ build() {
   cmake --build "$build_dir" --parallel "$(nproc)" --target "${@:-all}"
 }
 
+# build_preset PRESET [TARGET...]: builds in build/PRESET, as CMakePresets.json says.
+build_preset() {
+  local targets=("${@:2}")
+  install_build_tools
+  install_packages clang-19 libclang-rt-19-dev llvm-19
+  say "Building with $1"
+  cmake -S "$root" --preset "$1" >/dev/null
+  cmake --build "$root/build/$1" --parallel "$(nproc)" --target "${targets[@]:-all}"
+}
+
 # Runs a command in a new sandbox cluster, whose files are kept only if the command fails.
 in_sandbox() {
   local scratch

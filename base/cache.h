@@ -1,0 +1,59 @@
+// A map that drops expired entries, and the least recently used when it is full. Thread-safe.
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "absl/time/clock.h"
+
+namespace cudagate {
+
+template <typename Value>
+class Cache {
+ public:
+  Cache(size_t capacity, absl::Duration lifetime) : capacity_(capacity), lifetime_(lifetime) {}
+
+  std::optional<Value> Find(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_key_.find(key);
+    if (found == by_key_.end() || found->second->expires < absl::Now()) return std::nullopt;
+    entries_.splice(entries_.end(), entries_, found->second);
+    return found->second->value;
+  }
+
+  void Put(const std::string& key, Value value) { Put(key, std::move(value), lifetime_); }
+
+  void Put(const std::string& key, Value value, absl::Duration lifetime) {
+    const absl::Time now = absl::Now();
+    const std::scoped_lock lock(mutex_);
+    if (const auto old = by_key_.find(key); old != by_key_.end()) Drop(old->second);
+    while (!entries_.empty() && (entries_.size() >= capacity_ || entries_.front().expires < now))
+      Drop(entries_.begin());
+    entries_.push_back({key, std::move(value), now + lifetime});
+    by_key_.emplace(entries_.back().key, std::prev(entries_.end()));
+  }
+
+ private:
+  struct Entry {
+    std::string key;
+    Value value;
+    absl::Time expires;
+  };
+  using Position = typename std::list<Entry>::iterator;
+
+  void Drop(Position entry) {
+    by_key_.erase(entry->key);
+    entries_.erase(entry);
+  }
+
+  const size_t capacity_;
+  const absl::Duration lifetime_;
+  std::mutex mutex_;          // Guards the rest.
+  std::list<Entry> entries_;  // The least recently used first.
+  std::unordered_map<std::string_view, Position> by_key_;
+};
+
+}  // namespace cudagate

@@ -1,0 +1,119 @@
+#include "tests/fuzz/targets.h"
+
+#include <stdexcept>
+
+#include "compat/requests.h"
+#include "compat/requirement.h"
+#include "image/file_facts.h"
+#include "image/reference.h"
+#include "tests/support/binaries.h"
+
+namespace cudagate::testing {
+namespace {
+
+void Require(bool holds, const char* invariant) {
+  if (!holds) throw std::logic_error(invariant);
+}
+
+template <typename Scanner>
+void FeedInPieces(Scanner& scanner, string_view bytes, size_t piece) {
+  for (size_t at = 0; at < bytes.size(); at += piece) scanner.Feed(bytes.substr(at, piece));
+}
+
+void FuzzElf(const std::string& input) {
+  static image::Excerpts scratch;
+  // Each name has rules of its own.
+  for (const char* path : {"/lib/libcudnn.so.8", "/lib/libcuda.so.1"}) {
+    const auto facts_in = [&](size_t piece) {
+      image::FileScanner scanner(path, input.size(), scratch);
+      FeedInPieces(scanner, input, piece);
+      const auto facts = scanner.Finish();
+      return facts && facts->elf ? std::pair(facts->Weight() > 0, facts->elf->binary.ByteSizeLong())
+                                 : std::pair(false, size_t{0});
+    };
+    Require(facts_in(input.size()) == facts_in(1021), "the facts do not depend on how the bytes arrive");
+  }
+}
+
+Strings ElfSeeds() {
+  return {Elf{.soname = "libcudnn.so.8",
+              .needed = {"libcudnn_ops_infer.so.8"},
+              .runpath = "$ORIGIN",
+              .fatbins = {Fatbin("sm_70 compute_70")},
+              .exports = {"cudnnCreate"},
+              .imports = {"cudnnOps"},
+              .rodata = "libcudnn_cnn_infer.so.8"}
+              .Link(),
+          Elf{.soname = "libcuda.so.1",
+              .compat_note = R"({"format": 1, "CUDA version": "12.4", "driver": [535], "device": [2]})"}
+              .Link(),
+          Elf{.rpath = "/lib"}.Link()};
+}
+
+void FuzzFatbin(const std::string& input) {
+  const auto code_in = [&](size_t piece) {
+    image::FatbinScanner scanner(input.size());
+    FeedInPieces(scanner, input, piece);
+    return scanner.Summarize([](uint64_t /*offset*/) { return true; }).SerializeAsString();
+  };
+  Require(code_in(input.size()) == code_in(13), "the targets do not depend on how the bytes arrive");
+}
+
+Strings FatbinSeeds() { return {Fatbin("sm_70 sm_90a compute_90") + Fatbin("sm_100f sm_120", "13.0", true)}; }
+
+void FuzzReference(const std::string& input) {
+  const absl::StatusOr<image::Reference> reference = image::Reference::Parse(input);
+  if (!reference.ok()) return;
+  const std::string text = reference->ToString();
+  Require(!ContainsAny(text, {"?", "#", "\\", "%", " ", "/../"}) && Printable(text) == text, "it is safe in a URL");
+  const absl::StatusOr<image::Reference> again = image::Reference::Parse(text);
+  Require(text.size() > 512 || (again.ok() && again->ToString() == text), "its full form reads as itself");
+}
+
+Strings ReferenceSeeds() { return {"ubuntu", "[::1]:5000/a/b:1", "example.com/a@" + image::Digest::Of("").ToString()}; }
+
+void FuzzConstraint(const std::string& input) {
+  const compat::PodRequests requests = compat::ParseRequests({{"cudagate.io/cuda", input},
+                                                              {"cudagate.io/driver", input},
+                                                              {"cudagate.io/compute-capability", input},
+                                                              {"cudagate.io/torch", input},
+                                                              {"cudagate.io/" + input, "1"}},
+                                                             {"train"});
+  for (const Strings& messages : {requests.errors, requests.warnings}) {
+    for (const std::string& message : messages) Require(Printable(message) == message, "a message is one clean line");
+  }
+  const std::optional<compat::Constraint> constraint = compat::Constraint::Parse(input);
+  if (!constraint) return;
+  const std::optional<compat::Constraint> again = compat::Constraint::Parse(constraint->ToString());
+  for (const compat::Version& edge : constraint->Edges()) {
+    Require(!again || again->Allows(edge) == constraint->Allows(edge), "it prints as what it means");
+  }
+}
+
+Strings ConstraintSeeds() {
+  return {"12.4", ">=12.2,<13", "!=535.104.05", "12.x", "sm_80", "2.3.0+cu121", "cuda.train"};
+}
+
+void FuzzRequirement(const std::string& input) {
+  const compat::Host host{.driver = {535, 104}, .cuda = {12, 2}, .capability = {8, 0}};
+  static_cast<void>(compat::Requirement("NVIDIA_REQUIRE_CUDA", input).MetBy(host));
+  Require(compat::Requirement("NVIDIA_REQUIRE_CUDA", "cuda>=12.0 " + input).MetBy(host),
+          "one alternative that holds suffices");
+}
+
+Strings RequirementSeeds() { return {"cuda>=12.4 brand=tesla,driver>=470,driver<471", "arch!=8.0,cuda=11"}; }
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& FuzzTargets() {
+  static const std::map<std::string, FuzzTarget> kTargets = {
+      {"elf", {FuzzElf, ElfSeeds}},
+      {"fatbin", {FuzzFatbin, FatbinSeeds}},
+      {"reference", {FuzzReference, ReferenceSeeds}},
+      {"constraint", {FuzzConstraint, ConstraintSeeds}},
+      {"requirement", {FuzzRequirement, RequirementSeeds}},
+  };
+  return kTargets;
+}
+
+}  // namespace cudagate::testing
