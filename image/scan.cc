@@ -49,6 +49,7 @@ class TreeReader {
       return layer.read([&](string_view bytes) {
         const int64_t done = done_ += static_cast<int64_t>(bytes.size());
         if (options_.progress) options_.progress(done, total_);
+        if (options_.on_download) options_.on_download(std::ssize(bytes));
         RETURN_IF_ERROR(Proceed());
         return sink(bytes);
       });

@@ -19,6 +19,7 @@ struct ScanOptions {
   // Stored bytes read so far, and in all. Called from several threads.
   std::function<void(int64_t done, int64_t total)> progress;
   LayerCache* cache = nullptr;
+  std::function<void(int64_t bytes)> on_download;  // As `progress`, but with each piece's size.
 };
 
 // Reads two layers at a time.

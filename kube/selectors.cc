@@ -2,6 +2,24 @@
 
 namespace cudagate::kube {
 
+Labels::Labels(const StringMap& labels) : starts_{0} {
+  starts_.reserve(labels.size() + 1);
+  for (const auto& [key, value] : labels) {
+    absl::StrAppend(&text_, key, "=", value);
+    starts_.push_back(text_.size());
+  }
+  text_.shrink_to_fit();
+}
+
+std::optional<string_view> Labels::Find(string_view key) const {
+  for (size_t i = 1; i < starts_.size(); ++i) {
+    const string_view label = string_view(text_).substr(starts_[i - 1], starts_[i] - starts_[i - 1]);
+    if (label.size() > key.size() && label[key.size()] == '=' && absl::StartsWith(label, key))
+      return label.substr(key.size() + 1);
+  }
+  return std::nullopt;
+}
+
 Expression Expression::Parse(const Json& expression) {
   return {StringAt(expression, "key"), StringAt(expression, "operator"), AsStrings(At(expression, "values"))};
 }
@@ -12,14 +30,14 @@ Json Expression::ToJson() const {
   return expression;
 }
 
-bool Expression::Matches(const StringMap& labels) const {
-  const auto label = labels.find(key);
-  if (label == labels.end()) return op == "NotIn" || op == "DoesNotExist";
-  if (op == "In" || op == "NotIn") return Contains(values, label->second) == (op == "In");
+bool Expression::Matches(const Labels& labels) const {
+  const std::optional<string_view> label = labels.Find(key);
+  if (!label) return op == "NotIn" || op == "DoesNotExist";
+  if (op == "In" || op == "NotIn") return Contains(values, *label) == (op == "In");
   if (op != "Gt" && op != "Lt") return op == "Exists";
   int64_t actual = 0;
   int64_t bound = 0;
-  if (values.size() != 1 || !absl::SimpleAtoi(label->second, &actual) || !absl::SimpleAtoi(values.front(), &bound))
+  if (values.size() != 1 || !absl::SimpleAtoi(*label, &actual) || !absl::SimpleAtoi(values.front(), &bound))
     return false;
   return op == "Gt" ? actual > bound : actual < bound;
 }
@@ -43,17 +61,27 @@ Placement Placement::OfPodSpec(const Json& spec) {
   return placement;
 }
 
-bool Placement::Selects(const std::string& node_name, const StringMap& labels) const {
+bool Placement::Selects(const std::string& node_name, const Labels& labels) const {
   for (const auto& [key, value] : node_selector) {
-    const auto label = labels.find(key);
-    if (label == labels.end() || label->second != value) return false;
+    if (labels.Find(key) != string_view(value)) return false;
   }
   return terms.empty() || std::ranges::any_of(terms, [&](const Term& term) {
            return (term.always || !term.expressions.empty() || !term.fields.empty()) &&
                   std::ranges::all_of(term.expressions, [&](const Expression& one) { return one.Matches(labels); }) &&
-                  std::ranges::all_of(
-                      term.fields, [&](const Expression& one) { return one.Matches({{"metadata.name", node_name}}); });
+                  std::ranges::all_of(term.fields, [&](const Expression& one) {
+                    return one.Matches(StringMap{{"metadata.name", node_name}});
+                  });
          });
+}
+
+bool Placement::MaySelect(const std::string& key, const std::string& value) const {
+  const Labels known(StringMap{{key, value}});
+  const auto allows = [&](const Term& term) {
+    return std::ranges::all_of(term.expressions,
+                               [&](const Expression& one) { return one.key != key || one.Matches(known); });
+  };
+  return (!node_selector.contains(key) || node_selector.at(key) == value) &&
+         (terms.empty() || std::ranges::any_of(terms, allows));
 }
 
 bool Placement::Tolerates(const Taint& taint) const {

@@ -1,12 +1,27 @@
 // Which nodes a pod's selector, required affinity and tolerations allow, as the scheduler decides it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/json.h"
 
 namespace cudagate::kube {
+
+// A node's labels in one string, which takes a fifth of a map's memory.
+class Labels {
+ public:
+  Labels() = default;
+  Labels(const StringMap& labels);  // NOLINT(google-explicit-constructor): it stands for the map.
+
+  std::optional<string_view> Find(string_view key) const;
+  bool operator==(const Labels&) const = default;
+
+ private:
+  std::string text_;              // "KEY=VALUE" in order of key, end to end.
+  std::vector<uint32_t> starts_;  // Of each, and then the end.
+};
 
 struct Expression {
   std::string key;
@@ -15,7 +30,7 @@ struct Expression {
 
   static Expression Parse(const Json& expression);
   Json ToJson() const;
-  bool Matches(const StringMap& labels) const;
+  bool Matches(const Labels& labels) const;
   bool operator==(const Expression&) const = default;
 };
 
@@ -29,12 +44,16 @@ struct Taint {
   std::string key;
   std::string value;
   std::string effect;
+
+  bool operator==(const Taint&) const = default;
 };
 
 struct Placement {
   static Placement OfPodSpec(const Json& spec);
 
-  bool Selects(const std::string& node_name, const StringMap& labels) const;
+  bool Selects(const std::string& node_name, const Labels& labels) const;
+  // For a node of which only this label is known.
+  bool MaySelect(const std::string& key, const std::string& value) const;
   bool Tolerates(const Taint& taint) const;
 
   struct Toleration {

@@ -1,5 +1,6 @@
 #include "serve/http_server.h"
 
+#include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
@@ -10,7 +11,9 @@
 #include <optional>
 #include <thread>
 
+#include "base/file.h"
 #include "base/sleep.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "serve/log.h"
 
@@ -32,6 +35,7 @@ constexpr auto kLongestTransfer = std::chrono::seconds(10);
 struct Connection {
   asio::io_context events{1};
   Tcp::socket socket{events};
+  std::optional<std::string> client_name;
   std::atomic<bool> finished = false;
   std::jthread thread;
 };
@@ -55,8 +59,71 @@ error_code Await(Connection& connection, std::chrono::seconds limit, const std::
   return asio::error::timed_out;
 }
 
-Response Handle(const Handler& handler, http::request<http::string_body>& message) {
-  Request request{std::string(message.method_string()), std::string(message.target()), {}, std::move(message.body())};
+std::optional<std::string> ClientNameOn(const SSL* session) {
+  const X509* certificate = SSL_get0_peer_certificate(session);
+  if (certificate == nullptr) return std::nullopt;
+  std::array<char, 256> name{};
+  X509_NAME_get_text_by_NID(X509_get_subject_name(certificate), NID_commonName, name.data(), name.size());
+  return name.data();
+}
+
+// The TLS settings of new connections, made again when the certificates change.
+class TlsContexts {
+ public:
+  // `options` must outlive it.
+  explicit TlsContexts(const ServerOptions& options) : options_(options) {}
+
+  // Null while there has been no usable certificate.
+  std::shared_ptr<asio::ssl::context> Current() {
+    const absl::Status status = Reload();
+    if (std::exchange(last_status_, status) != status && !status.ok()) {
+      LogWarning("cannot load the certificate", {{"error", status.message()}});
+    }
+    return context_;
+  }
+
+ private:
+  absl::Status Reload() {
+    ASSIGN_OR_RETURN(TlsIdentity identity, options_.identity());
+    ASSIGN_OR_RETURN(std::string clients,
+                     options_.client_ca_file.empty() ? std::string() : ReadFile(options_.client_ca_file));
+    if (context_ && identity == identity_ && clients == clients_) return absl::OkStatus();
+    auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+    SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
+    // A resumed session would skip the check of the client.
+    SSL_CTX_set_session_cache_mode(context->native_handle(), SSL_SESS_CACHE_OFF);
+    context->set_options(SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(context->native_handle(), 0);
+    try {
+      context->use_certificate_chain(asio::buffer(identity.certificate_pem));
+      context->use_private_key(asio::buffer(identity.key_pem), asio::ssl::context::pem);
+      if (!options_.client_ca_file.empty()) {
+        context->add_certificate_authority(asio::buffer(clients));
+        context->set_verify_mode(asio::ssl::verify_peer);
+      }
+    } catch (const boost::system::system_error& error) {
+      return absl::InvalidArgumentError(error.what());
+    }
+    if (SSL_CTX_check_private_key(context->native_handle()) != 1)
+      return absl::InvalidArgumentError("the key is another certificate's");
+    std::tie(context_, identity_, clients_) = std::tuple(std::move(context), std::move(identity), std::move(clients));
+    LogInfo("loaded the certificate");
+    return absl::OkStatus();
+  }
+
+  const ServerOptions& options_;
+  std::shared_ptr<asio::ssl::context> context_;
+  TlsIdentity identity_;
+  std::string clients_;
+  absl::Status last_status_;
+};
+
+Response Handle(const Handler& handler, const Connection& connection, http::request<http::string_body>& message) {
+  Request request{std::string(message.method_string()),
+                  std::string(message.target()),
+                  {},
+                  std::move(message.body()),
+                  connection.client_name};
   for (const auto& field : message) {
     request.headers.emplace(absl::AsciiStrToLower(std::string(field.name_string())), std::string(field.value()));
   }
@@ -69,7 +136,8 @@ Response Handle(const Handler& handler, http::request<http::string_body>& messag
 }
 
 template <typename Stream>
-void Converse(Connection& connection, Stream& stream, const Handler& handler, const std::stop_token& stop) {
+void Converse(Connection& connection, Stream& stream, const Handler& handler, const std::atomic<bool>& draining,
+              const std::stop_token& stop) {
   boost::beast::flat_buffer buffer;
   buffer.reserve(size_t{16} << 10);
   for (bool keep_alive = true; keep_alive;) {
@@ -79,8 +147,8 @@ void Converse(Connection& connection, Stream& stream, const Handler& handler, co
         Await(connection, kLongestIdle, stop, [&](auto done) { http::async_read(stream, buffer, parser, done); });
     if (error && error != http::error::body_limit) return;
     Response response =
-        error ? Response{413, "the request is over the limit of 8 MiB\n"} : Handle(handler, parser.get());
-    keep_alive = !error && parser.get().keep_alive() && !stop.stop_requested();
+        error ? Response{413, "the request is over the limit of 8 MiB\n"} : Handle(handler, connection, parser.get());
+    keep_alive = !error && parser.get().keep_alive() && !draining && !stop.stop_requested();
     http::response<http::string_body> message(static_cast<http::status>(response.code), 11, std::move(response.body));
     for (const auto& [name, value] : response.headers) message.set(name, value);
     message.keep_alive(keep_alive);
@@ -93,18 +161,13 @@ void Converse(Connection& connection, Stream& stream, const Handler& handler, co
 class BeastServer : public HttpServer {
  public:
   // Throws what Asio throws.
-  BeastServer(const ServerOptions& options, Handler handler) : handler_(std::move(handler)) {
-    if (!options.certificate_file.empty()) {
-      tls_.emplace(asio::ssl::context::tls_server);
-      SSL_CTX_set_min_proto_version(tls_->native_handle(), TLS1_2_VERSION);
-      tls_->use_certificate_chain_file(options.certificate_file);
-      tls_->use_private_key_file(options.key_file, asio::ssl::context::pem);
-    }
-    Listen(options);
+  BeastServer(ServerOptions options, Handler handler) : options_(std::move(options)), handler_(std::move(handler)) {
+    Listen(options_);
     accepting_ = std::jthread([this](const std::stop_token& stop) { Accept(stop); });
   }
 
   uint16_t port() const override { return port_; }
+  void Drain() override { draining_ = true; }
 
  private:
   void Listen(const ServerOptions& options) {
@@ -122,6 +185,7 @@ class BeastServer : public HttpServer {
 
   void Accept(const std::stop_token& stop) {
     const std::stop_callback interrupt(stop, [this] { shutdown(acceptor_.native_handle(), SHUT_RDWR); });
+    TlsContexts contexts(options_);
     std::list<Connection> connections;
     while (!stop.stop_requested()) {
       try {
@@ -130,7 +194,8 @@ class BeastServer : public HttpServer {
         connection.socket.set_option(Tcp::no_delay(true));
         connections.remove_if([](const Connection& old) { return old.finished.load(); });
         if (connections.size() > kMostConnections) throw std::length_error("too many connections");
-        connection.thread = std::jthread([this, &connection, stop] { Serve(connection, stop); });
+        const std::shared_ptr<asio::ssl::context> tls = options_.identity ? contexts.Current() : nullptr;
+        connection.thread = std::jthread([this, &connection, tls, stop] { Serve(connection, tls.get(), stop); });
       } catch (const std::exception& error) {
         connections.remove_if([](const Connection& old) { return old.finished || !old.thread.joinable(); });
         if (SleepFor(absl::Milliseconds(10), stop)) LogWarning("a connection was dropped", {{"error", error.what()}});
@@ -138,21 +203,25 @@ class BeastServer : public HttpServer {
     }
   }
 
-  void Serve(Connection& connection, const std::stop_token& stop) {
-    if (tls_) {
-      boost::beast::ssl_stream<Tcp::socket&> stream(connection.socket, *tls_);
+  void Serve(Connection& connection, asio::ssl::context* tls, const std::stop_token& stop) {
+    if (tls != nullptr) {
+      boost::beast::ssl_stream<Tcp::socket&> stream(connection.socket, *tls);
       const auto handshake = [&](auto done) { stream.async_handshake(asio::ssl::stream_base::server, done); };
-      if (!Await(connection, kLongestTransfer, stop, handshake)) Converse(connection, stream, handler_, stop);
-    } else {
-      Converse(connection, connection.socket, handler_, stop);
+      if (!Await(connection, kLongestTransfer, stop, handshake)) {
+        connection.client_name = ClientNameOn(stream.native_handle());
+        Converse(connection, stream, handler_, draining_, stop);
+      }
+    } else if (!options_.identity) {
+      Converse(connection, connection.socket, handler_, draining_, stop);
     }
     error_code ignored;
     static_cast<void>(connection.socket.close(ignored));
     connection.finished = true;
   }
 
+  const ServerOptions options_;
   const Handler handler_;
-  std::optional<asio::ssl::context> tls_;
+  std::atomic<bool> draining_ = false;
   asio::io_context events_;
   Tcp::acceptor acceptor_{events_};
   uint16_t port_ = 0;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -16,6 +17,7 @@ struct Request {
   std::string target;                          // With its query.
   std::map<std::string, std::string> headers;  // Names in lower case.
   std::string body;
+  std::optional<std::string> client_name;  // The common name in a verified client certificate.
 
   std::string Path() const { return target.substr(0, target.find('?')); }
 };
@@ -28,11 +30,19 @@ struct Response {
 
 using Handler = std::function<Response(const Request&)>;
 
+struct TlsIdentity {
+  std::string certificate_pem;
+  std::string key_pem;
+
+  bool operator==(const TlsIdentity&) const = default;
+};
+
 struct ServerOptions {
   std::string address;  // Empty for every address, IPv4 and IPv6.
   uint16_t port = 0;
-  std::string certificate_file;  // Empty for plain HTTP.
-  std::string key_file;
+  // Asked for each connection. While it fails, or its parts do not match, the last one serves. Null for plain HTTP.
+  std::function<absl::StatusOr<TlsIdentity>()> identity;
+  std::string client_ca_file;  // If set, clients may show a certificate from it.
 };
 
 // Destruction stops accepting, and waits for the requests that are being answered.
@@ -42,6 +52,8 @@ class HttpServer {
   virtual ~HttpServer() = default;
 
   virtual uint16_t port() const = 0;
+  // From now on each answer closes its connection, so that clients move on before the server ends.
+  virtual void Drain() = 0;
 };
 
 // Answers /healthz and /readyz, and 404 to the rest.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/time/time.h"
 #include "serve/http_server.h"
 
 namespace prometheus {
@@ -24,7 +25,8 @@ class Metrics {
 
   Metrics();
 
-  void Count(const Metric& counter, const Labels& labels);
+  void Count(const Metric& counter, const Labels& labels, double amount = 1);
+  void Observe(const Metric& histogram, const Labels& labels, absl::Duration duration);
   void Set(const Metric& gauge, const Labels& labels, double value);
 
   Response Serve() const;

@@ -1,6 +1,6 @@
 #include "webhook/admission.h"
 
-#include "serve/log.h"
+#include "webhook/metrics.h"
 #include "webhook/pod_actions.h"
 
 namespace cudagate::webhook {
@@ -32,67 +32,98 @@ Json::array_t CreationPatch(const Json& pod, const Steering& steering, bool hold
 }
 
 serve::Response Admission::Serve(const serve::Request& request) {
-  const std::string path = request.Path();
-  if (!IsOneOf(path, {"/mutate", "/validate", "/bind"})) return serve::AnswerProbe(request, true, IsReady());
-  return ServeReview(request.body, [&](const Review& review) {
+  static const std::map<std::string, Answer (Admission::*)(const Review&)> kRoutes = {
+      {"/mutate", &Admission::Mutate},
+      {"/validate", &Admission::Validate},
+      {"/workload", &Admission::WarnOfWorkload},
+      {"/bind", &Admission::CheckBinding}};
+  const auto route = kRoutes.find(request.Path());
+  if (route == kRoutes.end() || request.method != "POST") return serve::AnswerProbe(request, true, IsReady());
+  const absl::Time began = absl::Now();
+  serve::Response response = ServeReview(request.body, [&](const Review& review) {
+    if (!IsReady()) CountFailOpen(FailOpen::kNotReady);
     if (!IsReady() || cluster_.ModeOfNamespace(review.name_space) == compat::Mode::kOff) return Answer{};
-    if (path == "/bind") return CheckBinding(review);
-    return path == "/mutate" ? Mutate(review) : Validate(review);
+    return (this->*route->second)(review);
   });
+  OwnMetrics().Observe(kAdmissionSeconds, {{"route", route->first}}, absl::Now() - began);
+  return response;
 }
 
 Admission::Assessment Admission::Assess(const Pod& pod, absl::Time deadline) {
-  ImageStates images = cluster_.ImagesOf(pod, kFreshFor, deadline);
-  Decision decision = cluster_.DecideOn(pod, images);
-  if (!decision.Denies()) return {std::move(images), std::move(decision)};
+  Assessment first{cluster_.ImagesOf(pod, kFreshFor, deadline)};
+  first.decision = cluster_.DecideOn(pod, first.images);
+  if (!first.decision->Denies()) return first;
   // Somebody who was just denied may have pushed a fix under the same tag. If the registry is slow to say, the
   // resolution that we have still stands.
-  ImageStates newer = cluster_.ImagesOf(pod, kPushGrace, deadline);
+  const ImageStates newer = cluster_.ImagesOf(pod, kPushGrace, deadline);
   const auto same = [](const ImageState& old, const ImageState& now) {
     return !now.resolved || now.identity == old.identity;
   };
-  if (std::ranges::equal(images, newer, same)) return {std::move(images), std::move(decision)};
-  decision = cluster_.DecideOn(pod, newer);
-  return {std::move(newer), std::move(decision)};
+  if (std::ranges::equal(first.images, newer, same)) return first;
+  return {newer, cluster_.DecideOn(pod, newer)};
 }
 
 Answer Admission::Mutate(const Review& review) {
-  const Pod pod = Pod::Parse(review.object, review.name_space, cluster_.settings());
-  if (pod.containers.empty() || cluster_.ModeOf(pod) != compat::Mode::kEnforce || pod.tied_to_its_node ||
-      !pod.node_name.empty() || pod.IsHeld()) {
+  const absl::Time deadline = absl::Now() + kCreateBudget;
+  const Pod pod = cluster_.ParsePod(review.object, review.name_space, deadline);
+  if (pod.containers.empty() || cluster_.ModeOf(pod) != compat::Mode::kEnforce || !pod.CanBeSteered() || pod.IsHeld())
     return {};
-  }
-  const auto [images, decision] = Assess(pod, absl::Now() + kCreateBudget);
-  if (decision.Denies()) return {};
+  const auto [images, decision] = Assess(pod, deadline);
+  if (decision->Denies()) return {};
   // The inspector steers a held pod once it knows more; what is added now could never be taken back.
   if (AnyOpen(images) && inspector_.InspectorIsUp()) return {.patch = CreationPatch(review.object, {}, true)};
-  if (AnyOpen(images))
-    serve::LogWarning("admitting a pod unchecked: the inspector is not running", {{"pod", pod.DisplayName()}});
-  return {.patch = CreationPatch(review.object, decision.steering, false)};
+  return {.patch = CreationPatch(review.object, decision->steering, false)};
 }
 
 Answer Admission::Validate(const Review& review) {
-  const Pod pod = Pod::Parse(review.object, review.name_space, cluster_.settings());
+  const absl::Time deadline = absl::Now() + kCreateBudget;
+  const Pod pod = cluster_.ParsePod(review.object, review.name_space, deadline);
   if (cluster_.ModeOf(pod) == compat::Mode::kOff) return {};
   // A held pod's images are the inspector's to judge: this replica may remember what the tag named before.
   const ImageStates unread(pod.containers.size());
-  auto [images, decision] =
-      pod.IsHeld() ? Assessment{unread, cluster_.DecideOn(pod, unread)} : Assess(pod, absl::Now() + kCreateBudget);
-  if (pod.IsHeld() && !decision.Denies()) return {.warnings = pod.annotation_warnings};
-  if (!decision.Denies()) {
-    if (AnyOpen(images))
-      decision.warnings.emplace_back("the image has not been read yet, so its CUDA code was not checked");
-    return {.warnings = decision.warnings};
+  const auto [images, decision] =
+      pod.IsHeld() ? Assessment{unread, cluster_.DecideOn(pod, unread)} : Assess(pod, deadline);
+  if (pod.IsHeld() && !decision->Denies()) return {.warnings = pod.annotation_warnings};
+  if (!review.dry_run) CountVerdict(images, *decision);
+  if (decision->Denies()) return Deny(pod, *decision, review.dry_run);
+  Answer answer{.warnings = decision->warnings};
+  if (!AnyOpen(images)) return answer;
+  answer.warnings.emplace_back("the image has not been read yet, so its CUDA code was not checked");
+  if (review.dry_run) return answer;
+  const bool inspector_up = inspector_.InspectorIsUp();
+  CountFailOpen(inspector_up ? FailOpen::kNotHeld : FailOpen::kInspectorDown);
+  if (!inspector_up)
+    serve::LogWarning("admitting a pod unchecked: the inspector is not running", {{"pod", pod.DisplayName()}});
+  return answer;
+}
+
+Answer Admission::Deny(const Pod& pod, const Decision& decision, bool dry_run) {
+  if (!cluster_.IsCurrent() && pod.annotation_errors.empty()) {
+    CountFailOpen(FailOpen::kStaleFleet);
+    serve::LogWarning("admitting a pod: our view of the nodes may be stale", {{"pod", pod.DisplayName()}});
+    return {.warnings = {decision.denial}};
   }
+  if (dry_run) return {decision.denial, decision.warnings};
   serve::LogInfo("denied a pod", {{"pod", pod.DisplayName()}, {"cause", decision.denial}});
   // A controller shows the denial only on itself, and users describe the Deployment, not its ReplicaSet.
-  if (pod.owner && !review.dry_run && !recently_posted_.Find(pod.owner->uid + decision.denial)) {
+  if (pod.owner && !recently_posted_.Find(pod.owner->uid + decision.denial)) {
     recently_posted_.Put(pod.owner->uid + decision.denial, true);
     background_.Add([this, owner = *pod.owner, cause = decision.denial](const std::stop_token& /*stop*/) {
       PostOn(cluster_.client(), kube::TopOwner(cluster_.client(), owner), kIncompatible, cause);
     });
   }
   return {decision.denial, decision.warnings};
+}
+
+Answer Admission::WarnOfWorkload(const Review& review) {
+  const absl::Time deadline = absl::Now() + kCreateBudget;
+  const Pod pod = cluster_.ParseWorkload(review.object, review.name_space, deadline);
+  if (cluster_.ModeOf(pod) == compat::Mode::kOff) return {};
+  const std::shared_ptr<const Decision> decision = Assess(pod, deadline).decision;
+  Answer answer{.warnings = decision->warnings};
+  if (decision->Denies())
+    answer.warnings.insert(answer.warnings.begin(), "its pods would be denied: " + decision->denial);
+  return answer;
 }
 
 Answer Admission::CheckBinding(const Review& review) {
@@ -102,46 +133,46 @@ Answer Admission::CheckBinding(const Review& review) {
   const absl::Time deadline = absl::Now() + kBindingBudget;
   const kube::Client client = cluster_.client().Until(deadline + absl::Milliseconds(200));
   const std::string& name = StringAt(review.object, "metadata", "name");
-  const auto admit_after = [&](const absl::Status& error) {
-    serve::LogWarning("admitting a binding unchecked",
-                      {{"pod", review.name_space + "/" + name}, {"error", error.message()}});
+  const auto admit_after = [&](FailOpen reason, string_view cause) {
+    CountFailOpen(reason);
+    serve::LogWarning("admitting a binding unchecked", {{"pod", review.name_space + "/" + name}, {"error", cause}});
     return Answer{};
   };
-  const absl::StatusOr<Json> object = client.Get(kube::PathOf("v1", "pods", review.name_space, name));
-  if (!object.ok()) return admit_after(object.status());
-  Pod pod = Pod::Parse(*object, review.name_space, cluster_.settings());
+  static const JsonShape kPodShape = JsonShape::Of(PodFields());
+  const absl::StatusOr<Json> object = client.Get(kube::PathOf("v1", "pods", review.name_space, name), kPodShape);
+  if (!object.ok()) return admit_after(FailOpen::kBindingError, object.status().message());
+  Pod pod = cluster_.ParsePod(*object, review.name_space, deadline);
   if (pod.containers.empty() || !pod.node_name.empty() || cluster_.ModeOf(pod) != compat::Mode::kEnforce) return {};
   pod.node_name = node;
   pod.annotation_errors.clear();  // They are no reason to fail a pod that exists.
   const auto [images, decision] = Assess(pod, deadline);
-  if (!decision.Denies() || review.dry_run) return {decision.denial};
+  if (!decision->Denies() || review.dry_run) return {decision->denial};
+  if (!cluster_.IsCurrent()) return admit_after(FailOpen::kStaleFleet, "our view of the node may be stale");
   // The scheduler would choose this node again and again, so a pod that cannot be failed must be let through.
-  const absl::StatusOr<bool> may_fail = ClaimFailure(client, pod, images, decision.denial);
-  if (!may_fail.ok()) return admit_after(may_fail.status());
-  background_.Add([this, pod, cause = decision.denial, fail = *may_fail](const std::stop_token& /*stop*/) {
+  const absl::StatusOr<bool> may_fail = ClaimFailure(client, pod, images, decision->denial);
+  if (!may_fail.ok()) return admit_after(FailOpen::kBindingError, may_fail.status().message());
+  background_.Add([this, pod, cause = decision->denial, fail = *may_fail](const std::stop_token& /*stop*/) {
     if (fail) {
       FailAfterBinding(pod, cause);
     } else {
       PostOn(cluster_.client(), pod.ref, kWarned, cause);
     }
   });
-  return {*may_fail ? decision.denial : ""};
+  return *may_fail ? Answer{decision->denial}
+                   : admit_after(FailOpen::kRoundSpent, "its owner has had pods failed already");
 }
 
-void Admission::FailAfterBinding(const Pod& judged, const std::string& cause) const {
+void Admission::FailAfterBinding(const Pod& judged, const std::string& cause) {
   // The scheduler writes its own condition at the same moment.
   absl::Status status = FailPod(cluster_.client(), judged, cause);
   for (int attempt = 0; attempt < 5 && absl::IsAborted(status); ++attempt) {
     const absl::StatusOr<Json> object = cluster_.client().Get(judged.Path());
     if (!object.ok()) break;
-    const Pod pod = Pod::Parse(*object, judged.ref.name_space, cluster_.settings());
-    const bool same_images =
-        std::ranges::equal(pod.containers, judged.containers, {}, &GpuContainer::image, &GpuContainer::image);
-    if (pod.ref.uid != judged.ref.uid || !pod.node_name.empty() || !same_images) return;
+    const Pod pod = cluster_.ParsePod(*object, judged.ref.name_space, absl::InfiniteFuture());
+    if (pod.ref.uid != judged.ref.uid || !pod.node_name.empty() || !pod.HasImagesOf(judged)) return;
     status = FailPod(cluster_.client(), pod, cause);
   }
-  if (!status.ok())
-    serve::LogWarning("cannot fail a pod", {{"pod", judged.DisplayName()}, {"error", status.message()}});
+  NoteError("fail a pod", status, judged.DisplayName());
 }
 
 }  // namespace cudagate::webhook

@@ -1,4 +1,4 @@
-// The three webhooks. Whatever goes wrong in them admits the pod. Thread-safe.
+// The webhooks. Whatever goes wrong in them admits the pod. Thread-safe.
 #pragma once
 
 #include "serve/work_queue.h"
@@ -13,20 +13,22 @@ class Admission {
   Admission(const kube::Client& client, Settings settings)
       : cluster_(client, std::move(settings)), inspector_(client, cluster_.settings()) {}
 
+  bool IsReady() const { return cluster_.IsSynced() && inspector_.IsSynced(); }
   serve::Response Serve(const serve::Request& request);
 
  private:
   struct Assessment {
     ImageStates images;
-    Decision decision;
+    std::shared_ptr<const Decision> decision;
   };
 
-  bool IsReady() const { return cluster_.IsSynced() && inspector_.IsSynced(); }
   Assessment Assess(const Pod& pod, absl::Time deadline);
   Answer Mutate(const Review& review);
   Answer Validate(const Review& review);
+  Answer Deny(const Pod& pod, const Decision& decision, bool dry_run);
+  Answer WarnOfWorkload(const Review& review);
   Answer CheckBinding(const Review& review);
-  void FailAfterBinding(const Pod& judged, const std::string& cause) const;
+  void FailAfterBinding(const Pod& judged, const std::string& cause);
 
   Cluster cluster_;
   InspectorWatch inspector_;

@@ -9,8 +9,6 @@
 
 namespace cudagate::webhook {
 
-// The oldest resolution that a verdict may rest on.
-inline constexpr absl::Duration kFreshFor = absl::Seconds(30);
 // How long before a pod a push may have ended, and still be missed by a rejection.
 inline constexpr absl::Duration kPushGrace = absl::Seconds(1);
 
@@ -31,8 +29,9 @@ using ImageStates = std::vector<ImageState>;
 
 class Catalog {
  public:
+  // `settings` must outlive it.
   Catalog(const kube::Client& client, const Settings& settings)
-      : profiles_(client), resolver_(client, settings.plain_http_registries) {}
+      : profiles_(client), resolver_(client, settings.registries) {}
 
   // Resolves the images side by side, and returns by `deadline` with whatever is known by then.
   ImageStates Lookup(const Pod& pod, const std::set<std::string>& architectures, absl::Duration max_age,

@@ -1,6 +1,6 @@
 #include "webhook/cluster.h"
 
-#include "serve/log.h"
+#include "webhook/metrics.h"
 
 namespace cudagate::webhook {
 
@@ -9,9 +9,12 @@ Cluster::Cluster(kube::Client client, Settings settings)
       settings_(std::move(settings)),
       fleet_(settings_),
       catalog_(client_, settings_),
+      claims_(client_, settings_),
+      autoscalers_(client_, settings_.fleet, fleet_),
       nodes_(client_, "/api/v1/nodes",
              {[this](const std::string& /*name*/, const Json& node) { fleet_.Update(node); },
-              [this](const std::string& name) { fleet_.Remove(name, absl::Now()); }, LogWatchError}),
+              [this](const std::string& name) { fleet_.Remove(name, absl::Now()); }, NoteWatchError},
+             Fleet::NodeFields()),
       namespaces_(client_, "/api/v1/namespaces?labelSelector=" + UrlEscape(compat::kModeKey),
                   {[this](const std::string& name, const Json& object) {
                      const std::string& label = StringAt(object, "metadata", "labels", compat::kModeKey);
@@ -21,7 +24,29 @@ Cluster::Cluster(kube::Client client, Settings settings)
                                          {{"namespace", name}, {"value", label}});
                      SetNamespaceMode(name, mode);
                    },
-                   [this](const std::string& name) { SetNamespaceMode(name, std::nullopt); }, LogWatchError}) {}
+                   [this](const std::string& name) { SetNamespaceMode(name, std::nullopt); }, NoteWatchError},
+                  {"metadata.labels"}) {}
+
+Pod Cluster::ParsePod(const Json& object, const std::string& name_space, absl::Time deadline) {
+  return Pod::Parse(object, name_space, settings_, [&](const Json& claim, const std::string& request) {
+    return claims_.BringsGpu(name_space, claim, request, deadline);
+  });
+}
+
+Pod Cluster::ParseWorkload(const Json& object, const std::string& name_space, absl::Time deadline) {
+  const Json& pod_template = TemplateOf(object);
+  Pod pod = ParsePod(pod_template, name_space, deadline);
+  pod.ref = {StringAt(object, "apiVersion"), StringAt(object, "kind"), name_space, StringAt(object, "metadata", "name"),
+             StringAt(object, "metadata", "uid")};
+  pod.tied_to_its_node = pod.ref.kind == "DaemonSet";
+  std::erase(pod.gates, kGateName);  // Only a pod can be held.
+  if (pod.containers.empty() || !pod.pull_secrets.empty()) return pod;
+  // Its pods will get those of their service account.
+  const std::string& account = StringAt(pod_template, "spec", "serviceAccountName");
+  const std::string path = kube::PathOf("v1", "serviceaccounts", name_space, account.empty() ? "default" : account);
+  pod.pull_secrets = PullSecretsOf(client_.Until(deadline).Get(path).value_or(Json()));
+  return pod;
+}
 
 void Cluster::SetNamespaceMode(const std::string& name, std::optional<compat::Mode> mode) {
   const std::scoped_lock lock(mutex_);
@@ -44,16 +69,26 @@ ImageStates Cluster::ImagesOf(const Pod& pod, absl::Duration max_age, absl::Time
   return catalog_.Lookup(pod, fleet_.Architectures(), max_age, deadline);
 }
 
-Decision Cluster::DecideOn(const Pod& pod, const ImageStates& images) {
-  return Decide(pod, ModeOf(pod), PodJudge(pod, images, judges_), fleet_, absl::Now());
+std::shared_ptr<const Decision> Cluster::DecideOn(const Pod& pod, const ImageStates& images) {
+  const compat::Mode mode = ModeOf(pod);
+  std::string key = absl::StrCat(fleet_.generation(), "/", static_cast<int>(mode), "/", pod.Fingerprint());
+  for (const ImageState& image : images) absl::StrAppend(&key, "/", image.identity);
+  std::shared_ptr<const Decision> decision = decisions_.Find(key).value_or(nullptr);
+  CountLookup("decision", decision != nullptr);
+  if (decision) return decision;
+  decision = std::make_shared<const Decision>(Decide(pod, mode, PodJudge(pod, images, judges_), fleet_, absl::Now()));
+  decisions_.Put(key, decision);
+  return decision;
 }
 
-void LogWatchError(const absl::Status& error) {
-  serve::LogWarning("a watch broke; retrying", {{"error", error.message()}});
+void CountVerdict(const ImageStates& images, const Decision& decision) {
+  if (images.empty()) return;
+  const char* verdict = decision.warnings.empty() ? "runs" : "warns";
+  if (std::ranges::any_of(images, [](const ImageState& image) { return image.IsOpen() || !image.resolved; }))
+    verdict = "unknown";
+  OwnMetrics().Count(kVerdicts, {{"verdict", decision.Denies() ? "fails" : verdict}});
+  for (const auto& [code, severity] : decision.findings)
+    OwnMetrics().Count(kFindings, {{"code", code}, {"severity", severity}});
 }
-
-std::string PendingPods() { return "/api/v1/pods?fieldSelector=" + UrlEscape("status.phase=Pending"); }
-
-std::string UnscheduledPods() { return PendingPods() + UrlEscape(",spec.nodeName="); }
 
 }  // namespace cudagate::webhook

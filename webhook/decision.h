@@ -12,8 +12,9 @@ struct Decision {
 
   std::string denial;  // One line: the cause and the fix.
   Strings warnings;
-  Steering steering;           // Empty for a pod that is denied.
-  std::string steering_cause;  // Why some candidates are ruled out, if any are.
+  std::set<std::pair<std::string, std::string>> findings;  // Codes with their severities.
+  Steering steering;                                       // Empty for a pod that is denied.
+  std::string steering_cause;                              // Why some candidates are ruled out, if any are.
 };
 
 // A pod with a node name is judged against that node. Only `kEnforce` denies or steers.

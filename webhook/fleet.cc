@@ -31,35 +31,64 @@ bool IsGpuNode(const Json& node, const Settings& settings) {
          });
 }
 
+bool ShowsAutoscaler(const Json& node) {
+  for (const char* section : {"labels", "annotations"}) {
+    for (const auto& [key, value] : At(node, "metadata", section).items()) {
+      if (StartsWithAny(key, {"karpenter.sh/", "cluster-autoscaler.kubernetes.io/"})) return true;
+    }
+  }
+  return false;
+}
+
+std::string ProfileTextOf(const Json& node) {
+  const Json& annotations = At(node, "metadata", "annotations");
+  // Where our plugin reports that the driver is gone, other labels are stale.
+  if (annotations.contains(compat::kProfileAnnotation) || annotations.contains(compat::kProblemAnnotation)) {
+    return StringAt(annotations, compat::kProfileAnnotation);
+  }
+  const std::optional<NodeProfile> discovered = DiscoveredProfile(At(node, "metadata", "labels"));
+  return discovered ? ToStoredJson(*discovered) : "";
+}
+
 }  // namespace
+
+Fleet::Fleet(const Settings& settings) : settings_(settings) {
+  for (const Pool& pool : settings.pools) {
+    AppendNew(pool_labels_, pool.label);
+    pools_.push_back(std::make_shared<const NodeClass>(NodeClass{
+        absl::StrCat("pool ", pools_.size()), compat::Node::FromProfile(pool.profile), {{pool.label, pool.value}}}));
+  }
+  NoteChange();
+}
+
+Strings Fleet::NodeFields() { return {"metadata.labels", "metadata.annotations", "spec.taints", "status.capacity"}; }
 
 void Fleet::Update(const Json& node) {
   const std::string& name = StringAt(node, "metadata", "name");
+  SetAutoscalerSign(name, ShowsAutoscaler(node));
   const bool has_gpus = IsGpuNode(node, settings_);
-  Member member{.labels = AsStringMap(At(node, "metadata", "labels"))};
+  const std::scoped_lock lock(mutex_);
+  // During a driver upgrade a node loses its profile and its capacity, and is still a GPU node.
+  if (!has_gpus && !members_.contains(name)) return;
+  Member member{.labels = AsStringMap(At(node, "metadata", "labels")), .node_class = FindClass(node)};
   for (const Json& taint : ArrayAt(node, "spec", "taints")) {
     if (IsPassing(StringAt(taint, "key"))) continue;
     member.taints.push_back({StringAt(taint, "key"), StringAt(taint, "value"), StringAt(taint, "effect")});
   }
-  std::string profile = StringAt(node, "metadata", "annotations", compat::kProfileAnnotation);
-  // Where our plugin reports that the driver is gone, other labels are stale.
-  if (profile.empty() && !At(node, "metadata", "annotations").contains(compat::kProblemAnnotation)) {
-    if (const auto discovered = DiscoveredProfile(At(node, "metadata", "labels"))) profile = ToStoredJson(*discovered);
-  }
-  const std::scoped_lock lock(mutex_);
-  // During a driver upgrade a node loses its profile and its capacity, and is still a GPU node.
-  if (!has_gpus && !members_.contains(name)) return;
-  member.node_class = FindClass(profile, member.labels);
+  // Most updates are heartbeats.
+  if (members_.contains(name) && members_.at(name) == member) return;
   members_[name] = std::move(member);
-  DropUnusedClasses();
+  NoteChange();
 }
 
-std::shared_ptr<const NodeClass> Fleet::FindClass(const std::string& profile, const StringMap& labels) {
-  NodeClass found{.key = profile};
-  for (const char* key : kSteeringLabels) {
-    if (const auto label = labels.find(key); label != labels.end()) found.labels.insert(*label);
+std::shared_ptr<const NodeClass> Fleet::FindClass(const Json& node) {
+  const std::string profile = ProfileTextOf(node);
+  if (profile.empty()) return nullptr;
+  NodeClass found;
+  for (const auto& [key, value] : At(node, "metadata", "labels").items()) {
+    if (Contains(kSteeringLabels, key) || Contains(pool_labels_, key)) found.labels.emplace(key, AsString(value));
   }
-  absl::StrAppend(&found.key, absl::StrJoin(found.labels, ",", absl::PairFormatter("=")));
+  found.key = absl::StrCat(profile, absl::StrJoin(found.labels, ",", absl::PairFormatter("=")));
   std::weak_ptr<const NodeClass>& known = classes_[found.key];
   if (auto shared = known.lock()) return shared;
   const absl::StatusOr<NodeProfile> parsed = compat::ParseNodeProfile(profile);
@@ -70,24 +99,48 @@ std::shared_ptr<const NodeClass> Fleet::FindClass(const std::string& profile, co
   return shared;
 }
 
-void Fleet::DropUnusedClasses() {
+void Fleet::NoteChange() {
   std::erase_if(classes_, [](const auto& entry) { return entry.second.expired(); });
+  architectures_.clear();
+  for (const auto& [key, weak] : classes_) {
+    if (const auto one = weak.lock()) architectures_.insert(one->node.architecture);
+  }
+  for (const auto& pool : pools_) architectures_.insert(pool->node.architecture);
+  if (architectures_.erase("") > 0 || architectures_.empty()) architectures_.insert("amd64");
+  ++generation_;
 }
 
 void Fleet::Remove(const std::string& name, absl::Time now) {
+  SetAutoscalerSign(name, false);
   const std::scoped_lock lock(mutex_);
-  if (const auto member = members_.find(name); member != members_.end()) {
-    member->second.left = member->second.node_class ? now : absl::InfinitePast();
-  }
+  const auto member = members_.find(name);
+  if (member == members_.end()) return;
+  member->second.left = member->second.node_class ? now : absl::InfinitePast();
   std::erase_if(members_, [&](const auto& entry) { return now - entry.second.left > kRememberedFor; });
-  DropUnusedClasses();
+  NoteChange();
+}
+
+void Fleet::SetAutoscalerSign(const std::string& source, bool shows) {
+  const std::scoped_lock lock(mutex_);
+  const bool had_none = autoscaler_signs_.empty();
+  if (shows) {
+    autoscaler_signs_.insert(source);
+  } else {
+    autoscaler_signs_.erase(source);
+  }
+  if (had_none != autoscaler_signs_.empty()) ++generation_;
+}
+
+bool Fleet::IsOpenEnded() const {
+  const std::shared_lock lock(mutex_);
+  return pools_.empty() && (settings_.fleet == FleetKind::kElastic ||
+                            (settings_.fleet == FleetKind::kAuto && !autoscaler_signs_.empty()));
 }
 
 std::shared_ptr<const NodeClass> Fleet::ClassOfNode(const std::string& name) const {
   const std::shared_lock lock(mutex_);
   const auto member = members_.find(name);
-  return member == members_.end() || member->second.left != absl::InfiniteFuture() ? nullptr
-                                                                                   : member->second.node_class;
+  return member != members_.end() && member->second.IsPresent() ? member->second.node_class : nullptr;
 }
 
 std::vector<std::shared_ptr<const NodeClass>> Fleet::Classes() const {
@@ -103,33 +156,34 @@ Strings Fleet::HostnamesOf(const NodeClass& node_class) const {
   const std::shared_lock lock(mutex_);
   Strings hostnames;
   for (const auto& [name, member] : members_) {
-    const auto label = member.labels.find(kHostnameLabel);
-    const bool present = member.left == absl::InfiniteFuture();
-    if (present && member.node_class.get() == &node_class && label != member.labels.end())
-      hostnames.push_back(label->second);
+    if (!member.IsPresent() || member.node_class.get() != &node_class) continue;
+    if (const std::optional<string_view> hostname = member.labels.Find(kHostnameLabel))
+      hostnames.emplace_back(*hostname);
   }
   return hostnames;
 }
 
 std::set<std::string> Fleet::Architectures() const {
-  std::set<std::string> architectures;
-  for (const auto& node_class : Classes()) architectures.insert(node_class->node.architecture);
-  if (architectures.erase("") > 0 || architectures.empty()) architectures.insert("amd64");
-  return architectures;
+  const std::shared_lock lock(mutex_);
+  return architectures_;
 }
 
 Candidates Fleet::CandidatesFor(const kube::Placement& placement, absl::Time now) const {
   const auto by_key = [](const auto& a, const auto& b) { return a != b && a->key < b->key; };
   std::map<std::shared_ptr<const NodeClass>, int, decltype(by_key)> counts;
   Candidates candidates;
+  for (const auto& pool : pools_) {
+    const auto& [label, value] = *pool->labels.begin();
+    if (placement.MaySelect(label, value)) candidates.pools.push_back(pool);
+    candidates.selects_a_pool |= placement.Selects("", StringMap{{label, value}, {"kubernetes.io/os", "linux"}});
+  }
   const std::shared_lock lock(mutex_);
   for (const auto& [name, member] : members_) {
     if (now - member.left > kRememberedFor || !placement.Selects(name, member.labels) ||
         !std::ranges::all_of(member.taints, [&](const kube::Taint& taint) { return placement.Tolerates(taint); })) {
       continue;
     }
-    (member.node_class ? counts[member.node_class] : candidates.unprofiled) +=
-        member.left == absl::InfiniteFuture() ? 1 : 0;
+    (member.node_class ? counts[member.node_class] : candidates.unprofiled) += member.IsPresent() ? 1 : 0;
   }
   for (const auto& [node_class, present] : counts) candidates.groups.push_back({node_class, present});
   return candidates;

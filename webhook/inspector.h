@@ -1,4 +1,4 @@
-// Reads the images of pending GPU pods. It releases or fails those that are held, and warns the others.
+// Follows pending GPU pods, has their images read, and then has each settled.
 #pragma once
 
 #include <map>
@@ -7,15 +7,15 @@
 #include <thread>
 
 #include "serve/lifecycle.h"
-#include "webhook/cluster.h"
 #include "webhook/scans.h"
+#include "webhook/settler.h"
 
 namespace cudagate::webhook {
 
 // Runs until it is destroyed. Two at once do no harm, as during an upgrade.
 class Inspector {
  public:
-  Inspector(const kube::Client& client, Settings settings, std::string identity);
+  Inspector(const kube::Client& client, Settings settings, const InspectorSettings& own, std::string identity);
 
   bool IsAlive() const { return pulse_.BeatWithin(absl::Minutes(1)); }
   // Once the Lease is taken, the webhook starts to hold pods.
@@ -29,26 +29,27 @@ class Inspector {
     bool pending = true;                           // False once it has left the watch.
   };
 
-  void Track(const std::string& key, const Json& object);
+  // For CronJobs and suspended Jobs, whose images can be read long before their pods come.
+  kube::WatchHandlers WorkloadHandlers(const std::string& kind);
+  void Track(const std::string& key, Pod pod);
   void Untrack(const std::string& key);
   void Advance();
-  // Asks for what is missing. False while it is worth waiting for.
-  bool ImagesAreSettled(ImageStates& images);
-  // Returns when to look at the pod again.
-  absl::Time Settle(const Pod& pod, const ImageStates& images);
-  void Report(const Pod& pod, const ImageStates& images, const Decision& decision) const;
-  absl::Time Deadline(const Pod& pod) const { return pod.created + cluster_.settings().max_hold; }
+  // Asks for what is missing. None while it is worth waiting for.
+  std::optional<ImageStates> SettledImages(const Tracked& tracked, absl::Time now);
   void KeepLease(const std::stop_token& stop);
 
   Cluster cluster_;
   Scans scans_;
+  Settler settler_;
   const std::string identity_;
   serve::Pulse pulse_;
   std::atomic<bool> lease_taken_ = false;
   std::mutex mutex_;  // Guards tracked_.
   std::map<std::string, Tracked> tracked_;
-  serve::WorkQueue writers_{16};
+  serve::WorkQueue writers_{16, 12};
   kube::Watcher pods_;
+  kube::Watcher jobs_;
+  kube::Watcher cron_jobs_;
   std::jthread loop_;
   std::jthread lease_keeper_;
 };

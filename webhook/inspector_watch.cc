@@ -1,8 +1,7 @@
 #include "webhook/inspector_watch.h"
 
 #include "base/sleep.h"
-#include "serve/log.h"
-#include "webhook/cluster.h"
+#include "webhook/metrics.h"
 #include "webhook/pod_actions.h"
 
 namespace cudagate::webhook {
@@ -14,27 +13,25 @@ InspectorWatch::InspectorWatch(const kube::Client& client, const Settings& setti
              {[this](const std::string& /*key*/, const Json& lease) {
                 expiry_millis_ = absl::ToUnixMillis(kube::Lease::ExpiryOf(lease));
               },
-              [this](const std::string& /*key*/) { expiry_millis_ = 0; }, LogWatchError}),
-      sweeper_([this](const std::stop_token& stop) {
-        while (SleepFor(std::min(settings_.max_hold / 4, absl::Seconds(30)), stop)) {
-          if (!InspectorIsUp()) ReleaseOverduePods();
-        }
-      }) {}
+              [this](const std::string& /*key*/) { expiry_millis_ = 0; }, NoteWatchError}),
+      sweeper_([this](const std::stop_token& stop) { Sweep(stop); }) {}
 
 bool InspectorWatch::InspectorIsUp() const { return absl::ToUnixMillis(absl::Now()) < expiry_millis_; }
 
-void InspectorWatch::ReleaseOverduePods() const {
-  absl::Status status;
-  const auto release_if_overdue = [&](const Json& object) {
-    const Pod pod = Pod::Parse(object, StringAt(object, "metadata", "namespace"), settings_);
-    if (!pod.IsHeld() || absl::Now() - pod.created < settings_.max_hold) return;
-    const absl::Status released = ReleasePod(client_, pod, {});
-    if (released.ok())
-      PostOn(client_, pod.ref, kUnchecked, "released without a check: the cudagate inspector is not running");
-    if (!absl::IsAborted(released)) status.Update(released);  // Then another replica was first.
-  };
-  status.Update(client_.List(UnscheduledPods(), release_if_overdue).status());
-  if (!status.ok()) serve::LogWarning("cannot release overdue pods; retrying", {{"error", status.message()}});
+void InspectorWatch::Sweep(const std::stop_token& stop) const {
+  const absl::Duration max_hold = settings_.max_hold;
+  // An inspector can renew its Lease and still get nothing done. That is rare, and listing pods is costly.
+  const absl::Duration distrust = std::max(2 * max_hold, absl::Minutes(2));
+  absl::Time swept = absl::Now();
+  while (SleepFor(absl::Seconds(1), stop)) {
+    const bool up = InspectorIsUp();
+    OwnMetrics().Set(kInspectorUp, {}, up ? 1 : 0);
+    if (absl::Now() - swept < (up ? distrust : std::min(max_hold / 4, absl::Seconds(30)))) continue;
+    swept = absl::Now();
+    NoteError("release overdue pods",
+              up ? ReleaseHeldPods(client_, settings_, distrust, "the cudagate inspector did not get to it")
+                 : ReleaseHeldPods(client_, settings_, max_hold, "the cudagate inspector is not running"));
+  }
 }
 
 }  // namespace cudagate::webhook

@@ -1,4 +1,4 @@
-// The webhook's eye on the inspector. While its Lease is stale, it releases the pods that have waited too long.
+// The webhook's eye on the inspector. It releases the pods that the inspector has left waiting.
 #pragma once
 
 #include <atomic>
@@ -18,7 +18,7 @@ class InspectorWatch {
   bool InspectorIsUp() const;
 
  private:
-  void ReleaseOverduePods() const;
+  void Sweep(const std::stop_token& stop) const;
 
   const kube::Client client_;
   const Settings& settings_;

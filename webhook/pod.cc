@@ -6,6 +6,46 @@
 namespace cudagate::webhook {
 namespace {
 
+// Builds a digest of values. Each goes in with its length, so that no two lists of them read the same.
+class Fingerprinter {
+ public:
+  void Add(string_view text) { absl::StrAppend(&text_, text.size(), ":", text); }
+
+  void Add(const Strings& texts) {
+    Add(absl::StrCat(texts.size()));
+    for (const std::string& text : texts) Add(text);
+  }
+
+  void Add(const StringMap& texts) {
+    Add(absl::StrCat(texts.size()));
+    for (const auto& [key, value] : texts) AddAll(key, value);
+  }
+
+  void Add(const std::vector<kube::Expression>& expressions) {
+    Add(absl::StrCat(expressions.size()));
+    for (const kube::Expression& one : expressions) AddAll(one.key, one.op, one.values);
+  }
+
+  template <typename... Values>
+  void AddAll(const Values&... values) {
+    (Add(values), ...);
+  }
+
+  std::string Finish() const { return Sha256Of(text_); }
+
+ private:
+  std::string text_;
+};
+
+bool ClaimsGpu(const Json& container, const Json& pod_spec, const ClaimTest& brings_gpu) {
+  for (const Json& use : ArrayAt(container, "resources", "claims")) {
+    for (const Json& claim : ArrayAt(pod_spec, "resourceClaims")) {
+      if (At(claim, "name") == At(use, "name") && brings_gpu(claim, StringAt(use, "request"))) return true;
+    }
+  }
+  return false;
+}
+
 bool RequestsGpu(const Json& container, const Settings& settings) {
   for (const char* section : {"limits", "requests"}) {
     // The API server has put quantities in their canonical form.
@@ -39,39 +79,67 @@ compat::Container SpecOf(const Json& container, const Json& pod_spec) {
   return spec;
 }
 
-std::string Fingerprint(const Json& container, const compat::Container& spec, const StringMap& annotations) {
-  return Sha256Of(Dump({spec.name, spec.command, spec.args, At(container, "env"), spec.env_from, spec.working_dir,
-                        spec.mounts, spec.run_as_user.value_or(-1), annotations}));
+std::string FingerprintOf(const compat::Container& spec, const StringMap& annotations) {
+  Fingerprinter print;
+  print.AddAll(spec.name, spec.command, spec.args, spec.working_dir, spec.mounts, annotations,
+               absl::StrCat(spec.env_from ? "+" : "-", spec.run_as_user.value_or(-1)));
+  for (const compat::Variable& variable : spec.env)
+    print.AddAll(variable.name, variable.value ? "=" + *variable.value : "");
+  return print.Finish();
 }
 
-void AddContainers(const Json& object, const Settings& settings, Pod& pod) {
+StringMap OwnAnnotations(const Json& object, const Settings& settings, Strings& warnings) {
+  StringMap annotations;
+  const Json& all = At(object, "metadata", "annotations");
+  for (const auto& [key, value] : all.items()) {
+    if (!absl::StartsWith(key, "cudagate")) continue;
+    if (settings.allows_mode_annotation || !absl::StartsWith(key, compat::kModeKey)) {
+      annotations.emplace(key, AsString(value));
+    } else {
+      AppendNew(warnings, absl::StrCat("the annotation ", compat::kModeKey, " is ignored: this cluster forbids it"));
+    }
+  }
+  return annotations;
+}
+
+void AddContainers(const Json& object, const Settings& settings, const ClaimTest& brings_gpu, Pod& pod) {
   const Json& pod_spec = At(object, "spec");
-  std::vector<const Json*> containers;
+  std::vector<std::pair<const Json*, bool>> containers;  // Each, and whether it gets a GPU.
   Strings names;
   for (const char* section : {"initContainers", "containers"}) {
     for (const Json& container : ArrayAt(pod_spec, section)) {
-      containers.push_back(&container);
+      containers.emplace_back(
+          &container, RequestsGpu(container, settings) || (brings_gpu && ClaimsGpu(container, pod_spec, brings_gpu)));
       names.push_back(StringAt(container, "name"));
     }
   }
-  StringMap annotations = AsStringMap(At(object, "metadata", "annotations"));
-  std::erase_if(annotations, [](const auto& entry) { return !absl::StartsWith(entry.first, "cudagate"); });
+  const StringMap annotations = OwnAnnotations(object, settings, pod.annotation_warnings);
   compat::PodRequests requests = compat::ParseRequests(annotations, names);
   pod.mode = requests.pod_wide.mode;
   pod.annotation_errors = requests.errors;
-  pod.annotation_warnings = requests.warnings;
-  const bool any_resource =
-      std::ranges::any_of(containers, [&](const Json* one) { return RequestsGpu(*one, settings); });
-  pod.any_container_suffices = !any_resource && requests.pod_wide.ConstrainNode();
-  for (const Json* container : containers) {
+  std::ranges::move(requests.warnings, std::back_inserter(pod.annotation_warnings));
+  pod.gets_gpu = std::ranges::any_of(containers, [](const auto& one) { return one.second; });
+  pod.any_container_suffices = !pod.gets_gpu && requests.pod_wide.ConstrainNode();
+  for (const auto& [container, gets_gpu] : containers) {
+    const compat::Requests& own = requests.by_container[StringAt(*container, "name")];
+    const bool named = std::ranges::any_of(annotations, [&container = container](const auto& entry) {
+      return absl::EndsWith(entry.first, "." + StringAt(*container, "name"));
+    });
+    const bool by_annotation = own.ConstrainNode() && (named || !pod.gets_gpu);
+    if ((!gets_gpu && !by_annotation) || own.mode == compat::Mode::kOff) continue;
+    if (settings.IsExemptImage(StringAt(*container, "image"))) {
+      // It may be the one that the annotations are meant for.
+      if (pod.any_container_suffices) {
+        pod.containers.clear();
+        return;
+      }
+      continue;
+    }
     compat::Container spec = SpecOf(*container, pod_spec);
-    spec.requests = requests.by_container[spec.name];
-    const bool named = std::ranges::any_of(
-        annotations, [&](const auto& entry) { return absl::EndsWith(entry.first, "." + spec.name); });
-    const bool by_annotation = spec.requests.ConstrainNode() && (named || !any_resource);
-    if ((!RequestsGpu(*container, settings) && !by_annotation) || spec.requests.mode == compat::Mode::kOff) continue;
-    pod.needs_profiled_node |= spec.requests.ConstrainNode();
-    std::string fingerprint = Fingerprint(*container, spec, annotations);
+    spec.requests = own;
+    spec.severities = settings.severities;
+    pod.needs_profiled_node |= own.ConstrainNode();
+    std::string fingerprint = FingerprintOf(spec, annotations);
     pod.containers.push_back({StringAt(*container, "image"), StringAt(*container, "imagePullPolicy") == "Never",
                               std::move(spec), std::move(fingerprint)});
   }
@@ -79,7 +147,8 @@ void AddContainers(const Json& object, const Settings& settings, Pod& pod) {
 
 }  // namespace
 
-Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings& settings) {
+Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings& settings,
+               const ClaimTest& brings_gpu) {
   const Json& metadata = At(object, "metadata");
   const Json& spec = At(object, "spec");
   const std::string& name = StringAt(metadata, "name");
@@ -94,11 +163,62 @@ Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings
   pod.tied_to_its_node = (pod.owner && pod.owner->kind == "DaemonSet") ||
                          At(metadata, "annotations").contains("kubernetes.io/config.mirror");
   for (const Json& gate : ArrayAt(spec, "schedulingGates")) pod.gates.push_back(StringAt(gate, "name"));
-  for (const Json& secret : ArrayAt(spec, "imagePullSecrets")) {
-    if (!StringAt(secret, "name").empty()) pod.pull_secrets.push_back(StringAt(secret, "name"));
-  }
-  AddContainers(object, settings, pod);
+  pod.pull_secrets = PullSecretsOf(spec);
+  AddContainers(object, settings, brings_gpu, pod);
   return pod;
 }
+
+std::string Pod::Fingerprint() const {
+  Fingerprinter print;
+  std::string flags;
+  for (const bool flag : {tied_to_its_node, HasForeignGate(), gets_gpu, any_container_suffices, needs_profiled_node})
+    flags += flag ? '1' : '0';
+  print.AddAll(flags, node_name, annotation_errors, annotation_warnings, placement.node_selector,
+               absl::StrCat(placement.terms.size(), " ", placement.tolerations.size()));
+  for (const kube::Term& term : placement.terms) print.AddAll(term.expressions, term.fields);
+  for (const auto& [taint, op] : placement.tolerations) print.AddAll(taint.key, taint.value, taint.effect, op);
+  for (const GpuContainer& container : containers) print.Add(container.fingerprint);
+  return print.Finish();
+}
+
+Strings PodFields() {
+  Strings fields;
+  const auto add = [&](string_view parent, std::initializer_list<string_view> names) {
+    for (const string_view name : names) fields.push_back(absl::StrCat(parent, ".", name));
+  };
+  add("metadata", {"name", "generateName", "namespace", "uid", "resourceVersion", "creationTimestamp",
+                   "ownerReferences", "annotations"});
+  add("spec", {"nodeName", "nodeSelector", "affinity", "tolerations", "schedulingGates", "imagePullSecrets",
+               "serviceAccountName", "resourceClaims", "securityContext.runAsUser"});
+  for (const string_view section : {"spec.initContainers", "spec.containers"}) {
+    add(section, {"name", "image", "imagePullPolicy", "command", "args", "env", "envFrom", "workingDir", "resources",
+                  "volumeMounts.mountPath", "securityContext.runAsUser"});
+  }
+  return fields;
+}
+
+Strings WorkloadFields() {
+  Strings fields = {"apiVersion", "kind", "metadata.name", "metadata.uid", "spec.suspend"};
+  for (const std::string& field : PodFields()) {
+    fields.insert(fields.end(), {"spec.template." + field, "spec.jobTemplate.spec.template." + field});
+  }
+  return fields;
+}
+
+const Json& TemplateOf(const Json& workload) {
+  const Json& job = At(workload, "spec", "jobTemplate");
+  return At(job.is_null() ? workload : job, "spec", "template");
+}
+
+Strings PullSecretsOf(const Json& holder) {
+  constexpr size_t kMostSecrets = 64;  // Each costs a request.
+  Strings names;
+  for (const Json& secret : ArrayAt(holder, "imagePullSecrets")) {
+    if (!StringAt(secret, "name").empty() && names.size() < kMostSecrets) names.push_back(StringAt(secret, "name"));
+  }
+  return names;
+}
+
+std::string PendingPods() { return "/api/v1/pods?fieldSelector=" + UrlEscape("status.phase=Pending"); }
 
 }  // namespace cudagate::webhook

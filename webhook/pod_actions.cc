@@ -1,7 +1,7 @@
 #include "webhook/pod_actions.h"
 
 #include "kube/events.h"
-#include "serve/log.h"
+#include "webhook/metrics.h"
 
 namespace cudagate::webhook {
 
@@ -18,6 +18,29 @@ absl::Status ReleasePod(const kube::Client& client, const Pod& pod, const Steeri
   RETURN_IF_ERROR(client.Patch(pod.Path(), kube::PatchType::kMerge, patch).status());
   serve::LogInfo("released a pod", {{"pod", pod.DisplayName()}});
   return absl::OkStatus();
+}
+
+absl::Status ReleaseHeldPods(const kube::Client& client, const Settings& settings, absl::Duration age,
+                             const std::string& why) {
+  absl::Status status;
+  const auto release = [&](const Json& object) {
+    const Pod pod = Pod::Parse(object, StringAt(object, "metadata", "namespace"), settings);
+    if (!pod.IsHeld() || absl::Now() - pod.created < age) return;
+    // Whatever else has changed in the pod since.
+    const Json gate = {{"$patch", "delete"}, {"name", kGateName}};
+    const Json patch = {{"metadata", {{"uid", pod.ref.uid}}}, {"spec", {{"schedulingGates", Json::array({gate})}}}};
+    const absl::Status released = client.Patch(pod.Path(), kube::PatchType::kStrategic, patch).status();
+    if (!absl::IsNotFound(released)) status.Update(released);
+    if (!released.ok()) return;
+    serve::LogWarning("released a pod unchecked", {{"pod", pod.DisplayName()}, {"cause", why}});
+    CountFailOpen(FailOpen::kOverdue);
+    OwnMetrics().Count(kVerdicts, {{"verdict", "unknown"}});
+    PostOn(client, pod.ref, kUnchecked, "released without a check: " + why);
+  };
+  const JsonShape shape = JsonShape::Of(
+      {"metadata.name", "metadata.namespace", "metadata.uid", "metadata.creationTimestamp", "spec.schedulingGates"});
+  RETURN_IF_ERROR(client.List(PendingPods() + UrlEscape(",spec.nodeName="), release, shape).status());
+  return status;
 }
 
 absl::StatusOr<bool> ClaimFailure(const kube::Client& client, const Pod& pod, const ImageStates& images,
@@ -57,9 +80,9 @@ absl::Status FailPod(const kube::Client& client, const Pod& pod, const std::stri
 
 void PostOn(const kube::Client& client, const kube::ObjectRef& subject, const char* reason,
             const std::string& message) {
-  const absl::Status status =
-      kube::PostEvent(client, {subject, reason, message, string_view(reason) != kSteered}).status();
-  if (!status.ok()) serve::LogWarning("cannot post an event", {{"name", subject.name}, {"error", status.message()}});
+  NoteError("post an event",
+            kube::PostEvent(client, {subject, reason, message, string_view(reason) != kSteered}).status(),
+            subject.name);
 }
 
 }  // namespace cudagate::webhook

@@ -17,6 +17,10 @@ inline constexpr char kSteered[] = "CudaSteered";
 // Steers the pod and removes our gate, in one update. Aborted if the pod has changed.
 absl::Status ReleasePod(const kube::Client& client, const Pod& pod, const Steering& steering);
 
+// Releases, unchecked and unsteered, every pod that has been held for longer than `age`, and tells each `why`.
+absl::Status ReleaseHeldPods(const kube::Client& client, const Settings& settings, absl::Duration age,
+                             const std::string& why);
+
 // Posts the cause on the pod's top owner, and tells whether the pod may be failed. One round of pods per owner and
 // image may: those that existed when the first was. Failing later ones too would make their controller loop.
 absl::StatusOr<bool> ClaimFailure(const kube::Client& client, const Pod& pod, const ImageStates& images,

@@ -38,6 +38,7 @@ PodJudge::Lines PodJudge::Explain(const std::vector<compat::NodeGroup>& groups) 
     for (const Finding& finding : verdict.findings()) {
       const bool fatal = finding.severity() == "fails" && container.requests.mode != compat::Mode::kWarn;
       (fatal ? lines.fatal : lines.other).push_back(compat::OneLine(container.name, finding));
+      lines.findings.emplace(finding.code(), fatal ? "fails" : "warns");
     }
   }
   return lines;

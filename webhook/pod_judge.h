@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/cache.h"
 #include "compat/explain.h"
-#include "webhook/cache.h"
 #include "webhook/catalog.h"
 
 namespace cudagate::webhook {
@@ -39,6 +39,7 @@ class PodJudge {
   struct Lines {
     Strings fatal;
     Strings other;
+    std::set<std::pair<std::string, std::string>> findings;  // Codes with their severities.
   };
   Lines Explain(const std::vector<compat::NodeGroup>& groups) const;
 

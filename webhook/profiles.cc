@@ -3,17 +3,12 @@
 #include "base/proto_json.h"
 #include "compat/workload.h"
 #include "kube/objects.h"
+#include "webhook/metrics.h"
 
 namespace cudagate::webhook {
 namespace {
 
-constexpr char kCudaImageApi[] = "cudagate.io/v1alpha1";
-
 std::string ObjectName(const image::Digest& digest) { return "sha256-" + digest.hex(); }
-
-std::string ObjectPath(const image::Digest& digest) {
-  return kube::PathOf(kCudaImageApi, "cudaimages", "", ObjectName(digest));
-}
 
 // For `kubectl get cudaimages`.
 std::string ContentsOf(const std::shared_ptr<const compat::Image>& image) {
@@ -26,14 +21,23 @@ std::string ContentsOf(const std::shared_ptr<const compat::Image>& image) {
 
 }  // namespace
 
-Json CudaImageOf(const image::Digest& digest, const image::Reference& seen_as,
-                 const std::shared_ptr<const compat::Image>& image) {
-  return {{"apiVersion", kCudaImageApi},
+std::string CudaImagePath(const image::Digest& digest) {
+  return kube::PathOf(kOwnApi, "cudaimages", "", ObjectName(digest));
+}
+
+Json EmptyCudaImage(const image::Digest& digest, const image::Reference& seen_as) {
+  return {{"apiVersion", kOwnApi},
           {"kind", "CudaImage"},
           {"metadata", {{"name", ObjectName(digest)}}},
-          {"image", seen_as.ToString()},
-          {"contents", ContentsOf(image)},
-          {"profile", ParseJson(ToStoredJson(image->profile())).value_or(Json())}};
+          {"image", seen_as.ToString()}};
+}
+
+Json CudaImageOf(const image::Digest& digest, const image::Reference& seen_as,
+                 const std::shared_ptr<const compat::Image>& image) {
+  Json object = EmptyCudaImage(digest, seen_as);
+  object["contents"] = ContentsOf(image);
+  object["profile"] = ParseJson(ToStoredJson(image->profile())).value_or(Json());
+  return object;
 }
 
 absl::StatusOr<ImageProfile> ProfileIn(const Json& cuda_image) {
@@ -45,26 +49,39 @@ absl::StatusOr<ImageProfile> ProfileIn(const Json& cuda_image) {
   return profile;
 }
 
-std::shared_ptr<const compat::Image> Profiles::Find(const image::Digest& digest, absl::Time deadline) {
-  if (auto image = recent_.Find(digest.hex())) return *image;
-  if (deadline <= absl::Now()) return nullptr;
-  const absl::StatusOr<Json> object = client_.Until(deadline).Get(ObjectPath(digest));
-  absl::StatusOr<ImageProfile> profile = object.ok() ? ProfileIn(*object) : object.status();
-  if (!profile.ok()) return nullptr;
-  auto image = std::make_shared<const compat::Image>(*std::move(profile));
-  recent_.Put(digest.hex(), image);
+std::shared_ptr<const compat::Image> Profiles::Keep(const image::Digest& digest, ImageProfile profile) {
+  packed_.Put(digest.hex(), std::make_shared<const std::string>(profile.SerializeAsString()));
+  auto image = std::make_shared<const compat::Image>(std::move(profile));
+  indexed_.Put(digest.hex(), image);
   return image;
+}
+
+absl::StatusOr<std::shared_ptr<const compat::Image>> Profiles::Load(const image::Digest& digest, absl::Time deadline) {
+  const std::shared_ptr<const std::string> packed = packed_.Find(digest.hex()).value_or(nullptr);
+  const bool may_ask = deadline > absl::Now();
+  if (may_ask) CountLookup("profile", packed != nullptr);
+  if (packed) {
+    if (auto image = indexed_.Find(digest.hex())) return *image;
+    ImageProfile profile;
+    profile.ParseFromString(*packed);
+    auto image = std::make_shared<const compat::Image>(std::move(profile));
+    indexed_.Put(digest.hex(), image);
+    return image;
+  }
+  if (!may_ask) return nullptr;
+  const absl::StatusOr<Json> object = client_.Until(deadline).Get(CudaImagePath(digest));
+  if (!object.ok() && !absl::IsNotFound(object.status())) return object.status();
+  absl::StatusOr<ImageProfile> profile = object.ok() ? ProfileIn(*object) : object.status();
+  return profile.ok() ? Keep(digest, *std::move(profile)) : nullptr;
 }
 
 absl::Status Profiles::Store(const image::Digest& digest, const image::Reference& seen_as, ImageProfile profile) {
   if (ToStoredJson(profile).size() > size_t{1} << 20)
     return absl::OutOfRangeError("its profile is over the limit of 1 MiB");
-  const auto image = std::make_shared<const compat::Image>(std::move(profile));
-  const absl::StatusOr<Json> stored =
-      client_.Patch(ObjectPath(digest), kube::PatchType::kApply, CudaImageOf(digest, seen_as, image));
-  RETURN_IF_ERROR(Within("cannot store its profile", stored.status()));
-  recent_.Put(digest.hex(), image);
-  return absl::OkStatus();
+  // Held pods are judged from memory even if the API server cannot take it now.
+  const Json object = CudaImageOf(digest, seen_as, Keep(digest, std::move(profile)));
+  return Within("cannot store its profile",
+                client_.Patch(CudaImagePath(digest), kube::PatchType::kApply, object).status());
 }
 
 }  // namespace cudagate::webhook

@@ -6,13 +6,16 @@
 #include <set>
 #include <string>
 
+#include "base/cache.h"
 #include "image/manifest.h"
 #include "image/registry.h"
-#include "kube/client.h"
 #include "serve/work_queue.h"
-#include "webhook/cache.h"
+#include "webhook/pull_credentials.h"
 
 namespace cudagate::webhook {
+
+// The oldest resolution that a verdict may rest on.
+inline constexpr absl::Duration kFreshFor = absl::Seconds(30);
 
 struct ImageUse {
   std::string image;
@@ -25,7 +28,8 @@ struct ImageUse {
 };
 
 struct Resolved {
-  image::Reference reference;
+  image::Reference reference;  // As the pod names it.
+  image::Reference source;     // Where it was found, which may be a mirror.
   std::vector<image::Credential> credentials;
   image::Resolution resolution;
   // The variants for the wanted architectures. These credentials have fetched each one's manifest, since an index
@@ -38,8 +42,9 @@ class Resolver {
  public:
   using Result = absl::StatusOr<std::shared_ptr<const Resolved>>;
 
-  Resolver(kube::Client client, Strings plain_http_registries)
-      : client_(std::move(client)), plain_http_registries_(std::move(plain_http_registries)) {}
+  // `settings` must outlive it.
+  Resolver(kube::Client client, const RegistrySettings& settings)
+      : settings_(settings), credentials_(std::move(client), settings) {}
 
   // The last result if it is younger than `max_age`. Otherwise that of the attempt under way, or of a new one.
   std::shared_future<Result> Resolve(const ImageUse& use, absl::Duration max_age);
@@ -51,13 +56,15 @@ class Resolver {
     std::shared_future<Result> under_way;
   };
 
-  Result Run(const ImageUse& use, const std::shared_ptr<const Resolved>& previous, const std::stop_token& stop) const;
+  void Start(const ImageUse& use, const std::shared_ptr<History>& history);
+  Result Run(const ImageUse& use, const image::Reference& reference, const std::shared_ptr<const Resolved>& previous,
+             const std::stop_token& stop);
 
-  const kube::Client client_;
-  const Strings plain_http_registries_;
+  const RegistrySettings& settings_;
+  PullCredentials credentials_;
   std::mutex mutex_;  // Guards each History.
   Cache<std::shared_ptr<History>> histories_{2000, absl::Hours(6)};
-  serve::WorkQueue work_{64};
+  serve::WorkQueue work_{64, 16};  // A lane for each registry, since one may hang.
 };
 
 }  // namespace cudagate::webhook

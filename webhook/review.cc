@@ -1,13 +1,30 @@
 #include "webhook/review.h"
 
 #include "absl/strings/escaping.h"
+#include "webhook/metrics.h"
+#include "webhook/pod.h"
 
 namespace cudagate::webhook {
+namespace {
+
+// Most of a review is managedFields and the old object.
+JsonShape ReviewShape() {
+  Strings fields = PodFields();
+  std::ranges::move(WorkloadFields(), std::back_inserter(fields));
+  fields.emplace_back("target.name");  // A Binding's.
+  return JsonShape::Of(fields).Below("object", {"uid", "namespace", "dryRun"}).Below("request", {});
+}
+
+}  // namespace
 
 serve::Response ServeReview(const std::string& body, const std::function<Answer(const Review&)>& answer) {
-  const Json review = ParseJson(body).value_or(Json());
+  static const JsonShape kShape = ReviewShape();
+  const Json review = ParseJsonParts(body, kShape).value_or(Json());
   const Json& request = At(review, "request");
-  if (StringAt(request, "uid").empty()) return {400, "not an AdmissionReview\n"};
+  if (StringAt(request, "uid").empty()) {
+    CountFailOpen(FailOpen::kBadRequest);
+    return {400, "not an AdmissionReview\n"};
+  }
   const Answer result = answer({StringAt(request, "namespace"), At(request, "object"), At(request, "dryRun") == true});
   Json response = {{"uid", At(request, "uid")}, {"allowed", result.denial.empty()}};
   if (!result.denial.empty()) response["status"] = {{"code", 403}, {"message", result.denial}};

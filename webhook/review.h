@@ -11,7 +11,7 @@ namespace cudagate::webhook {
 
 struct Review {
   std::string name_space;
-  const Json& object;
+  const Json& object;  // Only the members that are read of a pod, a workload or a binding.
   bool dry_run = false;
 };
 

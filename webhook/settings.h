@@ -2,29 +2,69 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/time/time.h"
-#include "compat/requests.h"
+#include "compat/container.h"
+#include "image/access.h"
 #include "kube/lease.h"
+#include "proto/node_profile.pb.h"
 
 namespace cudagate::webhook {
 
 inline constexpr char kGateName[] = "cudagate.io/inspect";
 
+enum class FleetKind { kAuto, kFixed, kElastic };
+
+// A group of nodes that may be at zero.
+struct Pool {
+  // From an entry of the chart's `pools`.
+  static absl::StatusOr<Pool> Parse(const std::string& json);
+
+  // A label that the provider knows before a node exists.
+  std::string label;
+  std::string value;
+  NodeProfile profile;
+};
+
+struct RegistrySettings {
+  image::Access access{.guards_addresses = true};
+  bool reads_pod_secrets = true;
+  Strings secret_namespaces;  // Empty for all.
+  Strings shared_secrets;     // Directories where pull secrets are mounted.
+  Strings providers;          // Entries of the kubelet's CredentialProviderConfig, as JSON.
+  std::string provider_directory;
+};
+
 struct Settings {
   kube::Lease lease{.name = "cudagate-inspector"};
   compat::Mode mode = compat::Mode::kEnforce;
+  bool allows_mode_annotation = true;
+  compat::Severities severities;
   Strings gpu_resources = {"nvidia.com/gpu", "nvidia.com/gpu.shared", "nvidia.com/mig-*"};
+  Strings gpu_device_classes = {"gpu.nvidia.com", "mig.nvidia.com"};
   Strings exempt_namespaces;
-  Strings plain_http_registries;
+  Strings exempt_images;
+  FleetKind fleet = FleetKind::kAuto;
+  std::vector<Pool> pools;
+  RegistrySettings registries;
   absl::Duration max_hold = absl::Minutes(5);
 
   // A trailing "*" in `gpu_resources` matches any rest.
-  bool IsGpuResource(string_view name) const {
-    return std::ranges::any_of(gpu_resources, [&](string_view pattern) {
-      return absl::ConsumeSuffix(&pattern, "*") ? absl::StartsWith(name, pattern) : name == pattern;
-    });
-  }
+  bool IsGpuResource(string_view name) const;
+  // The globs in `exempt_images` meet the name as written and in full, with and without its tag.
+  bool IsExemptImage(const std::string& image) const;
+
+  // These take a flag's value.
+  absl::Status AddSeverity(const std::string& code_and_severity);
+  absl::Status AddPool(const std::string& json);
+};
+
+struct InspectorSettings {
+  double writes_per_second = 200;
+  absl::Duration scan_timeout = absl::Hours(1);
+  absl::Duration retention = absl::Hours(30 * 24);
+  int64_t layer_cache_mib = 32;
 };
 
 }  // namespace cudagate::webhook

@@ -25,10 +25,28 @@ Hypotheses ByCuda() {
   return nodes;
 }
 
+bool ChoosesNodes(const kube::Placement& placement) {
+  return !placement.node_selector.empty() ||
+         std::ranges::any_of(placement.terms, [](const kube::Term& term) { return !term.expressions.empty(); });
+}
+
 class SteeringBuilder {
  public:
   SteeringBuilder(const PodJudge& judge, const Fleet& fleet) : judge_(judge), classes_(fleet.Classes()) {
     for (const auto& one : classes_) (judge.Fails(one->key, one->node) ? failing_ : fitting_).push_back(one.get());
+    for (const auto& pool : fleet.pools()) {
+      const auto& [label, value] = *pool->labels.begin();
+      if (judge.Fails(pool->key, pool->node)) {
+        AppendNew(failing_pools_[label], value);
+      } else {
+        fitting_.push_back(pool.get());
+      }
+    }
+  }
+
+  // An autoscaler does not know our labels of a node that does not exist, and would add one in vain.
+  void ExcludeFailingPools() {
+    for (const auto& [label, values] : failing_pools_) Exclude(label.c_str(), values);
   }
 
   void ExcludeAlwaysFailing(const char* label, const Hypotheses& hypotheses) {
@@ -83,6 +101,7 @@ class SteeringBuilder {
   const std::vector<std::shared_ptr<const NodeClass>> classes_;
   std::vector<const NodeClass*> failing_;
   std::vector<const NodeClass*> fitting_;
+  std::map<std::string, Strings> failing_pools_;  // Their values, by label.
   Steering steering_;
 };
 
@@ -101,8 +120,12 @@ Steering SteeringFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet) 
   exclude_remaining(kDiscoveredProduct, [](const compat::Node& node) { return compat::Node{.gpus = node.gpus}; });
   exclude_remaining(kDiscoveredDriver,
                     [](const compat::Node& node) { return compat::Node{.driver = node.driver, .cuda = node.cuda}; });
+  builder.ExcludeFailingPools();
   builder.ExcludeRemainingByName(fleet);
-  if (pod.needs_profiled_node) builder.RequireProfile();
+  // Requiring a label would stop scale-from-zero, but a pod that asks for no GPU and no node causes none.
+  const bool may_cause_growth =
+      fleet.CanGrow() && (pod.gets_gpu || ChoosesNodes(WithoutSteering(pod.placement, fleet.pool_labels())));
+  if (pod.needs_profiled_node && !may_cause_growth) builder.RequireProfile();
   return builder.steering();
 }
 
@@ -119,9 +142,10 @@ Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering)
   return steered;
 }
 
-kube::Placement WithoutSteering(kube::Placement placement) {
+kube::Placement WithoutSteering(kube::Placement placement, const Strings& pool_labels) {
   for (kube::Term& term : placement.terms) {
-    term.always = std::erase_if(term.expressions, [](const kube::Expression& expression) {
+    term.always = std::erase_if(term.expressions, [&](const kube::Expression& expression) {
+                    if (Contains(pool_labels, expression.key)) return expression.op == "NotIn";
                     return (Contains(kSteeringLabels, expression.key) || expression.key == kHostnameLabel) &&
                            IsOneOf(expression.op, {"NotIn", "Exists"});
                   }) > 0;

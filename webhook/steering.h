@@ -11,7 +11,7 @@ namespace cudagate::webhook {
 using Steering = std::vector<kube::Expression>;
 
 // NotIn expressions: they let an autoscaler add a node that has no labels yet. First the capabilities and CUDA
-// versions that always fail, in the cluster or not, then the failing classes that are left. Deterministic.
+// versions that always fail, in the cluster or not, then the failing classes and pools. Deterministic.
 // Nodes without our labels go by gpu-feature-discovery's, and as a last resort by name.
 Steering SteeringFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet);
 
@@ -19,6 +19,6 @@ Steering SteeringFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet);
 Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering);
 
 // Sets aside every expression that steering could have added.
-kube::Placement WithoutSteering(kube::Placement placement);
+kube::Placement WithoutSteering(kube::Placement placement, const Strings& pool_labels = {});
 
 }  // namespace cudagate::webhook

@@ -13,15 +13,60 @@ mode: enforce
 # How long a pod may wait for its image to be read, before it is released unchecked.
 maxHold: 5m
 
+# Whether a pod may relax its own mode with the annotation cudagate.io/mode.
+allowModeAnnotation: true
+
+# Replaces the severity of findings, by code: fails, warns or "off". For example {ptx-jit: fails, cpu-only-build: warns}.
+findings: {}
+
 # A pod that requests one of these is a GPU pod. A name may end in *.
 gpuResources: [nvidia.com/gpu, nvidia.com/gpu.shared, nvidia.com/mig-*]
+# So is one with a resource claim on one of these device classes.
+gpuDeviceClasses: [gpu.nvidia.com, mig.nvidia.com]
 
 # Pods here are never touched. The release's own namespace is always exempt.
 exemptNamespaces: [kube-system, kube-public, kube-node-lease]
+# Containers with these images are never judged. Globs, such as nvcr.io/nvidia/k8s/*.
+exemptImages: []
+
+# fixed, elastic, or auto: elastic where Karpenter or the cluster autoscaler shows.
+fleet: auto
+# Every group of GPU nodes that may be at zero. Only selector and gpu are required.
+pools: []
+#  - selector: {cloud.google.com/gke-accelerator: nvidia-l4}
+#    gpu: L4
+#    driver: "535.104.05"
+#    runtime: plain
+#    toolkitVersion: "1.17.8"
+#    architecture: amd64
 
 registries:
+  # If any are given, images from other registries are admitted unread. Such as ghcr.io/team or "*.pkg.dev".
+  allowed: []
   # Registries, as host[:port], that may be read without TLS.
   plainHttp: []
+  # Tried in order before the registry itself, such as {docker.io: [mirror.example.com/hub]}.
+  mirrors: {}
+  # PEM certificates, trusted beside the public roots.
+  caBundle: ""
+  # For a proxy's URL with a password, set HTTPS_PROXY from a Secret in extraEnv instead.
+  proxy: {https: "", http: "", noProxy: ""}
+  # Names of pull secrets in the release's namespace, which serve the pods of every namespace.
+  pullSecrets: []
+  # Whether pods' own imagePullSecrets are read, and if namespaces are given, only there.
+  podSecrets: {enabled: true, namespaces: []}
+  # Entries as in the kubelet's CredentialProviderConfig. Bring the programs with extraVolumes.
+  credentialProviders: []
+  credentialProviderDirectory: /credential-providers
+
+# These go to both the webhook and the inspector, since both ask registries.
+extraEnv: []
+extraInitContainers: []
+extraVolumes: []
+extraVolumeMounts: []
+podLabels: {}
+podAnnotations: {}
+serviceAccountAnnotations: {}
 
 plugin:
   # Offer nvidia.com/gpu to the kubelet. Leave it off if another device plugin does.
@@ -59,6 +104,22 @@ webhook:
   replicas: 2
   # Check each pod against the node that the scheduler chose. Every binding in the cluster passes through it.
   bindingCheck: true
+  # Warn when a Deployment, StatefulSet, DaemonSet, Job or CronJob is applied.
+  workloadWarnings: true
+  port: 8443
+  metricsPort: 8080
+  # For a control plane that cannot reach pods, as on EKS with another CNI.
+  hostNetwork: false
+  certificate:
+    # chart, webhook, certManager, or auto: chart under helm install, webhook under helm template.
+    source: auto
+    # For certManager. By default, a self-signed issuer of the chart's own.
+    issuerRef: {}
+  # With an authority's PEM certificate here, only callers with a client certificate from it are answered.
+  clientCertificate: {ca: "", commonNames: []}
+  disruptionBudget: true
+  priorityClassName: ""
+  affinity: {}
   nodeSelector:
     kubernetes.io/os: linux
   tolerations: []
@@ -67,9 +128,37 @@ webhook:
     limits: {memory: 512Mi}
 
 inspector:
+  # Pods released a second, and as many events posted.
+  writeRate: 200
+  scanTimeout: 1h
+  # How long the profile of an image that no pod uses is kept.
+  retention: 720h
+  # The size of all CudaLayer objects together. 0 keeps none.
+  layerCacheMiB: 32
+  priorityClassName: ""
+  affinity: {}
   nodeSelector:
     kubernetes.io/os: linux
   tolerations: []
   resources:
     requests: {cpu: 200m, memory: 256Mi}
     limits: {memory: 2Gi}
+
+# A ValidatingAdmissionPolicy that confines our changes to pods.
+podPolicy: true
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may call the webhook, and those that may read metrics. Empty for any.
+  apiServer: []
+  monitoring: []
+  # Egress rules for the webhook and the inspector. Empty leaves egress open.
+  egress: []
+
+# These need the Prometheus Operator's CRDs.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  labels: {}
+  # The share of GPU pods left unjudged at which an alert fires.
+  unjudgedShare: 0.1

@@ -1,9 +1,11 @@
 """These tests run inside scripts/sandbox-cluster, one after another, on one installation of the chart."""
 
 import itertools
+import json
 
 import pytest
-from harness import TOOLS, Namespace, own_log, run
+from harness import SANDBOX, TOOLS, Namespace, own_log, run
+from registries import FaultyRegistry, registry_values
 
 NUMBERS = itertools.count(1)
 
@@ -14,7 +16,22 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session", autouse=True)
 def chart(request):
-    run(TOOLS / "install-chart", "--set", f"maxHold={request.config.getoption('--max-hold')}")
+    clients = {"ca": (SANDBOX / "client-ca.crt").read_text(), "commonNames": ["kube-apiserver"]}
+    values = registry_values() | {
+        "maxHold": request.config.getoption("--max-hold"),
+        "exemptImages": ["*/exempt/*"],
+        "findings": {"ptx-jit": "fails"},
+        "webhook": {"clientCertificate": clients},
+        "networkPolicy": {"enabled": True},
+    }
+    (SANDBOX / "values.json").write_text(json.dumps(values))
+    run(TOOLS / "install-chart", "--values", SANDBOX / "values.json")
+
+
+@pytest.fixture
+def faulty():
+    with FaultyRegistry() as registry:
+        yield registry
 
 
 @pytest.fixture
@@ -23,4 +40,4 @@ def space():
     yield namespace
     # pytest shows these only for a test that failed.
     print(namespace.kubectl("get", "pods,events"), own_log("webhook")[-3000:], own_log("inspector")[-3000:], sep="\n")
-    namespace.kubectl("delete", "deployments,daemonsets,pods", "--all", "--wait=false")
+    namespace.kubectl("delete", "deployments,daemonsets,statefulsets,cronjobs,jobs,pods", "--all", "--wait=false")

@@ -1,8 +1,13 @@
 """Drives the sandbox cluster as a user would: with kubectl and Helm."""
 
+import contextlib
+import http.client
+import itertools
 import json
 import os
+import re
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -11,6 +16,7 @@ CHART = TOOLS.parent.parent / "charts" / "cudagate"
 SANDBOX = Path(os.environ["SANDBOX_DIR"])
 CACHE = Path(os.environ["CUDAGATE_CACHE_DIR"])
 BUILD = Path(os.environ["CUDAGATE_BUILD_DIR"])
+VERSION = re.search(r"appVersion: (.+)", (CHART / "Chart.yaml").read_text())[1]
 REGISTRY = "10.96.0.1:5000"
 GATE = "cudagate.io/inspect"
 NO_KERNEL_IMAGE = "no kernel image is available for execution on the device"
@@ -66,6 +72,27 @@ def own_log(component):
     return run("kubectl", "logs", "-n", "cudagate", "--tail=-1", "-l", f"app.kubernetes.io/component={component}")
 
 
+def kill(pod):
+    """Ends a pod's container as a crash would."""
+    container = pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
+    run("ctr", "--namespace=k8s.io", "task", "kill", "--signal=KILL", container)
+
+
+def metric(component, series):
+    """The sum over the component's replicas."""
+    total = 0
+    for pod in own_pods(component):
+        connection = http.client.HTTPConnection(pod["status"]["podIP"], 8080)
+        connection.request("GET", "/metrics")
+        lines = connection.getresponse().read().decode().splitlines()
+        total += sum(float(line.split()[-1]) for line in lines if line.startswith(series))
+    return total
+
+
+def stored(image):
+    return [item for item in get("cudaimages")["items"] if item.get("image") == image]
+
+
 def await_ready():
     run(TOOLS / "await-ready")
 
@@ -113,6 +140,12 @@ class Namespace:
         workload["spec"] = {"selector": {"matchLabels": labels}, "template": template, **fields}
         run("kubectl", "-n", self.name, "create", "-f", "-", stdin=json.dumps(workload))
 
+    def apply(self, manifest):
+        """Returns the warnings."""
+        result = attempt("kubectl", "-n", self.name, "apply", "-f", "-", stdin=json.dumps(manifest))
+        assert result.returncode == 0, result.stderr
+        return result.stderr
+
     def await_phase(self, name, phase, seconds=60):
         self.kubectl("wait", f"pod/{name}", f"--timeout={seconds}s", f"--for=jsonpath={{.status.phase}}={phase}")
         return self.get("pod", name)
@@ -128,6 +161,29 @@ class Namespace:
 
     def pods(self, app):
         return self.get("pods", "-l", f"app={app}")["items"]
+
+    @contextlib.contextmanager
+    def stream_of_creates(self, image):
+        """Creates pods that fit but are too large to run, and then requires that none was denied or is left held."""
+        self.make_known(image)
+        results, stop = [], threading.Event()
+
+        def create():
+            for number in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
+                results.append(self.submit(f"stream-{number}", pod_spec(image, gpus=99)))
+
+        thread = threading.Thread(target=create)
+        thread.start()
+        try:
+            until(lambda: results)
+            yield
+        finally:
+            stop.set()
+            thread.join()
+        assert len(results) > 5
+        assert [result.stderr for result in results if result.returncode != 0] == []
+        until(lambda: not any(gates(pod) for pod in self.get("pods")["items"]))
+        assert {pod["status"]["phase"] for pod in self.get("pods")["items"]} == {"Pending"}
 
     def make_known(self, image):
         """Has the image read, through a pod that takes no GPU for long."""

@@ -6,13 +6,14 @@ from harness import (
     NO_KERNEL_IMAGE,
     REGISTRY,
     gates,
-    get,
+    metric,
     pod_spec,
     push_cuda12_torch,
     push_torch,
     push_volta_torch,
     run,
     set_gpu,
+    stored,
     until,
 )
 
@@ -27,8 +28,7 @@ def test_an_unseen_bad_image_is_held_then_failed_and_the_next_pod_is_denied(spac
         assert words in description
     assert "CudaIncompatible" in space.kubectl("get", "pod", "first")
     assert NO_KERNEL_IMAGE in space.denial("second", pod_spec(image))
-    stored = [item for item in get("cudaimages")["items"] if item["image"] == image]
-    assert [item["contents"] for item in stored] == ["torch 1.6.0+cu101"]
+    assert [item["contents"] for item in stored(image)] == ["torch 1.6.0+cu101"]
 
     set_gpu("V100")
     assert gates(space.create("third", pod_spec(image))) == []
@@ -145,3 +145,82 @@ def test_system_namespaces_are_exempt(space):
     space.denial("here", pod_spec(image))
     for name in ["kube-system", "cudagate"]:
         assert gates(space.create("there", pod_spec(image), "--dry-run=server", "-n", name)) == []
+
+
+def test_a_held_pod_whose_image_changes_is_judged_by_the_new_one(space, faulty):
+    set_gpu("A100")
+    bad = push_volta_torch("swap:bad")
+    assert gates(space.create("swapped", pod_spec(faulty.serving(push_cuda12_torch("swap:good"), "hang")))) == [GATE]
+    space.kubectl("set", "image", "pod/swapped", f"train={bad}")
+    assert NO_KERNEL_IMAGE in space.await_phase("swapped", "Failed")["status"]["message"]
+
+
+def test_exempt_and_never_pulled_images_are_not_judged(space):
+    set_gpu("A100")
+    exempt = space.create("exempt", pod_spec(push_volta_torch("exempt/tool:1")), "--dry-run=server")
+    assert not {"affinity", "schedulingGates"} & exempt["spec"].keys()
+    spec = pod_spec(push_volta_torch("never:1"))
+    space.make_known(spec["containers"][0]["image"])
+    spec["containers"][0]["imagePullPolicy"] = "Never"
+    assert gates(space.create("never", spec, "--dry-run=server")) == []
+
+
+def test_the_chart_raises_a_findings_severity(space):
+    set_gpu("A100")
+    space.create("jit", pod_spec(push_torch("jit:1", "1.13.1+cu117", "11.7", "sm_70 compute_70")))
+    message = space.await_phase("jit", "Failed")["status"]["message"]
+    assert "which this cluster does not allow" in message
+    assert message.endswith("[ptx-jit]")
+
+
+def test_a_dry_run_leaves_no_trace_and_a_real_denial_is_counted(space):
+    set_gpu("A100")
+    image, unseen = push_volta_torch("dry:1"), push_volta_torch("dry:unseen")
+    space.make_known(image)
+    series = 'cudagate_findings_total{code="no-kernel-image",severity="fails"}'
+    before = metric("webhook", series)
+    assert gates(space.create("unseen", pod_spec(unseen), "--dry-run=server")) == [GATE]
+    space.denial("dry", pod_spec(image), "--dry-run=server")
+    space.denial("real", pod_spec(image))
+    assert metric("webhook", series) == before + 1
+    assert metric("webhook", 'cudagate_admission_duration_seconds_count{route="/mutate"}') >= 3
+    assert metric("inspector", "cudagate_scan_bytes_total") > 0
+    assert stored(unseen) == []
+    assert space.events("dry", "CudaIncompatible") + space.events("unseen", "CudaUnchecked") == []
+
+
+def test_a_claim_on_nvidias_device_class_makes_a_gpu_pod(space):
+    if "resource.k8s.io/v1\n" not in run("kubectl", "api-versions"):
+        pytest.skip("this Kubernetes has no stable DRA")
+    set_gpu("A100")
+    image = push_volta_torch("dra:1")
+
+    def claiming(device_class):
+        devices = {"devices": {"requests": [{"name": "device", "exactly": {"deviceClassName": device_class}}]}}
+        template = {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaimTemplate", "spec": {"spec": devices}}
+        space.apply(template | {"metadata": {"name": device_class}})
+        spec = pod_spec(image, resourceClaims=[{"name": "claim", "resourceClaimTemplateName": device_class}])
+        spec["containers"][0]["resources"] = {"claims": [{"name": "claim"}]}
+        return spec
+
+    assert gates(space.create("network", claiming("nic.example.com"))) == []
+    assert gates(space.create("gpu", claiming("gpu.nvidia.com"))) == [GATE]
+    assert NO_KERNEL_IMAGE in space.await_phase("gpu", "Failed")["status"]["message"]
+    assert NO_KERNEL_IMAGE in space.denial("again", claiming("gpu.nvidia.com"))
+
+
+def test_where_an_autoscaler_shows_a_pod_that_fits_no_node_waits_for_one(space):
+    set_gpu("A100")
+    image, cpu_only = push_volta_torch("elastic:1"), push_torch("elastic:cpu", "2.6.0+cpu", "", "")
+    space.make_known(image)
+    space.kubectl("create", "configmap", "cluster-autoscaler-status")
+    try:
+        space.create("waits", pod_spec(image))
+        assert NO_KERNEL_IMAGE in space.await_event("waits", "CudaWarning")["message"]
+        # Autoscalers act on this reason alone.
+        space.kubectl("wait", "pod/waits", "--for=jsonpath={.status.conditions[0].reason}=Unschedulable")
+        space.create("hopeless", pod_spec(cpu_only))
+        space.await_phase("hopeless", "Failed")
+    finally:
+        space.kubectl("delete", "configmap", "cluster-autoscaler-status")
+    until(lambda: space.submit("probe", pod_spec(image), "--dry-run=server").returncode != 0)

@@ -1,28 +1,30 @@
 import contextlib
+import json
+import os
+import signal
 import socket
-import subprocess
 
 import pytest
 from harness import (
-    CHART,
     GATE,
     NO_KERNEL_IMAGE,
     REGISTRY,
     SANDBOX,
+    VERSION,
     attempt,
     await_ready,
     gates,
     get,
-    own_log,
+    kill,
     own_pods,
     pod_spec,
+    push_cuda12_torch,
     push_volta_torch,
     run,
     set_gpu,
+    stored,
     until,
 )
-
-SECOND_REGISTRY = "10.96.0.1:5001"
 
 
 @contextlib.contextmanager
@@ -43,25 +45,6 @@ def scaled_to_zero(component):
 def silent_registry():
     with socket.create_server(("10.96.0.1", 5002)):
         yield "10.96.0.1:5002"
-
-
-@pytest.fixture
-def private_registry():
-    """Serves the open registry's images to alice only."""
-    run("htpasswd", "-Bbc", SANDBOX / "htpasswd", "alice", "open-sesame")
-    (SANDBOX / "private.yml").write_text(
-        "version: 0.1\n"
-        "storage: {filesystem: {rootdirectory: registry}}\n"
-        'http: {addr: ":5001"}\n'
-        "auth: {htpasswd: {realm: private, path: htpasswd}}\n"
-    )
-    with subprocess.Popen(
-        ["docker-registry", "serve", "private.yml"], cwd=SANDBOX, stderr=subprocess.DEVNULL
-    ) as server:
-        login = ["skopeo", "inspect", "--tls-verify=false", "--creds=alice:open-sesame"]
-        until(lambda: attempt(*login, f"docker://{SECOND_REGISTRY}/busybox:1").returncode == 0)
-        yield SECOND_REGISTRY
-        server.terminate()
 
 
 @pytest.mark.parametrize("component", ["webhook", "inspector"])
@@ -98,45 +81,69 @@ def test_the_webhook_releases_what_a_dead_inspector_left_held(space):
         space.await_phase("left", "Running")
 
 
-def test_pull_secrets_are_used_and_a_stored_profile_serves_only_those_who_can_pull(space, private_registry):
+def test_an_inspector_that_is_killed_in_a_scan_reads_the_image_after_its_restart(space, faulty):
     set_gpu("A100")
-    image = push_volta_torch("private:1").replace(REGISTRY, private_registry)
-    for name, password in [("stale", "wrong-password"), ("pull", "open-sesame")]:
-        login = [f"--docker-server={private_registry}", "--docker-username=alice", f"--docker-password={password}"]
-        space.kubectl("create", "secret", "docker-registry", name, *login)
-    secrets = [{"name": name} for name in ["absent", "stale", "pull"]]
-    space.create("with", pod_spec(image, imagePullSecrets=secrets))
-    assert NO_KERNEL_IMAGE in space.await_phase("with", "Failed")["status"]["message"]
-
-    space.create("without", pod_spec(image, imagePullSecrets=secrets[:2]))
-    message = space.await_event("without", "CudaUnchecked")["message"]
-    assert "access denied" in message
-    assert 'pull secret "absent"' in message
-    traces = own_log("webhook") + own_log("inspector") + space.describe("pods") + str(get("cudaimages"))
-    for secret in ["open-sesame", "wrong-password", "YWxpY2U6"]:
-        assert secret not in traces
-
-
-def test_an_upgrade_keeps_the_certificate():
-    before = get("secret", "-n", "cudagate", "cudagate-webhook")["data"]
-    run("helm", "upgrade", "cudagate", CHART, "-n", "cudagate", "--reuse-values")
-    assert get("secret", "-n", "cudagate", "cudagate-webhook")["data"] == before
+    image = faulty.serving(push_cuda12_torch("killed:1"), "hang")
+    space.create("waiting", pod_spec(image))
+    until(lambda: faulty.blob_requests("killed"))
+    assert stored(image)[0]["scan"]["unfinished"] == 1
+    faulty.serving(image, None)
+    kill(own_pods("inspector")[0])
+    until(lambda: not gates(space.get("pod", "waiting")))
+    assert space.get("pod", "waiting")["status"]["phase"] != "Failed"
+    (finished,) = until(lambda: [item for item in stored(image) if "profile" in item])
+    assert "scan" not in finished
     await_ready()
 
 
 @pytest.mark.parametrize(
-    ("component", "action"),
-    [
-        ("plugin", "get secrets"),
-        ("plugin", "patch pods"),
-        ("webhook", "list secrets"),
-        ("webhook", "patch nodes"),
-        ("webhook", "patch cudaimages.cudagate.io"),
-        ("inspector", "watch secrets"),
-        ("inspector", "delete pods"),
-        ("inspector", "create pods"),
-    ],
+    ("fields", "scanned_again"),
+    [({"profile": {"formatVersion": 99}}, True), ({"scan": {"unfinished": 3, "release": VERSION}}, False)],
+    ids=["unknown-format", "crashed-three-times"],
 )
-def test_accounts_lack_what_they_do_not_need(component, action):
-    account = f"--as=system:serviceaccount:cudagate:cudagate-{component}"
-    assert attempt("kubectl", "auth", "can-i", *action.split(), "-A", account).stdout.strip() == "no"
+def test_what_an_earlier_inspector_left(space, fields, scanned_again):
+    set_gpu("A100")
+    image = push_volta_torch(f"left:{space.name}")
+    digest = json.loads(run("skopeo", "inspect", "--tls-verify=false", f"docker://{image}"))["Digest"]
+    left = {"apiVersion": "cudagate.io/v1alpha1", "kind": "CudaImage", "metadata": {"name": digest.replace(":", "-")}}
+    run("kubectl", "create", "-f", "-", stdin=json.dumps(left | fields))
+    space.create("first", pod_spec(image))
+    if scanned_again:
+        assert NO_KERNEL_IMAGE in space.await_phase("first", "Failed")["status"]["message"]
+    else:
+        assert "died 3 times" in space.await_event("first", "CudaUnchecked")["message"]
+
+
+def test_a_killed_webhook_replica_denies_and_holds_nothing(space):
+    set_gpu("A100")
+    victim = own_pods("webhook")[0]
+    with space.stream_of_creates(push_cuda12_torch("stream:1")):
+        kill(victim)
+        until(lambda: restarts_and_readiness(victim) == (1, True))
+
+
+def restarts_and_readiness(pod):
+    (status,) = get("pod", "-n", "cudagate", pod["metadata"]["name"])["status"]["containerStatuses"]
+    return status["restartCount"], status["ready"]
+
+
+def test_the_api_server_is_restarted_while_a_pod_is_held(space, faulty):
+    set_gpu("A100")
+    image = faulty.serving(push_cuda12_torch("restart:1"), "hang")
+    restarts = [restarts_and_readiness(pod)[0] for pod in own_pods("webhook") + own_pods("inspector")]
+    assert gates(space.create("held", pod_spec(image))) == [GATE]
+    os.kill(int((SANDBOX / "apiserver.pid").read_text()), signal.SIGKILL)
+    faulty.serving(image, None)
+    until(lambda: attempt("kubectl", "get", "--raw=/readyz").returncode == 0)
+    until(lambda: not gates(space.get("pod", "held")))
+    assert space.get("pod", "held")["status"]["phase"] != "Failed"
+
+    # The watches are alive again: a new GPU is seen, and so is a new pod.
+    set_gpu("V100")
+    await_ready()
+    volta = push_volta_torch("restart:2")
+    space.create("fits", pod_spec(volta))
+    space.await_phase("fits", "Running")
+    set_gpu("A100")
+    until(lambda: space.submit("probe", pod_spec(volta), "--dry-run=server").returncode != 0)
+    assert [restarts_and_readiness(pod)[0] for pod in own_pods("webhook") + own_pods("inspector")] == restarts

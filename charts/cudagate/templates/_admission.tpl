@@ -1,3 +1,13 @@
+{{- define "cudagate.configurationMetadata" -}}
+{{ include "cudagate.metadata" (list . "webhook") }}
+annotations:
+  # AKS would otherwise rewrite the selectors, which a GitOps controller then undoes.
+  admissions.enforcer/disabled: "true"
+  {{- if eq (include "cudagate.certificateSource" .) "certManager" }}
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "cudagate.name" . }}-webhook
+  {{- end }}
+{{- end -}}
+
 {{/* What every webhook has. Takes a list of the root context and a route. */}}
 {{- define "cudagate.webhook" -}}
 {{- $root := first . -}}
@@ -6,7 +16,10 @@ admissionReviewVersions: [v1]
 # Our own failure never blocks a cluster.
 failurePolicy: Ignore
 clientConfig:
+  {{- if eq (include "cudagate.certificateSource" $root) "chart" }}
+  {{- include "cudagate.loadCertificate" $root }}
   caBundle: {{ get $root.certificate "ca.crt" }}
+  {{- end }}
   service:
     name: {{ include "cudagate.name" $root }}-webhook
     namespace: {{ $root.Release.Namespace | quote }}
@@ -19,20 +32,27 @@ namespaceSelector:
     - {key: cudagate.io/mode, operator: NotIn, values: ["off"]}
 {{- end -}}
 
-{{/* Sends only the creation of GPU pods to a webhook. Kubernetes requires a limit for an extended resource. */}}
-{{- define "cudagate.onGpuPods" -}}
-{{- $tests := list "false" -}}
-{{- range .Values.gpuResources -}}
+{{/*
+Whether a pod may be a GPU pod. Takes a list of the root context and the CEL name of the pod or template. Kubernetes
+requires a limit for an extended resource.
+*/}}
+{{- define "cudagate.isGpuPod" -}}
+{{- $tests := list -}}
+{{- range (first .).Values.gpuResources -}}
   {{- $tests = append $tests (ternary (printf "r.startsWith(%q)" (trimSuffix "*" .)) (printf "r == %q" .) (hasSuffix "*" .)) -}}
 {{- end -}}
-{{- $wantsGpu := printf "has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(r, %s)" (join " || " $tests) -}}
+{{- $wantsGpu := printf "has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(r, %s)" (join " || " $tests | default "false") -}}
+{{- $pod := last . -}}
+{{- range list "containers" "initContainers" -}}
+(has({{ $pod }}.spec.{{ . }}) && {{ $pod }}.spec.{{ . }}.exists(c, {{ $wantsGpu }})) || {{ end -}}
+has({{ $pod }}.spec.resourceClaims) || {{ $pod }}.?metadata.?annotations.orValue({}).exists(k, k.startsWith("cudagate"))
+{{- end -}}
+
+{{- define "cudagate.onGpuPods" -}}
 timeoutSeconds: 5
 rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
 matchConditions:
   - name: gpu-pod
-    expression: >-
-      (has(object.spec.containers) && object.spec.containers.exists(c, {{ $wantsGpu }})) ||
-      (has(object.spec.initContainers) && object.spec.initContainers.exists(c, {{ $wantsGpu }})) ||
-      (has(object.metadata.annotations) && object.metadata.annotations.exists(k, k.startsWith("cudagate")))
+    expression: {{ include "cudagate.isGpuPod" (list . "object") | quote }}
 {{- end -}}

@@ -1,4 +1,19 @@
 {{/*
+Who makes the webhook's certificate. Without a cluster to look in, the chart would make another at each rendering, and
+the API server would distrust the running replicas.
+*/}}
+{{- define "cudagate.certificateSource" -}}
+{{- $source := (.Values.webhook.certificate).source | default "auto" -}}
+{{- if ne $source "auto" }}{{ $source }}{{ else if lookup "v1" "Namespace" "" "kube-system" }}chart{{ else }}webhook{{ end -}}
+{{- end -}}
+
+{{/* A name for each source, since they cannot take over one another's Secret. */}}
+{{- define "cudagate.certificateSecret" -}}
+{{- $names := dict "chart" "webhook" "webhook" "certificate" "certManager" "issued" -}}
+{{- include "cudagate.name" . }}-{{ get $names (include "cudagate.certificateSource" .) -}}
+{{- end -}}
+
+{{/*
 Sets .certificate to the data of the webhook's Secret: that of the installed one, so that an upgrade keeps it, or else
 a new one. It is kept in the context because three objects need the same.
 */}}

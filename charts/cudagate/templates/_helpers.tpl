@@ -1,3 +1,13 @@
+{{/*
+`helm upgrade --reuse-values` leaves out the values that were added after the installed release, so the templates read
+those as (.Values.a).b, and take their absence for the default.
+*/}}
+
+{{/* Takes a value that is true by default. */}}
+{{- define "cudagate.unlessFalse" -}}
+{{- if ne (toString .) "false" }}true{{ end -}}
+{{- end -}}
+
 {{- define "cudagate.name" -}}
 {{- ternary .Release.Name (printf "%s-cudagate" .Release.Name) (contains "cudagate" .Release.Name) | trunc 50 | trimSuffix "-" -}}
 {{- end -}}
@@ -26,10 +36,15 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- define "cudagate.podBasics" -}}
 {{- $root := first . -}}
 {{- $values := get $root.Values (last .) -}}
-serviceAccountName: {{ include "cudagate.name" $root }}-{{ last . }}
 enableServiceLinks: false
 nodeSelector: {{ toJson $values.nodeSelector }}
 tolerations: {{ toJson $values.tolerations }}
+{{- with $values.affinity }}
+affinity: {{ toJson . }}
+{{- end }}
+{{- with $values.priorityClassName }}
+priorityClassName: {{ quote . }}
+{{- end }}
 {{- with $root.Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}
@@ -68,21 +83,4 @@ securityContext:
   allowPrivilegeEscalation: false
   capabilities: {drop: [ALL]}
   seccompProfile: {type: RuntimeDefault}
-{{- end -}}
-
-{{/* The flags that the webhook and the inspector share. YAML reads a bare `off` as false. */}}
-{{- define "cudagate.settings" -}}
-- --namespace={{ .Release.Namespace }}
-- --lease={{ include "cudagate.name" . }}-inspector
-- {{ printf "--mode=%s" (.Values.mode | default "off") | quote }}
-- {{ printf "--max-hold=%v" .Values.maxHold | quote }}
-{{- range .Values.gpuResources }}
-- {{ printf "--gpu-resource=%s" . | quote }}
-{{- end }}
-{{- range .Values.exemptNamespaces }}
-- {{ printf "--exempt-namespace=%v" . | quote }}
-{{- end }}
-{{- range .Values.registries.plainHttp }}
-- {{ printf "--plain-http=%s" . | quote }}
-{{- end }}
 {{- end -}}

@@ -1,8 +1,7 @@
-{{- include "cudagate.loadCertificate" . -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
-  {{- include "cudagate.metadata" (list . "webhook") | nindent 2 }}
+  {{- include "cudagate.configurationMetadata" . | nindent 2 }}
 webhooks:
   - {{ include "cudagate.webhook" (list . "mutate") | indent 4 | trim }}
     {{- include "cudagate.onGpuPods" . | nindent 4 }}
@@ -13,7 +12,7 @@ webhooks:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
-  {{- include "cudagate.metadata" (list . "webhook") | nindent 2 }}
+  {{- include "cudagate.configurationMetadata" . | nindent 2 }}
 webhooks:
   - {{ include "cudagate.webhook" (list . "validate") | indent 4 | trim }}
     {{- include "cudagate.onGpuPods" . | nindent 4 }}
@@ -24,4 +23,22 @@ webhooks:
     sideEffects: NoneOnDryRun
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding]}
+  {{- end }}
+  {{- if include "cudagate.unlessFalse" .Values.webhook.workloadWarnings }}
+  - {{ include "cudagate.webhook" (list . "workload") | indent 4 | trim }}
+    timeoutSeconds: 3
+    sideEffects: None
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets]}
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs, cronjobs]}
+    matchConditions:
+      # Nobody reads the warnings that a controller gets.
+      - name: by-a-user
+        expression: '!request.userInfo.username.startsWith("system:serviceaccount:kube-system:") && request.userInfo.username != "system:kube-controller-manager"'
+      - name: new-spec
+        expression: oldObject == null || object.spec != oldObject.spec
+      - name: gpu-pods
+        expression: >-
+          [(has(object.spec.jobTemplate) ? object.spec.jobTemplate : object).spec.template].exists(pod,
+          {{ include "cudagate.isGpuPod" (list . "pod") }})
   {{- end }}

@@ -23,7 +23,36 @@ spec:
           properties:
             image: {type: string, description: The reference under which it was first seen.}
             contents: {type: string, description: Its frameworks and GPU programs.}
+            scan:
+              type: object
+              description: Present until it has been read to its end.
+              properties:
+                unfinished: {type: integer, description: The scans that have begun and not ended.}
+                release: {type: string, description: The release of cudagate that began them.}
             profile:
               type: object
               description: The facts that verdicts rest on.
               x-kubernetes-preserve-unknown-fields: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cudalayers.cudagate.io
+spec:
+  group: cudagate.io
+  scope: Cluster
+  names: {kind: CudaLayer, singular: cudalayer, plural: cudalayers}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Bytes, type: integer, jsonPath: .cost}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: What cudagate found in one layer, so that an image that shares it is read faster.
+          properties:
+            cost: {type: integer, description: The bytes that it takes of the chart's inspector.layerCacheMiB.}
+            record: {type: string, format: byte}

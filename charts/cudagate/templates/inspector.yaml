@@ -1,4 +1,5 @@
 {{- $self := list . "inspector" -}}
+{{- $inspector := .Values.inspector -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,19 +11,27 @@ spec:
       {{- include "cudagate.selector" $self | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "cudagate.selector" $self | nindent 8 }}
+      {{- include "cudagate.daemonMetadata" $self | nindent 6 }}
     spec:
+      serviceAccountName: {{ include "cudagate.name" . }}-inspector
       {{- include "cudagate.podBasics" $self | nindent 6 }}
+      {{- with .Values.extraInitContainers }}
+      initContainers: {{ toJson . }}
+      {{- end }}
       containers:
         - {{ include "cudagate.containerBasics" $self | indent 10 | trim }}
           args:
             - --identity=$(POD_NAME)
-            {{- include "cudagate.settings" . | nindent 12 }}
+            {{- include "cudagate.flags" (dict "write-rate" $inspector.writeRate "scan-timeout" $inspector.scanTimeout
+                "retention" $inspector.retention "layer-cache-mib" $inspector.layerCacheMiB) | indent 12 }}
+            {{- include "cudagate.settings" . | indent 12 }}
           env:
-            - name: POD_NAME
-              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- include "cudagate.daemonEnv" . | nindent 12 }}
           ports:
             - {name: serve, containerPort: 8080}
           {{- include "cudagate.probes" "HTTP" | nindent 10 }}
           {{- include "cudagate.restricted" . | nindent 10 }}
+          volumeMounts:
+            {{- include "cudagate.daemonMounts" . | nindent 12 }}
+      volumes:
+        {{- include "cudagate.daemonVolumes" . | nindent 8 }}

@@ -1,9 +1,6 @@
 {{- $self := list . "plugin" -}}
 {{- $plugin := .Values.plugin -}}
 {{- $privileged := ternary $plugin.privileged (not $plugin.runtimeClassName) (kindIs "bool" $plugin.privileged) -}}
-{{- if not (kindIs "string" $plugin.toolkitVersion) -}}
-  {{- fail "quote plugin.toolkitVersion: YAML reads 1.20 as the number 1.2" -}}
-{{- end -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -19,8 +16,8 @@ spec:
       labels:
         {{- include "cudagate.selector" $self | nindent 8 }}
     spec:
+      serviceAccountName: {{ include "cudagate.name" . }}-plugin
       {{- include "cudagate.podBasics" $self | nindent 6 }}
-      priorityClassName: {{ quote $plugin.priorityClassName }}
       {{- with $plugin.runtimeClassName }}
       runtimeClassName: {{ quote . }}
       {{- end }}

@@ -1,13 +1,7 @@
-{{- include "cudagate.loadCertificate" . -}}
 {{- $self := list . "webhook" -}}
-apiVersion: v1
-kind: Secret
-type: kubernetes.io/tls
-metadata:
-  {{- include "cudagate.namespacedMetadata" $self | nindent 2 }}
-data:
-  {{- toYaml .certificate | nindent 2 }}
----
+{{- $webhook := .Values.webhook -}}
+{{- $secret := include "cudagate.certificateSecret" . -}}
+{{- $keepsOwn := eq (include "cudagate.certificateSource" .) "webhook" -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -23,19 +17,27 @@ kind: Deployment
 metadata:
   {{- include "cudagate.namespacedMetadata" $self | nindent 2 }}
 spec:
-  replicas: {{ .Values.webhook.replicas }}
+  replicas: {{ $webhook.replicas }}
+  strategy:
+    {{- if $webhook.hostNetwork }}
+    # A new pod may need an old one's port.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+    {{- else }}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "cudagate.selector" $self | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "cudagate.selector" $self | nindent 8 }}
-      annotations:
-        # The certificate is read at start.
-        checksum/certificate: {{ get .certificate "tls.crt" | sha256sum | quote }}
+      {{- include "cudagate.daemonMetadata" $self | nindent 6 }}
     spec:
+      serviceAccountName: {{ include "cudagate.name" . }}-webhook
       {{- include "cudagate.podBasics" $self | nindent 6 }}
+      {{- if $webhook.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -43,18 +45,54 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "cudagate.selector" $self | nindent 14 }}
+      {{- with .Values.extraInitContainers }}
+      initContainers: {{ toJson . }}
+      {{- end }}
       containers:
         - {{ include "cudagate.containerBasics" $self | indent 10 | trim }}
           args:
+            {{- if $keepsOwn }}
+            - --tls-secret={{ $secret }}
+            - --service={{ include "cudagate.name" . }}-webhook
+            {{- else }}
             - --tls-certificate=/tls/tls.crt
             - --tls-key=/tls/tls.key
-            {{- include "cudagate.settings" . | nindent 12 }}
+            {{- end }}
+            {{- if ($webhook.clientCertificate).ca }}
+            - --client-ca=/trust/clients.crt
+            {{- end }}
+            {{- include "cudagate.flags" (dict "port" $webhook.port "metrics-port" $webhook.metricsPort
+                "client-name" ($webhook.clientCertificate).commonNames) | indent 12 }}
+            {{- include "cudagate.settings" . | indent 12 }}
+          env:
+            {{- include "cudagate.daemonEnv" . | nindent 12 }}
           ports:
-            - {name: serve, containerPort: 8443}
+            - {name: serve, containerPort: {{ $webhook.port | default 8443 }}}
+            - {name: metrics, containerPort: {{ $webhook.metricsPort | default 8080 }}}
           {{- include "cudagate.probes" "HTTPS" | nindent 10 }}
           {{- include "cudagate.restricted" . | nindent 10 }}
           volumeMounts:
+            {{- include "cudagate.daemonMounts" . | nindent 12 }}
+            {{- if not $keepsOwn }}
             - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
       volumes:
+        {{- include "cudagate.daemonVolumes" . | nindent 8 }}
+        {{- if not $keepsOwn }}
         - name: tls
-          secret: {secretName: {{ include "cudagate.name" . }}-webhook}
+          secret: {secretName: {{ $secret }}}
+        {{- end }}
+{{- if include "cudagate.unlessFalse" $webhook.disruptionBudget }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "cudagate.namespacedMetadata" $self | nindent 2 }}
+spec:
+  # Neither a lone replica nor a broken one ever blocks a drain.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "cudagate.selector" $self | nindent 6 }}
+{{- end }}

@@ -1,0 +1,102 @@
+{{/*
+A role and its binding. Takes root, name, accounts (components), rules (the end of a name below), and optionally namespace, without which
+they are cluster-wide, and annotations.
+*/}}
+{{- define "cudagate.grant" -}}
+{{- $kind := ternary "Role" "ClusterRole" (hasKey . "namespace") -}}
+{{- $prefix := include "cudagate.name" .root -}}
+{{- range $suffix := list "" "Binding" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}{{ $suffix }}
+metadata:
+  {{- include "cudagate.metadata" (list $.root $.name) | nindent 2 }}
+  {{- with $.namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  {{- with $.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
+{{- if $suffix }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $prefix }}-{{ $.name }}}
+subjects:
+  {{- range $.accounts }}
+  - {kind: ServiceAccount, name: {{ $prefix }}-{{ . }}, namespace: {{ quote $.root.Release.Namespace }}}
+  {{- end }}
+{{- else }}
+rules:
+  {{- include (print "cudagate.rules." $.rules) $.root | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{- define "cudagate.rules.plugin" -}}
+- {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+{{- end -}}
+
+{{- define "cudagate.rules.events" -}}
+- {apiGroups: [""], resources: [events], verbs: [create, get, patch]}
+{{- end -}}
+
+{{- define "cudagate.rules.secrets" -}}
+# Pull secrets, by name only.
+- {apiGroups: [""], resources: [secrets], verbs: [get]}
+{{- end -}}
+
+{{- define "cudagate.rules.judging" -}}
+- {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
+# For the names of a workload's pull secrets.
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+# To tell whether an autoscaler is installed.
+- {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [nodepools.karpenter.sh]
+  verbs: [list, watch]
+# To release a pod, and to fail one.
+- {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
+# To post a cause on the Deployment or CronJob.
+{{ include "cudagate.rules.events" . }}
+- {apiGroups: [apps], resources: [replicasets], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get]}
+{{- end -}}
+
+{{- define "cudagate.rules.webhook" -}}
+{{ include "cudagate.rules.judging" . }}
+- {apiGroups: [""], resources: [pods], verbs: [get, list]}
+- {apiGroups: [cudagate.io], resources: [cudaimages], verbs: [get]}
+{{- if eq (include "cudagate.certificateSource" .) "webhook" }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [{{ include "cudagate.name" . }}-webhook]
+  verbs: [get, patch]
+{{- end }}
+{{- end -}}
+
+{{- define "cudagate.rules.webhookAtHome" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "cudagate.name" . }}-inspector], verbs: [list, watch]}
+{{- if eq (include "cudagate.certificateSource" .) "webhook" }}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "cudagate.certificateSecret" . }}], verbs: [get, patch]}
+{{- end }}
+{{- end -}}
+
+{{- define "cudagate.rules.inspector" -}}
+{{ include "cudagate.rules.judging" . }}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
+- {apiGroups: [cudagate.io], resources: [cudaimages, cudalayers], verbs: [get, list, create, patch, delete]}
+{{- end -}}
+
+{{- define "cudagate.rules.inspectorAtHome" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "cudagate.name" . }}-inspector], verbs: [get, create, patch]}
+{{- end -}}
+
+{{- define "cudagate.rules.cleanup" -}}
+- {apiGroups: [""], resources: [nodes, pods], verbs: [list, patch]}
+{{ include "cudagate.rules.events" . }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [{{ include "cudagate.name" . }}-webhook]
+  verbs: [get]
+{{- end -}}

@@ -1,0 +1,46 @@
+{{- if include "cudagate.unlessFalse" .Values.podPolicy }}
+# The right to patch pods is enough to change any pod's image. This narrows it to releasing and failing.
+{{- $self := list . "pods" }}
+{{- $account := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "cudagate.name" .) }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "cudagate.metadata" $self | nindent 2 }}
+spec:
+  # An error in these expressions must not keep a pod behind our gate.
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
+  matchConditions:
+    - name: by-cudagate
+      expression: request.userInfo.username in ["{{ $account }}-webhook", "{{ $account }}-inspector"]
+  variables:
+    - {name: isStatus, expression: 'request.?subResource.orValue("") == "status"'}
+    - {name: before, expression: 'oldObject.spec.?schedulingGates.orValue([]).map(gate, gate.name)'}
+    - {name: after, expression: 'object.spec.?schedulingGates.orValue([]).map(gate, gate.name)'}
+  validations:
+    - expression: oldObject.spec.?nodeName.orValue("") == ""
+      message: cudagate may change only pods that are not scheduled
+    # The API server lets an update change little else.
+    - expression: >-
+        {{- range list "metadata.?labels" "metadata.?annotations" "metadata.?finalizers" "metadata.?ownerReferences"
+            "spec.?containers" "spec.?initContainers" "spec.?tolerations" "spec.?nodeSelector" "spec.?activeDeadlineSeconds"
+            "spec.?terminationGracePeriodSeconds" "spec.?affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution" }}
+        object.{{ . }} == oldObject.{{ . }} &&
+        {{- end }}
+        (variables.isStatus || variables.after == variables.before.filter(name, name != "cudagate.io/inspect")) &&
+        ("cudagate.io/inspect" in variables.before || object.spec.?affinity == oldObject.spec.?affinity)
+      message: cudagate may only remove its own gate, and add to the required node affinity as it does so
+    - expression: >-
+        !variables.isStatus || (object.status.phase == "Failed" && object.status.?reason.orValue("") == "CudaIncompatible")
+      message: cudagate may change a pod's status only to fail it as CudaIncompatible
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "cudagate.metadata" $self | nindent 2 }}
+spec:
+  policyName: {{ include "cudagate.name" . }}-pods
+  validationActions: [Deny]
+{{- end }}

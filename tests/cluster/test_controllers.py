@@ -1,0 +1,53 @@
+"""What the users of workloads see: warnings when they apply one, and the cause when they describe it."""
+
+import pytest
+from harness import NO_KERNEL_IMAGE, pod_spec, push_cuda12_torch, push_volta_torch, set_gpu, stored, until
+
+
+def workload(kind, image, **fields):
+    labels = {"app": "serve"}
+    spec = {"template": {"metadata": {"labels": labels}, "spec": pod_spec(image)}}
+    if kind in ("Job", "CronJob"):
+        spec["template"]["spec"]["restartPolicy"] = "Never"
+    else:
+        spec["selector"] = {"matchLabels": labels}
+    if kind == "CronJob":
+        spec = {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": spec}}
+    version = "batch/v1" if kind.endswith("Job") else "apps/v1"
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": "serve"}, "spec": spec | fields}
+
+
+@pytest.fixture(scope="module")
+def bad_image():
+    set_gpu("A100")
+    return push_volta_torch("workload:1")
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"])
+def test_a_workload_is_warned_of_and_shows_the_cause(space, bad_image, kind):
+    space.make_known(bad_image)
+    warnings = space.apply(workload(kind, bad_image))
+    assert NO_KERNEL_IMAGE in warnings
+    assert ("its pods would be denied" in warnings) == (kind != "DaemonSet")
+    if kind == "CronJob":
+        space.kubectl("create", "job", "now", "--from=cronjob/serve")
+    event = space.await_event("serve", "CudaWarning" if kind == "DaemonSet" else "CudaIncompatible")
+    assert event["involvedObject"]["kind"] == kind
+    assert NO_KERNEL_IMAGE in space.describe(kind, "serve")
+    assert len(space.events("serve", event["reason"])) == 1
+
+
+def test_a_workload_that_fits_gets_no_warning(space, bad_image):
+    image = push_cuda12_torch("workload:fits")
+    space.make_known(image)
+    assert space.apply(workload("Deployment", image, replicas=0)) == ""
+    assert NO_KERNEL_IMAGE in space.apply(workload("Deployment", bad_image, replicas=0))
+
+
+def test_a_cronjobs_image_is_read_before_its_first_pod(space):
+    set_gpu("A100")
+    image = push_volta_torch("workload:early")
+    assert space.apply(workload("CronJob", image)) == ""
+    assert NO_KERNEL_IMAGE in space.await_event("serve", "CudaWarning")["message"]
+    until(lambda: stored(image))
+    assert space.get("pods")["items"] == []

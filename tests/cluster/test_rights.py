@@ -1,0 +1,75 @@
+"""What cudagate's accounts and pods may do, and who may call it."""
+
+import http.client
+import json
+import ssl
+
+import pytest
+from harness import CHART, REGISTRY, SANDBOX, attempt, own_pods, pod_spec, run
+
+
+@pytest.mark.parametrize(
+    ("component", "action"),
+    [
+        ("plugin", "get secrets"),
+        ("plugin", "patch pods"),
+        ("webhook", "list secrets"),
+        ("webhook", "patch nodes"),
+        ("webhook", "patch cudaimages.cudagate.io"),
+        ("inspector", "watch secrets"),
+        ("inspector", "delete pods"),
+        ("inspector", "create pods"),
+    ],
+)
+def test_accounts_lack_what_they_do_not_need(component, action):
+    account = f"--as=system:serviceaccount:cudagate:cudagate-{component}"
+    assert attempt("kubectl", "auth", "can-i", *action.split(), "-A", account).stdout.strip() == "no"
+
+
+def test_the_policy_confines_changes_to_pods(space):
+    other = {"name": "example.com/wait"}
+    image = f"{REGISTRY}/busybox:1"
+    space.create("gated", pod_spec(image, gpus=0, schedulingGates=[other]))
+    space.create("bound", pod_spec(image, gpus=0, nodeName="node-0"))
+    term = {"matchExpressions": [{"key": "a", "operator": "Exists"}]}
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+    failed = {"status": {"phase": "Failed", "reason": "CudaIncompatible"}}
+    for name, patch, words in [
+        ("gated", {"spec": {"containers": [{"name": "train", "image": "evil"}]}}, "only remove its own gate"),
+        ("gated", {"spec": {"schedulingGates": None}}, "only remove its own gate"),
+        ("gated", {"spec": {"affinity": affinity}}, "only remove its own gate"),
+        ("gated", {"metadata": {"labels": {"app": "stolen"}}}, "only remove its own gate"),
+        ("gated", {"status": {"phase": "Succeeded"}}, "only to fail it"),
+        ("bound", failed, "not scheduled"),
+    ]:
+        flags = ["--as=system:serviceaccount:cudagate:cudagate-webhook", "-n", space.name, "-p", json.dumps(patch)]
+        flags += ["--subresource=status"] if "status" in patch else []
+        assert words in attempt("kubectl", "patch", "pod", name, *flags).stderr, patch
+
+
+def test_only_the_api_servers_client_certificate_is_answered():
+    def status(*certificate):
+        context = ssl.create_default_context()
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        if certificate:
+            context.load_cert_chain(*(SANDBOX / name for name in certificate))
+        connection = http.client.HTTPSConnection(own_pods("webhook")[0]["status"]["podIP"], 8443, context=context)
+        connection.request("POST", "/validate", json.dumps({"request": {"uid": "1"}}))
+        return connection.getresponse().status
+
+    assert status() == 403
+    assert status("client-ca.crt", "client-ca.key") == 403
+    assert status("webhook-client.crt", "webhook-client.key") == 200
+
+
+def test_the_daemons_meet_the_restricted_level(space):
+    run("kubectl", "label", "namespace", space.name, "pod-security.kubernetes.io/warn=restricted")
+    rendered = {
+        name: run(
+            "helm", "template", CHART, "--set=image.repository=a/b", "-n", space.name, "-s", f"templates/{name}.yaml"
+        )
+        for name in ["webhook", "inspector", "cleanup", "plugin"]
+    }
+    for name, manifest in rendered.items():
+        warnings = attempt("kubectl", "create", "--dry-run=server", "-f", "-", stdin=manifest).stderr
+        assert ("would violate PodSecurity" in warnings) == (name == "plugin"), warnings

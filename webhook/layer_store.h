@@ -1,0 +1,55 @@
+// The records of layers that were read, kept as CudaLayer objects within a budget. Thread-safe.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "image/layer_record.h"
+#include "image/registry.h"
+#include "kube/client.h"
+
+namespace cudagate::webhook {
+
+class LayerStore {
+ public:
+  LayerStore(kube::Client client, int64_t budget) : client_(std::move(client)), budget_(budget) {}
+
+  std::optional<std::string> Find(const std::string& name);
+  // The least recently used records make room.
+  absl::Status Put(const std::string& name, const std::string& record);
+
+ private:
+  struct Use {
+    int64_t cost = 0;
+    absl::Time last;
+  };
+
+  absl::Status MakeRoom(const std::string& name, int64_t cost);
+
+  const kube::Client client_;
+  const int64_t budget_;
+  std::mutex mutex_;  // Guards the rest.
+  bool listed_ = false;
+  std::map<std::string, Use> uses_;
+};
+
+// The store as one scan may see it. A manifest can name any digest, so a record serves only scans from the registry
+// that it came from, and only once that registry has offered the layer to their credentials.
+class RegistryLayers : public image::LayerCache {
+ public:
+  // `store` and `registry` must outlive it.
+  RegistryLayers(LayerStore& store, image::Registry& registry, std::string host)
+      : store_(store), registry_(registry), host_(std::move(host)) {}
+
+  std::optional<std::string> Find(const std::string& digest) override;
+  void Put(const std::string& digest, const std::string& record) override;
+
+ private:
+  std::string NameOf(const std::string& digest) const;
+
+  LayerStore& store_;
+  image::Registry& registry_;
+  const std::string host_;
+};
+
+}  // namespace cudagate::webhook

@@ -1,0 +1,19 @@
+// Counts, in its CudaImage, the scans of an image that began and never ended. An image that crashes the inspector
+// would otherwise do so after every restart.
+#pragma once
+
+#include "image/reference.h"
+#include "kube/client.h"
+
+namespace cudagate::webhook {
+
+// Only this release's count, since another may not crash.
+int64_t UnfinishedScans(const kube::Client& client, const image::Digest& digest);
+
+absl::Status BeginScan(const kube::Client& client, const image::Digest& digest, const image::Reference& seen_as,
+                       int64_t unfinished);
+
+// For a scan that failed in good order. Storing a profile ends a scan too.
+absl::Status AbandonScan(const kube::Client& client, const image::Digest& digest);
+
+}  // namespace cudagate::webhook
