@@ -40,12 +40,14 @@ endfunction()
 # One program for the judge and the scanner, and one for the daemons, whose libraries are slow to load.
 add_test_program(core_tests base/text_test.cc compat/code_rules_test.cc compat/defects_test.cc
   compat/explain_test.cc compat/libcuda_test.cc compat/main_code_test.cc compat/properties_test.cc
-  compat/values_test.cc image/registry_test.cc image/scan_test.cc image/tree_test.cc)
+  compat/values_test.cc image/access_test.cc image/limits_test.cc image/registry_test.cc image/scan_test.cc image/tree_test.cc)
 target_link_libraries(core_tests PRIVATE cudagate_serve)
 
 add_test_program(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc plugin/runtime_test.cc
-  serve/http_server_test.cc webhook/decision_test.cc webhook/stored_test.cc)
+  fuzz/seeds_test.cc fuzz/targets.cc serve/http_server_test.cc serve/work_queue_test.cc
+  webhook/decision_test.cc webhook/growth_test.cc webhook/policy_test.cc webhook/stored_test.cc)
 target_link_libraries(daemon_tests PRIVATE cudagate_plugin cudagate_webhook)
 
 add_subdirectory(cli)
 add_subdirectory(fuzz)
+add_subdirectory(../bench ../bench)

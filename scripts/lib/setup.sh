@@ -68,6 +68,12 @@ install_cluster_tools() {
   fi
 }
 
+# The oldest Kubernetes and Helm that the chart supports, ahead of any others on PATH.
+install_oldest_cluster_tools() {
+  conda_environment kubernetes-oldest kubernetes-server=1.30 kubernetes-node=1.30 kubernetes-client=1.30 kubernetes-helm=3
+  export PATH=$cache_dir/kubernetes-oldest/bin:$PATH
+}
+
 # A unity build, because most of a file's compile time, and of clang-tidy's, goes to the same few headers.
 configure() {
   install_build_tools

@@ -2,11 +2,13 @@
 
 #include <stdexcept>
 
+#include "base/proto_json.h"
 #include "compat/requests.h"
 #include "compat/requirement.h"
 #include "image/file_facts.h"
 #include "image/reference.h"
-#include "tests/support/binaries.h"
+#include "tests/compat/verdicts.h"
+#include "webhook/admission.h"
 
 namespace cudagate::testing {
 namespace {
@@ -103,6 +105,52 @@ void FuzzRequirement(const std::string& input) {
 
 Strings RequirementSeeds() { return {"cuda>=12.4 brand=tesla,driver>=470,driver<471", "arch!=8.0,cuda=11"}; }
 
+// All that the webhook does with a pod once its image is known.
+void FuzzReview(const std::string& input) {
+  static const webhook::Settings kSettings;
+  static const webhook::ImageState kImage{.variants = compat::ImageVariants::Of(ImageOf({With(AmpereTorch())}))};
+  static const webhook::Fleet& fleet = *[] {
+    auto* made = new webhook::Fleet(kSettings);
+    for (const char* node : {"A100 535.104 legacy", "H100 535.104 cdi"}) {
+      made->Update(
+          {{"metadata",
+            {{"name", node}, {"annotations", {{compat::kProfileAnnotation, ToStoredJson(ProfileOf(node))}}}}}});
+    }
+    return made;
+  }();
+  const auto answer = [](const webhook::Review& review) {
+    const Json& object = review.object.contains("kind") ? webhook::TemplateOf(review.object) : review.object;
+    const auto brings_gpu = [](const Json& claim, const std::string& request) {
+      return webhook::SpecBringsGpu(claim, request, {"gpu"});
+    };
+    const webhook::Pod pod = webhook::Pod::Parse(object, review.name_space, kSettings, brings_gpu);
+    Require(!pod.Fingerprint().empty(), "a pod has a fingerprint");
+    webhook::JudgeCache judges(1, absl::Minutes(1));
+    const webhook::PodJudge judge(pod, webhook::ImageStates(pod.containers.size(), kImage), judges);
+    const webhook::Decision decision = webhook::Decide(pod, compat::Mode::kEnforce, judge, fleet, absl::Now());
+    Require(Printable(decision.denial) == decision.denial && decision.denial.size() <= compat::kLongestLine,
+            "a denial is one short line");
+    return webhook::Answer{decision.denial, decision.warnings, webhook::CreationPatch(object, decision.steering, true)};
+  };
+  const serve::Response response = webhook::ServeReview(input, answer);
+  Require(response.code == 400 || ParseJson(response.body).ok(), "the answer is JSON");
+}
+
+Strings ReviewSeeds() {
+  const std::string pod =
+      R"json({"metadata": {"name": "a", "annotations": {"cudagate.io/cuda": "12.2", "cudagate.io/mode.b": "warn"},
+      "ownerReferences": [{"kind": "Job", "controller": true}]},
+    "spec": {"nodeSelector": {}, "tolerations": [{"operator": "Exists"}], "schedulingGates": [{"name": "a"}],
+      "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [
+        {"matchExpressions": [{"key": "a", "operator": "NotIn", "values": ["1"]}]}]}}},
+      "resourceClaims": [{"name": "c"}], "imagePullSecrets": [{"name": "s"}],
+      "containers": [{"name": "a", "command": ["sh", "-c", "env A=$(B) python -m x | tee"], "workingDir": "/a/..",
+        "env": [{"name": "LD_LIBRARY_PATH", "value": "$ORIGIN:/a"}], "volumeMounts": [{"mountPath": "/opt"}],
+        "securityContext": {"runAsUser": 1}, "resources": {"limits": {"nvidia.com/gpu": "1"}, "claims": [{"name": "c"}]}}]}})json";
+  const std::string head = R"({"request": {"uid": "1", "namespace": "n", "dryRun": false, "object": )";
+  return {absl::StrCat(head, pod, "}}"), absl::StrCat(head, R"({"kind": "Job", "spec": {"template": )", pod, "}}}}")};
+}
+
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& FuzzTargets() {
@@ -112,6 +160,7 @@ const std::map<std::string, FuzzTarget>& FuzzTargets() {
       {"reference", {FuzzReference, ReferenceSeeds}},
       {"constraint", {FuzzConstraint, ConstraintSeeds}},
       {"requirement", {FuzzRequirement, RequirementSeeds}},
+      {"review", {FuzzReview, ReviewSeeds}},
   };
   return kTargets;
 }

@@ -17,8 +17,10 @@ constexpr char kAliceBasic[] = "Basic YWxpY2U6c2VzYW1l";
 class RegistryTest : public ::testing::Test {
  protected:
   // The torch version in the first variant, or the error.
-  static std::string Pull(const std::string& name, const std::vector<image::Credential>& credentials = {}) {
-    image::Registry registry(image::Reference::Parse(name).value(), {.credentials = credentials});
+  static std::string Pull(const std::string& name, const std::vector<image::Credential>& credentials = {},
+                          const image::Access& access = {}) {
+    image::Registry registry(image::Reference::Parse(name).value(),
+                             {.credentials = credentials, .access = access, .first_pause = absl::ZeroDuration()});
     const auto pull = [&]() -> absl::StatusOr<std::string> {
       ASSIGN_OR_RETURN(const image::Resolution resolution, image::Resolve(registry));
       ASSIGN_OR_RETURN(const image::Content content, image::OpenVariant(registry, resolution.variants.front().digest));
@@ -127,6 +129,70 @@ TEST_F(RegistryTest, ErrorsNameTheCauseAndNeverTheBody) {
   EXPECT_EQ(pull_from({200, "secret"}), "the manifest: not valid JSON");
   EXPECT_EQ(pull_from({200, std::string(size_t{5} << 20, ' ')}), ": larger than the limit of 4 MiB");
   EXPECT_EQ(pull_from({302, "", {{"Location", "/again"}}}), ": over 10 redirects");
+}
+
+TEST_F(RegistryTest, PassingErrorsAreRetriedAndOthersAreNot) {
+  std::atomic<int> requests = 0;
+  const FakeRegistry flaky(blobs, manifest, [&](const serve::Request& /*request*/) -> Reply {
+    constexpr int kCodes[] = {500, 429, 503};
+    const int turn = requests++ % 4;
+    return turn < 3 ? Reply({kCodes[turn]}) : std::nullopt;
+  });
+  EXPECT_EQ(Pull(flaky.Image()), "2.6.0+cpu");
+  for (const auto& [code, expected] : {std::pair(502, 4), std::pair(400, 1)}) {
+    requests = 0;
+    const FakeRegistry broken(blobs, manifest, [&, code = code](const serve::Request& /*request*/) {
+      ++requests;
+      return serve::Response{code};
+    });
+    EXPECT_THAT(Pull(broken.Image()), HasSubstr(absl::StrCat("HTTP ", code)));
+    EXPECT_EQ(requests, expected);
+  }
+}
+
+TEST_F(RegistryTest, ALongRetryAfterSilencesThatAccountAlone) {
+  const std::string date =
+      absl::FormatTime("%a, %d %b %Y %H:%M:%S GMT", absl::Now() + absl::Minutes(10), absl::UTCTimeZone());
+  std::atomic<int> requests = 0;
+  const FakeRegistry server(blobs, manifest, [&](const serve::Request& /*request*/) {
+    return serve::Response{429, "", {{"Retry-After", requests++ == 0 ? "600" : date}}};
+  });
+  for (const char* user : {"one", "one", "another", "another"}) {
+    EXPECT_THAT(Pull(server.Image(), {{user, "x"}}),
+                ::testing::ContainsRegex("rate limited: it asks us to wait (9|10)m"));
+  }
+  EXPECT_EQ(requests, 2);
+}
+
+TEST_F(RegistryTest, AResumedBodyIsWholeWhetherOrNotTheServerHasRanges) {
+  for (const serve::Response& response : {serve::Response{200, "abcdef"}, serve::Response{206, "def"}}) {
+    const FakeRegistry server({}, {}, [&](const serve::Request& request) {
+      EXPECT_EQ(request.headers.at("range"), "bytes=3-");
+      return response;
+    });
+    EXPECT_EQ(Fetch({.url = "http://" + server.Host(), .proxy = "", .resume_from = 3}).value().body, "def");
+  }
+}
+
+TEST_F(RegistryTest, NoWayLeadsToALocalAddressThatIsNotListed) {
+  std::atomic<int> reached = 0;
+  const FakeRegistry inside(blobs, manifest, [&](const serve::Request& /*request*/) -> Reply {
+    ++reached;
+    return std::nullopt;
+  });
+  const FakeRegistry redirecting({}, {}, [&](const serve::Request& request) {
+    return serve::Response{307, "", {{"Location", "http://" + inside.Host() + request.target}}};
+  });
+  const FakeRegistry challenging({}, {}, [&](const serve::Request& /*request*/) {
+    return serve::Response{401, "", {{"WWW-Authenticate", "Bearer realm=\"http://" + inside.Host() + "/token\""}}};
+  });
+  image::Access access{.plain_http = {redirecting.Host(), challenging.Host()}, .guards_addresses = true};
+  for (const FakeRegistry* server : {&inside, &redirecting, &challenging}) {
+    EXPECT_THAT(Pull(server->Image(), {}, access), HasSubstr("loopback or link-local"));
+  }
+  EXPECT_EQ(reached, 0);
+  access.plain_http.push_back(inside.Host());
+  EXPECT_EQ(Pull(redirecting.Image(), {}, access), "2.6.0+cpu");
 }
 
 TEST(Reference, FillsInDockersDefaults) {

@@ -37,7 +37,8 @@ TEST(Watcher, PagesResumesAndListsAgainAfterExpiry) {
                         return script[now].second;
                       }).value();
   const ScratchDirectory scratch;
-  const kube::Client client({absl::StrCat("http://127.0.0.1:", server->port()), "", scratch.Write("token", "t\n")});
+  const kube::Client client(
+      {absl::StrCat("http://127.0.0.1:", server->port()), "", scratch.Write("token", "t\n"), {}, "", ""});
   Strings seen;
   {
     const kube::Watcher watcher(client, "/api/v1/nodes",
@@ -47,6 +48,20 @@ TEST(Watcher, PagesResumesAndListsAgainAfterExpiry) {
     ASSERT_EQ(finished.get_future().wait_for(std::chrono::seconds(30)), std::future_status::ready);
   }
   EXPECT_THAT(seen, ::testing::ElementsAre("+a", "+b", "-a", "error", "+c", "-b"));
+}
+
+TEST(Client, ShowsTheTokenThatItsFileHoldsNow) {
+  const auto server =
+      serve::HttpServer::Start({.address = "127.0.0.1"}, [](const serve::Request& request) {
+        return serve::Response{200, Dump({{"shown", request.headers.at("authorization")}, {"other", 1}})};
+      }).value();
+  const ScratchDirectory scratch;
+  const kube::Client client(
+      {.server = absl::StrCat("http://127.0.0.1:", server->port()), .token_file = scratch.Path("token"), .proxy = ""});
+  for (const std::string token : {"first", "renewed"}) {
+    scratch.Write("token", token + "\n");
+    EXPECT_EQ(client.Get("/", JsonShape::Of({"shown"})).value(), Json({{"shown", "Bearer " + token}}));
+  }
 }
 
 }  // namespace

@@ -8,13 +8,24 @@ install_real_torch() {
     libtorch=2.3.1=cuda120_h2b0da52_300
 }
 
+install_whole_torch() {
+  export CONDA_OVERRIDE_CUDA=13.0
+  conda_environment torch-2.3 python=3.10 pytorch=2.3.1=cuda120_py310h2c91c31_300
+  # Each cuobjdump reads the cubins of its own major version best.
+  conda_environment cuobjdump-13 cuda-cuobjdump=13
+}
+
 install_real_builds() {
   install_real_torch
-  conda_environment torch-2.3 python=3.10 pytorch=2.3.1=cuda120_py310h2c91c31_300
+  install_whole_torch
   conda_environment torch-cpu python=3.13 'pytorch=2.14.1=cpu*'
   conda_environment libtorch-2.10 --no-deps libtorch=2.10.0=cuda130_mkl_hb2e6204_303
   conda_environment cuda-compat --no-deps cuda-compat-impl=590.48.01
   conda_environment cudnn-8 --no-deps cudnn=8.9.7.29=h092f7fd_3
-  # Each cuobjdump reads the cubins of its own major version best.
-  conda_environment cuobjdump-13 cuda-cuobjdump=13
+}
+
+install_bench_builds() {
+  install_whole_torch
+  conda_environment libtorch-2.10-whole --no-deps libtorch=2.10.0=cuda130_mkl_hb2e6204_303 \
+    libcublas=13 libcufft=12 libcurand=10.4 libcusolver=12 libcusparse=12.6 'libcudnn=9' nccl
 }

@@ -5,6 +5,8 @@
 #include <future>
 
 #include "base/http_client.h"
+#include "serve/certificate.h"
+#include "tests/support/scratch.h"
 
 namespace cudagate::testing {
 namespace {
@@ -32,6 +34,54 @@ TEST(HttpServer, AWaitingHandlerDelaysNoOtherAndIsFinishedAtShutdown) {
   EXPECT_EQ(stopping.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
   proceed.set_value();
   EXPECT_EQ(slow.get().body, "echo");
+}
+
+TEST(HttpServer, TakesUpANewCertificateAndKeepsTheOldOverABrokenOne) {
+  const auto make = [](const char* name) { return serve::MakeSelfSigned(name, absl::Hours(1)).value(); };
+  const serve::TlsIdentity first = make("webhook.example");
+  const serve::TlsIdentity second = make("webhook.example");
+  const serve::TlsIdentity client = make("client");
+  EXPECT_TRUE(serve::IsValidAt(first.certificate_pem, absl::Now()));
+  EXPECT_FALSE(serve::IsValidAt(first.certificate_pem, absl::Now() + absl::Hours(2)));
+  const ScratchDirectory scratch;
+  std::atomic<const serve::TlsIdentity*> current = &first;
+  const auto server =
+      serve::HttpServer::Start({.address = "127.0.0.1",
+                                .identity = [&] { return *current; },
+                                .client_ca_file = scratch.Write("clients", client.certificate_pem)},
+                               [](const serve::Request& request) {
+                                 return serve::Response{200, request.client_name ? "known" : "anonymous"};
+                               })
+          .value();
+  server->Drain();  // So that each request makes a connection.
+  const auto call = [&](const serve::TlsIdentity& trusted, const serve::TlsIdentity& shown = {}) {
+    const auto response =
+        Fetch({.url = absl::StrCat("https://127.0.0.1:", server->port()),
+               .tls = {trusted.certificate_pem, shown.certificate_pem, shown.key_pem, "webhook.example"},
+               .proxy = ""});
+    return response.ok() ? response->body : "refused";
+  };
+  EXPECT_EQ(call(first), "anonymous");
+  EXPECT_EQ(call(first, client), "known");
+  EXPECT_EQ(call(first, second), "refused");
+  EXPECT_EQ(call(second), "refused");
+  const serve::TlsIdentity half_written{second.certificate_pem, first.key_pem};
+  current = &half_written;
+  EXPECT_EQ(call(first), "anonymous");
+  current = &second;
+  EXPECT_EQ(call(second), "anonymous");
+  EXPECT_EQ(call(first), "refused");
+}
+
+TEST(HttpServer, RefusesABodyPastItsLimit) {
+  const auto server = serve::HttpServer::Start({.address = "127.0.0.1"}, [](const serve::Request& /*request*/) {
+                        return serve::Response{};
+                      }).value();
+  const HttpRequest request{.method = "POST",
+                            .url = absl::StrCat("http://127.0.0.1:", server->port()),
+                            .body = std::string(size_t{9} << 20, ' '),
+                            .proxy = ""};
+  EXPECT_EQ(Fetch(request).value().code, 413);
 }
 
 }  // namespace

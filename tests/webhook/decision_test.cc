@@ -1,10 +1,6 @@
 #include "webhook/decision.h"
 
-#include "base/proto_json.h"
-#include "compat/drivers.h"
-#include "compat/labels.h"
-#include "tests/compat/verdicts.h"
-#include "webhook/admission.h"
+#include "tests/webhook/decision_fixture.h"
 
 namespace cudagate::testing {
 namespace {
@@ -12,56 +8,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-
-class DecisionTest : public ::testing::Test {
- protected:
-  // `more` is a merge patch.
-  void AddNode(const std::string& name, const char* description, const char* more = "{}") {
-    Json node = {{"metadata", {{"name", name}, {"labels", {{"name", name}}}}},
-                 {"status", {{"capacity", {{"nvidia.com/gpu", "8"}}}}}};
-    if (description != nullptr) {
-      NodeProfile profile = ProfileOf(description);
-      profile.set_cuda_version(compat::CudaOfDriver(compat::V(profile.driver_version())).value().ToString());
-      node["metadata"]["annotations"][compat::kProfileAnnotation] = ToStoredJson(profile);
-      node["metadata"]["labels"].update(compat::NodeLabels(profile));
-    }
-    node.merge_patch(Json::parse(more));
-    labels[name] = AsStringMap(node["metadata"]["labels"]);
-    fleet.Update(node);
-  }
-
-  static Json PodWith(const char* more) {
-    Json pod = Json::parse(
-        R"({"spec": {"containers": [{"name": "train", "resources": {"limits": {"nvidia.com/gpu": "1"}}}]}})");
-    pod.merge_patch(Json::parse(more));
-    return pod;
-  }
-
-  webhook::Decision DecideOn(const Json& object, compat::Mode mode = compat::Mode::kEnforce) const {
-    const webhook::Pod pod = webhook::Pod::Parse(object, "team", settings);
-    webhook::JudgeCache cache(10, absl::Minutes(1));
-    const webhook::ImageStates images(pod.containers.size(), {.variants = compat::ImageVariants::Of(image)});
-    return webhook::Decide(pod, mode, webhook::PodJudge(pod, images, cache), fleet, now);
-  }
-
-  bool Denied(const char* more = "{}") const { return DecideOn(PodWith(more)).Denies(); }
-
-  Json Steered(const Json& pod) const { return pod.patch(webhook::CreationPatch(pod, DecideOn(pod).steering, false)); }
-
-  Strings NodesFor(const Json& pod) const {
-    Strings names;
-    for (const auto& [name, node_labels] : labels) {
-      if (kube::Placement::OfPodSpec(pod["spec"]).Selects(name, node_labels)) names.push_back(name);
-    }
-    return names;
-  }
-
-  webhook::Settings settings;
-  webhook::Fleet fleet{settings};
-  std::map<std::string, StringMap> labels;
-  ImagePointer image = ImageOf({With(VoltaTorch())});
-  absl::Time now = absl::FromUnixSeconds(1'000'000);
-};
 
 TEST_F(DecisionTest, DeniesOnlyIfEveryCandidateIsKnownToFail) {
   EXPECT_FALSE(Denied());
@@ -74,7 +20,7 @@ TEST_F(DecisionTest, DeniesOnlyIfEveryCandidateIsKnownToFail) {
         R"({"metadata": {"annotations": {"cudagate.io/profile": "{\"formatVersion\": 2}"}}})"}) {
     AddNode("new", nullptr, unprofiled);
     EXPECT_FALSE(Denied()) << unprofiled;
-    fleet.Remove("new", now);
+    fleet->Remove("new", now);
     EXPECT_TRUE(Denied());
   }
 }
@@ -96,7 +42,7 @@ TEST_F(DecisionTest, PassingStatesAndRecentlyRemovedNodesStillCount) {
   AddNode("v100", "V100 535.104", R"({"spec": {"unschedulable": true, "taints": [
       {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}, {"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedule"}]}})");
   EXPECT_FALSE(Denied());
-  fleet.Remove("v100", now);
+  fleet->Remove("v100", now);
   now += absl::Minutes(59);
   EXPECT_FALSE(Denied());
   EXPECT_THAT(DecideOn(PodWith("{}")).warnings, ElementsAre(HasSubstr("no-kernel-image")));

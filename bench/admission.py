@@ -1,0 +1,268 @@
+"""Inside the sandbox: the webhook and the inspector under load, beside a webhook that does nothing."""
+
+import base64
+import copy
+import http.client
+import json
+import os
+import signal
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+import objects
+from harness import (
+    BUILD,
+    CACHE,
+    REGISTRY,
+    SANDBOX,
+    TOOLS,
+    await_ready,
+    get,
+    metric,
+    own_pods,
+    push_cuda12_torch,
+    run,
+    set_gpu,
+    until,
+)
+from load import ADDRESS, in_parallel, post, wrk
+from objects import Object
+from report import in_turns, row
+
+API, OURS, EMPTY = 443, 8443, 8444
+PODS = "/api/v1/namespaces/default/pods"
+MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json"
+
+
+def process_of(component: str) -> Path:
+    container = own_pods(component)[0]["status"]["containerStatuses"][0]["containerID"].split("/")[-1]
+    tasks = dict(line.split()[:2] for line in run("ctr", "--namespace=k8s.io", "task", "list").splitlines())
+    return Path("/proc", tasks[container])
+
+
+def peak_mib(component: str) -> float:
+    return int((process_of(component) / "status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
+def registry_requests() -> list[str]:
+    """Ours, from the registry's access log."""
+    lines = (SANDBOX / "log" / "registry").read_text().splitlines()
+    return [line.split('"')[1] for line in lines if line.endswith('"') and '"cudagate/' in line[-30:]]
+
+
+def plugin_at_rest() -> None:
+    def cpu_ms() -> float:
+        return sum(int(path.read_text().split()[0]) for path in process_of("plugin").glob("task/*/schedstat")) / 1e6
+
+    def writes() -> list[str]:
+        fields = get("node", "node-0", "--show-managed-fields")["metadata"]["managedFields"]
+        return [entry["time"] for entry in fields if entry["manager"] == "cudagate"]
+
+    before, written = cpu_ms(), writes()
+    time.sleep(30)
+    used, peak, quiet = cpu_ms() - before, peak_mib("plugin"), writes() == written
+    result = f"{peak:.0f} MiB; in 30 s, {used:.0f} ms of CPU and {'no' if quiet else 'a'} write"
+    row("The plugin", result, "under 32 MiB, and idle", peak < 32 and quiet and used < 300)
+
+
+def new_top_layer() -> None:
+    def read(image: str) -> None:
+        name = post(API, PODS, objects.pod(image, ["python"]))["metadata"]["name"]
+        until(lambda: "schedulingGates" not in get("pod", name)["spec"])
+
+    base, layout = push_cuda12_torch("layered:1"), f"{SANDBOX}/layered:image"
+    read(base)
+    run("kubectl", "-n", "cudagate", "delete", "pod", own_pods("inspector")[0]["metadata"]["name"])
+    run("skopeo", "copy", "--src-tls-verify=false", f"docker://{base}", f"oci:{layout}")
+    run("umoci", "insert", "--image", layout, __file__, "/app/train.py")
+    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{layout}", f"docker://{REGISTRY}/layered:2")
+    await_ready()
+    earlier = len(registry_requests())
+    read(f"{REGISTRY}/layered:2")
+    blobs = {line for line in registry_requests()[earlier:] if line.startswith("GET /v2/layered/blobs/")}
+    row(
+        "A new top layer, in a new inspector pod",
+        f"{len(blobs) - 1} of 3 layers read",
+        "that layer alone",
+        len(blobs) == 2,
+    )
+
+
+def burst() -> None:
+    image = push_cuda12_torch("burst:1")
+    scans, earlier = metric("inspector", "cudagate_scan_duration_seconds_count"), len(registry_requests())
+    # A real scan outlasts the creates. This one is as slow, since its registry stands still meanwhile.
+    registry = int((SANDBOX / "registry.pid").read_text())
+    post(API, f"{PODS}?dryRun=All", objects.pod(image, ["python"]))
+    os.kill(registry, signal.SIGSTOP)
+    in_parallel(lambda _: post(API, PODS, objects.pod(image, ["python"])), range(1000), 50)
+    until(lambda: metric("inspector", "cudagate_held_pods") == 1000)
+    os.kill(registry, signal.SIGCONT)
+    began = time.monotonic()
+    until(lambda: metric("inspector", "cudagate_held_pods") == 0)
+    took, requests = time.monotonic() - began, len(registry_requests()) - earlier
+    scans = metric("inspector", "cudagate_scan_duration_seconds_count") - scans
+    steered = sum(
+        "affinity" in pod["spec"] for pod in get("pods")["items"] if pod["spec"]["containers"][0]["image"] == image
+    )
+    result = f"{scans:.0f} scan, {requests} registry requests, {steered} steered and released in {took:.1f} s"
+    row(
+        "1,000 pods of an unseen image",
+        result,
+        "one scan, a handful of requests",
+        scans == 1 and requests < 20 and steered == 1000,
+    )
+    run("kubectl", "delete", "--raw", PODS)
+
+
+def known_images(count: int) -> list[str]:
+    """Each has a manifest of its own, and the profile of the real torch 2.3.1 environment."""
+    profile = json.loads(run(BUILD / "bin" / "cudagate", "inspect", "-o", "json", f"dir:{CACHE}/torch-2.3"))
+    manifest = json.loads(
+        run("skopeo", "inspect", "--raw", "--tls-verify=false", f"docker://{push_cuda12_torch('known:base')}")
+    )
+
+    def add(number: int) -> None:
+        text = json.dumps(manifest | {"annotations": {"number": str(number)}})
+        registry = http.client.HTTPConnection(REGISTRY)
+        registry.request("PUT", f"/v2/known/manifests/{number}", text, {"Content-Type": MANIFEST_TYPE})
+        registry.getresponse().read()
+        stored = {"apiVersion": "cudagate.io/v1alpha1", "kind": "CudaImage", "profile": profile}
+        post(
+            API,
+            "/apis/cudagate.io/v1alpha1/cudaimages",
+            stored | {"metadata": {"name": f"sha256-{objects.digest_of(text)}"}},
+        )
+
+    in_parallel(add, range(count))
+    return [f"{REGISTRY}/known:{number}" for number in range(count)]
+
+
+def add_nodes(numbers: range) -> None:
+    in_parallel(lambda number: post(API, "/api/v1/nodes", objects.node(number)), numbers)
+    time.sleep(5)
+
+
+def reviews_of(pod: Object) -> dict[str, Object]:
+    """What the API server sends to each route."""
+    steered = post(API, f"{PODS}?dryRun=All", pod)
+    if "affinity" not in steered["spec"]:
+        raise RuntimeError("the pod was not steered")
+    plain = copy.deepcopy(steered)
+    del plain["spec"]["affinity"]
+    return {"/mutate": objects.review(plain), "/validate": objects.review(steered)}
+
+
+def direct(reviews: dict[str, Object], nodes: str) -> float:
+    """Returns the lowest ratio."""
+    ratios = []
+    for path, review in reviews.items():
+        rates = in_turns(5, {str(port): partial(rate_of, port, path, review, 8, 2) for port in (OURS, EMPTY)})
+        ours, empty = rates[str(OURS)], rates[str(EMPTY)]
+        ratios.append(ours / empty)
+        row(
+            f"`{path}` over TLS, {nodes} nodes",
+            f"{ours:,.0f}/s against {empty:,.0f}/s: {ours / empty:.2f}",
+            "at least 1",
+            ours >= empty,
+        )
+    return min(ratios)
+
+
+def rate_of(port: int, path: str, body: Object, clients: int, seconds: int) -> float:
+    return float(wrk(port, path, body, clients, seconds).rate)
+
+
+def latency(review: Object) -> None:
+    pause_ms = 4
+    clients = round(wrk(EMPTY, "/mutate", review, 8).rate / 2 * (pause_ms + 0.5) / 1000)
+    ours, empty = (wrk(port, "/mutate", review, clients, 10, pause_ms) for port in (OURS, EMPTY))
+    row(
+        f"Its p99 at {ours.rate:,.0f}/s",
+        f"{ours.p99_ms:.2f} ms against {empty.p99_ms:.2f} ms",
+        "under 1 ms",
+        ours.p99_ms < 1,
+    )
+
+
+def never_seen_pods(review: Object) -> None:
+    for what, path in [("an argument", ["containers", 0, "args"]), ("a toleration", ["tolerations"])]:
+        unique = copy.deepcopy(review)
+        place = unique["request"]["object"]["spec"]
+        for step in path:
+            place = place[step]
+        place.append({"key": "UNIQUE"} if what == "a toleration" else "--seed=UNIQUE")
+        row(f"Pods that each differ in {what}", f"{wrk(OURS, '/mutate', unique, 2).rate:,.0f}/s")
+
+
+def through_the_api_server(pod: Object) -> None:
+    kinds = ["mutatingwebhookconfiguration", "validatingwebhookconfiguration"]
+    ours = {kind: get(kind, "cudagate-webhook")["webhooks"][0]["clientConfig"] for kind in kinds}
+    empty = {
+        "url": f"https://{ADDRESS}:{EMPTY}/",
+        "caBundle": base64.b64encode((SANDBOX / "empty.crt").read_bytes()).decode(),
+    }
+
+    def rate(configs: Object, body: Object) -> float:
+        for kind, config in configs.items():
+            patch = [{"op": "replace", "path": "/webhooks/0/clientConfig", "value": config}]
+            run("kubectl", "patch", kind, "cudagate-webhook", "--type=json", "-p", json.dumps(patch))
+        return rate_of(API, f"{PODS}?dryRun=All", body, 50, 4)
+
+    steered = pod | {"spec": pod["spec"] | {"affinity": post(API, f"{PODS}?dryRun=All", pod)["spec"]["affinity"]}}
+    for work, body in [
+        ("Dry-run creates through the API server", pod),
+        ("The same, of a pod that needs no patch", steered),
+    ]:
+        rates = in_turns(
+            5, {"empty": partial(rate, dict.fromkeys(kinds, empty), body), "ours": partial(rate, ours, body)}
+        )
+        ratio = rates["ours"] / rates["empty"]
+        row(
+            work, f"{rates['ours']:,.0f}/s against {rates['empty']:,.0f}/s: {ratio:.2f}", "at least 0.95", ratio >= 0.95
+        )
+
+
+def measure() -> None:
+    plugin_at_rest()
+    new_top_layer()
+    # They would take the two cores over 5,000 nodes that they can do nothing for.
+    for name in ["controller-manager", "scheduler"]:
+        os.kill(int((SANDBOX / f"{name}.pid").read_text()), signal.SIGSTOP)
+    add_nodes(range(50))
+    burst()
+    images = known_images(1000)
+    pod = objects.pod(images[0], ["/bin/python"])
+    through_the_api_server(pod)
+    small = direct(reviews_of(pod), "50")
+    add_nodes(range(50, 5000))
+    reviews = reviews_of(pod)
+    large = direct(reviews, "5,000")
+    row("5,000 nodes against 50", f"{large / small:.2f}", "within 10%", large / small >= 0.9)
+    latency(reviews["/mutate"])
+    never_seen_pods(reviews["/mutate"])
+    in_parallel(lambda number: reviews_of(objects.pod(images[number], ["/bin/python"])), range(1000), 4)
+    peak = peak_mib("webhook")
+    row("The webhook's peak, with 5,000 nodes and 1,000 images", f"{peak:.0f} MiB", "under 96 MiB", peak < 96)
+
+
+def main() -> None:
+    values = "webhook.replicas=1,webhook.hostNetwork=true,webhook.metricsPort=8090,plugin.probeInterval=30s"
+    run(TOOLS / "install-chart", "--set", values, "--set", "plugin.nodeSelector.kubernetes\\.io/hostname=node-0")
+    set_gpu("A100")
+    certificate, key = SANDBOX / "empty.crt", SANDBOX / "empty.key"
+    subject = ["-subj", "/CN=empty", "-addext", f"subjectAltName=IP:{ADDRESS}"]
+    run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-noenc", *subject, "-keyout", key, "-out", certificate)
+    with subprocess.Popen(
+        [BUILD / "bench" / "empty-webhook", str(EMPTY), certificate, key], stderr=subprocess.DEVNULL
+    ) as empty:
+        try:
+            measure()
+        finally:
+            empty.terminate()
+
+
+if __name__ == "__main__":
+    main()

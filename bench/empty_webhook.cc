@@ -1,0 +1,32 @@
+// The baseline for admission: our own server, parsing each review whole and allowing it.
+//
+//   empty-webhook PORT CERTIFICATE KEY
+#include "base/file.h"
+#include "base/json.h"
+#include "serve/http_server.h"
+#include "serve/lifecycle.h"
+
+namespace cudagate {
+namespace {
+
+serve::Response Allow(const serve::Request& request) {
+  const Json review = Json::parse(request.body);
+  const Json response = {{"uid", At(review, "request", "uid")}, {"allowed", true}};
+  return {200,
+          Dump({{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}}),
+          {{"Content-Type", "application/json"}}};
+}
+
+int Main(int argc, char** argv) {
+  if (argc != 4) return 2;
+  const serve::TlsIdentity identity{ReadFile(argv[2]).value(), ReadFile(argv[3]).value()};
+  const auto port = static_cast<uint16_t>(std::stoi(argv[1]));
+  const auto server = serve::HttpServer::Start({.port = port, .identity = [&] { return identity; }}, Allow).value();
+  serve::AwaitShutdown();
+  return 0;
+}
+
+}  // namespace
+}  // namespace cudagate
+
+int main(int argc, char** argv) { return cudagate::serve::RunDaemon(cudagate::Main, argc, argv); }

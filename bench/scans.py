@@ -1,0 +1,123 @@
+"""First scans of real images from a loopback registry, beside merely inflating them."""
+
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from report import in_turns, row
+
+CACHE = Path(os.environ["CUDAGATE_CACHE_DIR"])
+CUDAGATE = Path(os.environ["CUDAGATE_BUILD_DIR"]) / "bin" / "cudagate"
+STORE = CACHE / "bench"
+OCI_SH = Path(__file__).parent.parent / "scripts" / "lib" / "oci.sh"
+
+
+def shell(script: str, *arguments: object) -> str:
+    argv = ["bash", "-eo", "pipefail", "-c", script, "bash", *map(str, arguments)]
+    return subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def seconds(script: str, *arguments: object) -> float:
+    began = time.monotonic()
+    shell(script, *arguments)
+    return time.monotonic() - began
+
+
+def split_evenly(prefix: Path, parts: int) -> list[list[str]]:
+    paths = [path for path in prefix.rglob("*") if path.is_symlink() or path.is_file()]
+    sizes = [0] * parts
+    names: list[list[str]] = [[] for _ in range(parts)]
+    for path in sorted(paths, key=lambda path: -path.lstat().st_size):
+        lightest = sizes.index(min(sizes))
+        sizes[lightest] += path.lstat().st_size
+        names[lightest].append(f"./{path.relative_to(prefix)}")
+    return [sorted(part) for part in names]
+
+
+def push(image: str, prefix: Path, layers: int) -> list[str]:
+    """Returns the URLs of its layers. The registry keeps it between runs."""
+    inspect = 'skopeo inspect --raw --tls-verify=false "docker://$1" 2>/dev/null || true'
+    if not shell(inspect, image):
+        with tempfile.TemporaryDirectory(dir=STORE) as scratch:
+            tars = [Path(scratch, f"{number}.tar") for number in range(layers)]
+            for tar, names in zip(tars, split_evenly(prefix, layers), strict=True):
+                tar.with_suffix(".list").write_text("\0".join(names))
+                shell('tar -C "$1" --transform "s,^\\.,opt/conda,S" --null -T "${2%.tar}.list" -cf "$2"', prefix, tar)
+            shell('source "$1"; make_layout "${@:2}"', OCI_SH, f"{scratch}/oci", *tars)
+            shell('skopeo copy --quiet --dest-tls-verify=false "oci:$1/oci:image" "docker://$2"', scratch, image)
+    host, name = image.split("/")
+    return [f"http://{host}/v2/{name}/blobs/{layer['digest']}" for layer in json.loads(shell(inspect, image))["layers"]]
+
+
+def compare(work: str, image: str, urls: list[str], most: float) -> dict[str, float]:
+    times = in_turns(
+        5,
+        {
+            "ours": partial(seconds, '"$1" inspect "$2" >/dev/null', CUDAGATE, image),
+            "floor": partial(seconds, 'for url; do curl -sf "$url" | igzip -dc >/dev/null; done', *urls),
+        },
+    )
+    ratio = times["ours"] / times["floor"]
+    row(work, f"{times['ours']:.2f} s against {times['floor']:.2f} s: {ratio:.2f}", f"at most {most}", ratio <= most)
+    return times
+
+
+def memory_and_files(image: str) -> None:
+    # With a file size limit of zero, a write to any file would end it.
+    peak = int(shell('ulimit -f 0; /usr/bin/time -f %M "$1" inspect "$2" 2>&1 >/dev/null', CUDAGATE, image)) / 1024
+    row("Its peak memory, unable to write a file", f"{peak:.0f} MiB", "under 128 MiB", peak < 128)
+
+
+def unpack_and_dump(url: str, ours: float) -> None:
+    with tempfile.TemporaryDirectory(dir=STORE) as scratch:
+        unpack = seconds('curl -sf "$1" | tar -xz -C "$2"', url, scratch)
+        dump_each = 'find "$1" -type f -name "*.so*" -exec "$2" --list-elf --list-ptx {} ";" >/dev/null 2>&1'
+        dump = seconds(dump_each, scratch, CACHE / "cuobjdump-13" / "bin" / "cuobjdump")
+    row("`tar -xz`, then `cuobjdump`", f"{unpack:.0f} s + {dump:.0f} s: ours is {ours / (unpack + dump):.2f} of it")
+
+
+def profile_size(image: str) -> None:
+    def without_defaults(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: without_defaults(inner) for key, inner in value.items() if inner not in ("", 0, [])}
+        return [without_defaults(inner) for inner in value] if isinstance(value, list) else value
+
+    profile = without_defaults(json.loads(shell('"$1" inspect -o json "$2"', CUDAGATE, image)))
+    size = len(json.dumps(profile, separators=(",", ":"))) / 1024
+    row("Its stored profile", f"{size:.0f} KiB", "under 64 KiB", size < 64)
+
+
+def measure(host: str) -> None:
+    one, eight, many = f"{host}/one", f"{host}/eight", f"{host}/many"
+    urls = push(one, CACHE / "libtorch-2.10-whole", 1)
+    stored = int(shell('curl -sf "$1" | wc -c', urls[0])) / 1e9
+    times = compare(f"libtorch 2.10 with CUDA 13, one gzip layer of {stored:.1f} GB", one, urls, 1.1)
+    memory_and_files(one)
+    unpack_and_dump(urls[0], times["ours"])
+    compare("The same in eight layers", eight, push(eight, CACHE / "libtorch-2.10-whole", 8), 0.7)
+    compare("The 9 GB torch 2.3.1 environment", many, push(many, CACHE / "torch-2.3", 1), 1.25)
+    profile_size(many)
+
+
+def main() -> None:
+    STORE.mkdir(exist_ok=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host = f"127.0.0.1:{free.getsockname()[1]}"
+    config = {"version": "0.1", "storage": {"filesystem": {"rootdirectory": "registry"}}, "http": {"addr": host}}
+    (STORE / "registry.yml").write_text(json.dumps(config))
+    serve = ["docker-registry", "serve", "registry.yml"]
+    with subprocess.Popen(serve, cwd=STORE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as registry:
+        try:
+            shell('curl -sf --retry 10 --retry-connrefused "http://$1/v2/"', host)
+            measure(host)
+        finally:
+            registry.terminate()
+
+
+if __name__ == "__main__":
+    main()

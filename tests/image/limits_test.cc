@@ -1,0 +1,118 @@
+// Images that are made to hurt, and the records that spare a layer a second reading.
+#include <gmock/gmock.h>
+#include <zstd.h>
+
+#include "base/cache.h"
+#include "base/proto_json.h"
+#include "image/manifest.h"
+#include "image/registry.h"
+#include "image/scan.h"
+#include "tests/compat/verdicts.h"
+#include "tests/support/fake_registry.h"
+
+namespace cudagate::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+std::string WhyUnread(const std::string& tar, const image::ScanOptions& options = {}) {
+  return std::string(image::Scan(ContentOf({tar}), options).status().message());
+}
+
+TEST(Limits, AnImagePastOneIsRefusedWithTheReason) {
+  Layer chain;
+  for (int link = 0; link <= 40; ++link) chain.Symlink(absl::StrCat("/", link), absl::StrCat(link + 1));
+  EXPECT_THAT(WhyUnread(chain.File("/0/file", "").Tar()), HasSubstr("loop of links"));
+  EXPECT_THAT(WhyUnread(Layer().File(absl::StrJoin(Strings(300, "/d"), ""), "").Tar()), HasSubstr("over 256 deep"));
+  EXPECT_THAT(WhyUnread(Layer().File("/" + std::string(5000, 'a'), "").Tar()), HasSubstr("over 4,096 bytes"));
+  EXPECT_THAT(WhyUnread(Layer().Python().Tar(), {.time_limit = absl::ZeroDuration()}), HasSubstr("the scan took over"));
+
+  Blobs blobs;
+  const FakeRegistry server(
+      blobs, blobs.Add(Dump({{"config", blobs.Add("{}")}, {"layers", Json::array_t(1001, blobs.Add(""))}})));
+  image::Registry registry(image::Reference::Parse(server.Image()).value(), {});
+  EXPECT_EQ(image::OpenVariant(registry, image::Resolve(registry).value().top).status().message(), "over 1000 layers");
+}
+
+TEST(Limits, ScansShareOneBudgetInWhichTheSmallGoOn) {
+  const image::Entry large{
+      .path = "/a", .facts = std::make_shared<image::FileFacts>(image::FileFacts{.text = std::string(1 << 20, 'x')})};
+  const auto fill = [&](image::Budget& budget) {
+    absl::Status status;
+    while (status.ok()) status = budget.Spend(large);
+    return std::string(status.message());
+  };
+  {
+    std::array<image::Budget, 4> budgets;
+    EXPECT_THAT(fill(budgets[0]), HasSubstr("limit of 512 MiB"));
+    fill(budgets[1]);
+    EXPECT_THAT(fill(budgets[2]), HasSubstr("too many large images"));
+    EXPECT_TRUE(budgets[3].Spend(large).ok());
+    EXPECT_THAT(std::string(budgets[3].SpendUnpacked(uint64_t{2} << 40).message()), HasSubstr("1 TiB"));
+  }
+  image::Budget later;
+  EXPECT_THAT(fill(later), HasSubstr("limit of 512 MiB"));
+}
+
+TEST(Limits, AnImagesTextForgesNoLineOrEscape) {
+  const std::string forged = "\n{\"level\":\"error\"}\x1b[2J\xc2\x9b";
+  const std::string refusal = WhyUnread(Layer().HardLink("/" + forged, "/absent").Tar());
+  const Verdict verdict = VerdictOn(
+      ImageOf({Layer().CudaBinary("/opt/conda/bin/" + forged, "10.2", "sm_70")}, {}, {"sh"}), NodeOf("A100 535.104"));
+  ASSERT_GT(verdict.findings_size(), 0);
+  for (const std::string& text : {refusal, compat::OneLine(forged, verdict.findings(0))}) {
+    EXPECT_THAT(text, HasSubstr("level"));
+    EXPECT_FALSE(ContainsAny(text, {"\n", "\x1b", "\xc2\x9b"})) << text;
+  }
+}
+
+class MemoryLayers : public image::LayerCache {
+ public:
+  std::optional<std::string> Find(const std::string& digest) override { return records.Find(digest); }
+  void Put(const std::string& digest, const std::string& record) override { records.Put(digest, record); }
+
+  Cache<std::string> records{10, absl::Hours(1)};
+};
+
+TEST(LayerRecords, GiveTheSameProfileWithoutTheBytes) {
+  Layer base = With(AmpereTorch());
+  base.Compat("550.54.15", "535")
+      .File("/etc/ld.so.conf", "/usr/local/cuda/compat\n")
+      .Binary("/lib/libcudnn_ops_infer.so.8", {.exports = {"a"}})
+      .Binary("/lib/libcudnn.so.8", {.needed = {"libcudnn_ops_infer.so.8"}, .rpath = "/\xff", .imports = {"a", "b"}})
+      .File("/start.sh", "#!/bin/sh\nlogin hunter2\n./setup.sh\n./absent.sh\n")
+      .File("/setup.sh", "pip install x\n")
+      .File("/gone.sh", "true\n");
+  image::Content content =
+      ContentOf({Gzip(base.Tar()), Layer().Remove("/gone.sh").HardLink("/again.sh", "/start.sh").Tar()});
+  const std::string expected = ToStoredJson(image::Scan(content, {}).value());
+  content.layers[0].digest = "base";
+  content.layers[1].digest = "top";
+  MemoryLayers cache;
+  cache.Put("top", "damaged");
+  EXPECT_EQ(ToStoredJson(image::Scan(content, {.cache = &cache}).value()), expected);
+  for (image::LayerBlob& layer : content.layers)
+    layer.read = [](const ByteSink& /*sink*/) { return absl::InternalError("read again"); };
+  EXPECT_EQ(ToStoredJson(image::Scan(content, {.cache = &cache}).value()), expected);
+
+  const std::string record = cache.Find("base").value();
+  std::string plain(ZSTD_getFrameContentSize(record.data(), record.size()), '\0');
+  ZSTD_decompress(plain.data(), plain.size(), record.data(), record.size());
+  EXPECT_THAT(plain, HasSubstr("tart.sh"));
+  EXPECT_FALSE(absl::StrContains(plain, "hunter2"));
+}
+
+TEST(LayerRecords, NoneIsKeptOfALayerThatFailsItsDigest) {
+  image::Content content = ContentOf({Layer().Python().Tar()});
+  content.layers[0] = {0,
+                       [read = content.layers[0].read](const ByteSink& sink) {
+                         return read(sink).ok() ? absl::DataLossError("wrong digest") : absl::InternalError("");
+                       },
+                       "layer"};
+  MemoryLayers cache;
+  EXPECT_FALSE(image::Scan(content, {.cache = &cache}).ok());
+  EXPECT_FALSE(cache.Find("layer"));
+}
+
+}  // namespace
+}  // namespace cudagate::testing

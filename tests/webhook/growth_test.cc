@@ -1,0 +1,87 @@
+// Fleets that an autoscaler can add to.
+#include "tests/webhook/decision_fixture.h"
+
+namespace cudagate::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+TEST_F(DecisionTest, AnElasticFleetDeniesOnlyWhatFailsOnEveryPossibleNode) {
+  AddNode("a100", "A100 535.104");
+  for (
+      const char* sign :
+      {R"({"status": null, "metadata": {"labels": {"karpenter.sh/nodepool": "default"}}})",
+       R"({"status": null, "metadata": {"annotations": {"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}}})"}) {
+    AddNode("cpu", nullptr, sign);
+    EXPECT_THAT(DecideOn(PodWith("{}")).warnings, ElementsAre(HasSubstr("no-kernel-image"))) << sign;
+    EXPECT_THAT(NodesFor(Steered(PodWith("{}"))), ElementsAre("cpu"));
+    EXPECT_FALSE(DecideOn(Steered(PodWith("{}"))).Denies());
+    EXPECT_TRUE(Denied(R"({"spec": {"nodeName": "a100"}})"));
+    settings.fleet = webhook::FleetKind::kFixed;
+    EXPECT_TRUE(Denied());
+    settings.fleet = webhook::FleetKind::kAuto;
+    fleet->Remove("cpu", now);
+    EXPECT_TRUE(Denied());
+  }
+  settings.fleet = webhook::FleetKind::kElastic;
+  EXPECT_FALSE(Denied());
+  image = ImageOf({With(CpuTorch())});
+  EXPECT_TRUE(Denied());
+}
+
+TEST_F(DecisionTest, PoolsAtZeroAreCandidates) {
+  settings.fleet = webhook::FleetKind::kElastic;
+  AddPool(R"({"selector": {"pool": "hopper"}, "gpu": "H100"})");
+  EXPECT_THAT(DecideOn(PodWith("{}")).denial, HasSubstr("the pool hopper has"));
+  // A label that the pool may not have.
+  EXPECT_FALSE(Denied(R"({"spec": {"nodeSelector": {"team": "red"}}})"));
+
+  AddPool(R"({"selector": {"pool": "volta"}, "gpu": "V100", "driver": "535.104.05"})");
+  AddNode("a100", "A100 535.104", R"({"metadata": {"labels": {"team": "red"}}})");
+  EXPECT_FALSE(Denied(R"({"spec": {"nodeSelector": {"team": "red"}}})"));
+  EXPECT_TRUE(Denied(R"({"spec": {"nodeSelector": {"pool": "hopper"}}})"));
+  const Json steered = Steered(PodWith("{}"));
+  EXPECT_THAT(DecideOn(steered).warnings, IsEmpty());
+  labels["new-hopper"] = {{"pool", "hopper"}};
+  labels["new-volta"] = {{"pool", "volta"}};
+  EXPECT_THAT(NodesFor(steered), ElementsAre("new-volta"));
+
+  // A node that fits outranks its pool's description.
+  AddNode("odd-one", "V100 535.104", R"({"metadata": {"labels": {"pool": "hopper"}}})");
+  EXPECT_THAT(NodesFor(Steered(PodWith("{}"))), ::testing::Contains("odd-one"));
+}
+
+TEST_F(DecisionTest, ARequestAnnotationDoesNotStopScaleFromZero) {
+  settings.fleet = webhook::FleetKind::kElastic;
+  AddNode("old", "V100 470.82");
+  labels["template"] = {};
+  const char* asks = R"({"metadata": {"annotations": {"cudagate.io/cuda": "12.2"}}})";
+  EXPECT_THAT(NodesFor(Steered(PodWith(asks))), ElementsAre("template"));
+  // Without a GPU resource it would land on any node at all.
+  Json without_gpu = PodWith(asks);
+  without_gpu["spec"]["containers"][0].erase("resources");
+  EXPECT_THAT(NodesFor(Steered(without_gpu)), IsEmpty());
+}
+
+TEST_F(DecisionTest, OnlyARealChangeOfTheFleetOutdatesDecisions) {
+  AddNode("a100", "A100 535.104");
+  const uint64_t before = fleet->generation();
+  AddNode("a100", "A100 535.104", R"({"metadata": {"annotations": {"heartbeat": "1"}}})");
+  AddNode("cpu", nullptr, R"({"status": null})");
+  fleet->Remove("cpu", now);
+  EXPECT_EQ(fleet->generation(), before);
+  AddNode("a100", "A100 535.104", R"({"metadata": {"labels": {"team": "red"}}})");
+  EXPECT_GT(fleet->generation(), before);
+}
+
+TEST(Pool, AWrongEntryIsRefused) {
+  for (const char* json : {"[", R"({"gpu": "L4"})", R"({"selector": {"a": "b"}, "gpu": "L5000"})",
+                           R"({"selector": {"a": "b"}, "gpu": "L4", "driver": 535.1})"}) {
+    EXPECT_FALSE(webhook::Pool::Parse(json).ok()) << json;
+  }
+}
+
+}  // namespace
+}  // namespace cudagate::testing

@@ -1,0 +1,105 @@
+// What the chart changes about which pods are judged, and how.
+#include "tests/webhook/decision_fixture.h"
+
+namespace cudagate::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+TEST_F(DecisionTest, AFindingCanBeLoweredDroppedAndRaised) {
+  const auto with = [&](const std::string& severity) {
+    settings.severities.clear();
+    EXPECT_TRUE(settings.AddSeverity(severity).ok());
+    return DecideOn(PodWith("{}"));
+  };
+  AddNode("a100", "A100 535.104");
+  EXPECT_THAT(with("no-kernel-image=warns").warnings, ElementsAre(HasSubstr("this cluster only warns")));
+  EXPECT_THAT(NodesFor(Steered(PodWith("{}"))), ElementsAre("a100"));
+  EXPECT_FALSE(with("no-kernel-image=off").Denies());
+  EXPECT_THAT(with("no-kernel-image=off").warnings, IsEmpty());
+  EXPECT_TRUE(with("driver-too-old=off").Denies());
+
+  image = ImageOf({With({"1.13.1+cu117", "11.7", "sm_70 compute_70"})});
+  EXPECT_FALSE(with("library-mix=fails").Denies());
+  EXPECT_THAT(with("ptx-jit=fails").denial, ::testing::EndsWith("[ptx-jit]"));
+
+  AddNode(
+      "a100", "A100 535.104",
+      R"({"metadata": {"annotations": {"cudagate.io/profile": "{\"formatVersion\": 1, \"architecture\": \"arm64\"}"}}})");
+  EXPECT_TRUE(with("ptx-jit=off").Denies());
+  EXPECT_THAT(with("wrong-platform=warns").warnings, ElementsAre(HasSubstr("wrong-platform")));
+  for (const char* wrong : {"ptx-jit", "ptx=fails", "ptx-jit=deny"})
+    EXPECT_FALSE(settings.AddSeverity(wrong).ok()) << wrong;
+}
+
+TEST_F(DecisionTest, AnAlternativeWhoseFaultIsForgivenMayRun) {
+  image = ImageOf({With(CpuTorch()).CudaBinary("/opt/conda/bin/solver", "10.2", "sm_70")}, {}, {"sh"});
+  AddNode("a100", "A100 535.104");
+  ASSERT_TRUE(Denied());
+  ASSERT_TRUE(settings.AddSeverity("no-kernel-image=warns").ok());
+  EXPECT_FALSE(Denied());
+}
+
+TEST_F(DecisionTest, TheModeAnnotationCanBeForbidden) {
+  settings.allows_mode_annotation = false;
+  AddNode("a100", "A100 535.104");
+  const Json pod =
+      PodWith(R"({"metadata": {"annotations": {"cudagate.io/mode": "off", "cudagate.io/mode.train": "off"}}})");
+  EXPECT_EQ(webhook::Pod::Parse(pod, "team", settings).mode, std::nullopt);
+  EXPECT_TRUE(DecideOn(pod).Denies());
+  EXPECT_THAT(DecideOn(pod).warnings, ElementsAre(HasSubstr("forbids")));
+}
+
+TEST(Settings, AnExemptImageIsKnownHoweverItIsWritten) {
+  const webhook::Settings settings{.exempt_images = {"nvcr.io/nvidia/k8s/*", "ubuntu", "docker.io/team/app:1.*"}};
+  for (const char* name : {"nvcr.io/nvidia/k8s/dcgm:1", "docker.io/library/ubuntu:22.04", "team/app:1.2"})
+    EXPECT_TRUE(settings.IsExemptImage(name)) << name;
+  for (const char* name : {"nvcr.io/nvidia/pytorch", "example.com/ubuntu", "team/app:2"})
+    EXPECT_FALSE(settings.IsExemptImage(name)) << name;
+}
+
+TEST(Claims, OnlyOneThatIsBoundToBringAGpuCounts) {
+  const Json spec = Json::parse(R"({"devices": {"requests": [
+      {"name": "beta", "deviceClassName": "gpu"}, {"name": "stable", "exactly": {"deviceClassName": "gpu"}},
+      {"name": "any-gpu", "firstAvailable": [{"deviceClassName": "gpu"}, {"deviceClassName": "mig"}]},
+      {"name": "maybe", "firstAvailable": [{"deviceClassName": "gpu"}, {"deviceClassName": "amd"}]},
+      {"name": "network", "exactly": {"deviceClassName": "nic"}}]}})");
+  for (const char* request : {"", "beta", "stable", "any-gpu"})
+    EXPECT_TRUE(webhook::SpecBringsGpu(spec, request, {"gpu", "mig"})) << request;
+  for (const char* request : {"maybe", "network", "absent"})
+    EXPECT_FALSE(webhook::SpecBringsGpu(spec, request, {"gpu", "mig"})) << request;
+}
+
+// A decision is remembered by the fingerprint, and a review is read only in the listed fields.
+TEST_F(DecisionTest, WhateverCanChangeADecisionIsReadAndChangesTheFingerprint) {
+  std::set<std::string> seen;
+  const auto is_new = [&](const Json& pod) {
+    const Json parts = ParseJsonParts(Dump(pod), JsonShape::Of(webhook::PodFields())).value();
+    return seen.insert(webhook::Pod::Parse(parts, "team", settings).Fingerprint()).second;
+  };
+  for (
+      const char* change :
+      {"{}", R"({"metadata": {"annotations": {"cudagate.io/cuda": "12"}}})",
+       R"({"metadata": {"ownerReferences": [{"kind": "DaemonSet", "controller": true}]}})",
+       R"({"spec": {"nodeName": "a"}})", R"({"spec": {"nodeSelector": {"a": "bc"}}})",
+       R"({"spec": {"nodeSelector": {"ab": "c"}}})", R"({"spec": {"tolerations": [{}]}})",
+       R"({"spec": {"tolerations": [{"key": "a"}]}})", R"({"spec": {"schedulingGates": [{"name": "a"}]}})",
+       R"({"spec": {"securityContext": {"runAsUser": 1}}})",
+       R"({"spec": {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{}]}}}}})"}) {
+    EXPECT_TRUE(is_new(PodWith(change))) << change;
+  }
+  for (const char* change :
+       {R"({"name": "b"})", R"({"command": ["a"]})", R"({"args": ["a"]})", R"({"workingDir": "/a"})",
+        R"({"envFrom": [{}]})", R"({"env": [{"name": "A"}]})", R"({"env": [{"name": "A", "valueFrom": {}}]})",
+        R"({"volumeMounts": [{"mountPath": "/a"}]})", R"({"securityContext": {"runAsUser": 2}})"}) {
+    Json pod = PodWith("{}");
+    pod["spec"]["containers"][0].merge_patch(Json::parse(change));
+    EXPECT_TRUE(is_new(pod)) << change;
+  }
+  EXPECT_FALSE(is_new(PodWith(R"({"metadata": {"name": "another-replica", "labels": {"a": "b"}}})")));
+}
+
+}  // namespace
+}  // namespace cudagate::testing
