@@ -188,12 +188,13 @@ def latency(review: Object) -> None:
 
 
 def never_seen_pods(review: Object) -> None:
-    for what, path in [("an argument", ["containers", 0, "args"]), ("a toleration", ["tolerations"])]:
+    for what in ["an argument", "a toleration"]:
         unique = copy.deepcopy(review)
-        place = unique["request"]["object"]["spec"]
-        for step in path:
-            place = place[step]
-        place.append({"key": "UNIQUE"} if what == "a toleration" else "--seed=UNIQUE")
+        spec = unique["request"]["object"]["spec"]
+        if what == "an argument":
+            spec["containers"][0]["args"].append("--seed=UNIQUE")
+        else:
+            spec["tolerations"].append({"key": "UNIQUE"})
         row(f"Pods that each differ in {what}", f"{wrk(OURS, '/mutate', unique, 2).rate:,.0f}/s")
 
 

@@ -3,7 +3,6 @@
 import http.client
 import json
 import re
-import ssl
 import subprocess
 import threading
 from collections.abc import Callable, Iterable
@@ -11,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import SANDBOX
+from harness import SANDBOX, unverified
 from objects import Object
 
 ADDRESS = "10.96.0.1"
@@ -21,9 +20,7 @@ CONNECTIONS = threading.local()
 
 def post(port: int, path: str, body: Object) -> Object:
     if str(port) not in vars(CONNECTIONS):
-        context = ssl.create_default_context()
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        vars(CONNECTIONS)[str(port)] = http.client.HTTPSConnection(ADDRESS, port, context=context)
+        vars(CONNECTIONS)[str(port)] = http.client.HTTPSConnection(ADDRESS, port, context=unverified())
     connection = vars(CONNECTIONS)[str(port)]
     headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
     connection.request("POST", path, json.dumps(body), headers)

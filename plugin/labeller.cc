@@ -6,6 +6,24 @@
 #include "serve/log.h"
 
 namespace cudagate::plugin {
+namespace {
+
+// A node whose driver we cannot read must not stay closed for ever.
+constexpr absl::Duration kLongestStartup = absl::Minutes(15);
+
+void LiftStartupTaint(const Json& node, Json& patch) {
+  Json::array_t taints = ArrayAt(node, "spec", "taints");
+  const auto is_ours = [](const Json& taint) {
+    return IsOneOf(StringAt(taint, "key"),
+                   {"cudagate.io/startup", "startup-taint.cluster-autoscaler.kubernetes.io/cudagate"});
+  };
+  if (std::erase_if(taints, is_ours) == 0) return;
+  // The patch replaces the whole list, so it must not meet a newer one.
+  patch["metadata"]["resourceVersion"] = At(node, "metadata", "resourceVersion");
+  patch["spec"]["taints"] = taints;
+}
+
+}  // namespace
 
 Json LabelPatch(const Json& node, const absl::StatusOr<NodeProfile>& profile, bool has_gpu) {
   Json patch;
@@ -19,6 +37,8 @@ Json LabelPatch(const Json& node, const absl::StatusOr<NodeProfile>& profile, bo
   if (has_gpu || annotations.contains(compat::kProfileAnnotation) || annotations.contains(compat::kProblemAnnotation)) {
     want("annotations", compat::kProblemAnnotation, Printable(profile.status().message()));
   }
+  const absl::Duration age = absl::Now() - kube::TimeOf(At(node, "metadata", "creationTimestamp"));
+  if (profile.ok() || !has_gpu || age > kLongestStartup) LiftStartupTaint(node, patch);
   return patch;
 }
 

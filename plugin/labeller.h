@@ -9,7 +9,7 @@
 namespace cudagate::plugin {
 
 // The merge patch that makes `node` show `profile`; null if it does already. Without a profile, our labels give way
-// to the cause, unless nothing suggests that the node has a GPU.
+// to the cause, unless nothing suggests that the node has a GPU. Our start-up taint goes as the labels come.
 Json LabelPatch(const Json& node, const absl::StatusOr<NodeProfile>& profile, bool has_gpu);
 
 // Writes only if something differs. Returns the Node.

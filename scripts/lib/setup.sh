@@ -68,6 +68,11 @@ install_cluster_tools() {
   fi
 }
 
+install_lint_tools() {
+  install_packages clang-format-19 clang-tidy-19 git mypy shellcheck
+  conda_environment ruff ruff=0.16
+}
+
 # The oldest Kubernetes and Helm that the chart supports, ahead of any others on PATH.
 install_oldest_cluster_tools() {
   conda_environment kubernetes-oldest kubernetes-server=1.30 kubernetes-node=1.30 kubernetes-client=1.30 kubernetes-helm=3

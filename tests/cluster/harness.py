@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import re
+import ssl
 import subprocess
 import threading
 import time
@@ -44,6 +45,13 @@ def until(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.2)
     return value
+
+
+def unverified():
+    """For TLS inside the sandbox."""
+    context = ssl.create_default_context()
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 def set_gpu(model, driver="535.104.05", cuda="12.2"):

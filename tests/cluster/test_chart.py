@@ -19,7 +19,7 @@ REQUIRED = "--set=image.repository=registry.example/cudagate"
         "fleet=growing",
         "findings.no-kernel=warns",
         "findings.ptx-jit=deny",
-        "pools[0].gpu=L4",
+        "pools[0]=L4",
         "webhook.port=443",
         "webhook.replica=3",
         "registries.plainHttp[0]=http://registry",
@@ -31,7 +31,7 @@ REQUIRED = "--set=image.repository=registry.example/cudagate"
 def test_a_wrong_value_is_refused_by_name(value):
     result = attempt("helm", "template", CHART, REQUIRED, f"--set={value}")
     assert result.returncode != 0
-    assert re.split(r"[.=\[]", value)[0] in result.stderr
+    assert re.findall(r"([\w-]+)(?:\[0\])?=", value)[0] in result.stderr
 
 
 def test_the_first_releases_values_alone_suffice(tmp_path):

@@ -121,6 +121,12 @@ def test_labels_are_restored_and_otherwise_left_alone():
     assert own_log("plugin").count("labelled the node") == writes
 
 
+def test_our_startup_taint_is_lifted_and_no_other():
+    run("kubectl", "taint", "node", "node-0", "cudagate.io/startup:NoSchedule", "example.com/other:PreferNoSchedule")
+    until(lambda: [taint["key"] for taint in get("node", "node-0")["spec"]["taints"]] == ["example.com/other"])
+    run("kubectl", "taint", "node", "node-0", "example.com/other-")
+
+
 def test_without_a_driver_the_labels_give_way_to_the_cause():
     GPUS.unlink()
     until(lambda: not our_labels() and allocatable() == 0)
@@ -279,6 +285,7 @@ def test_a_plugins_token_changes_only_our_keys_on_its_own_node():
             {"metadata": {"annotations": {"team": "red"}}},
             {"metadata": {"finalizers": ["example.com/keep"]}},
             {"spec": {"unschedulable": True}},
+            {"spec": {"taints": [{"key": "cudagate.io/startup", "effect": "NoExecute"}]}},
         ]:
             assert "only labels and annotations under cudagate.io/" in refusal("node-0", patch), patch
     finally:

@@ -80,8 +80,9 @@ def test_ways_to_an_image(space, pushed, named):
     assert_read(space, named)
 
 
-def test_a_registry_on_loopback_is_refused(space):
-    assert "loopback or link-local" in why_unread(space, "local", "127.0.0.1:8080/metrics:1")
+@pytest.mark.parametrize("host", ["127.0.0.1", "ip6-loopback"], ids=["by-address", "by-a-name-in-etc-hosts"])
+def test_a_registry_on_the_pods_own_loopback_is_refused(space, host):
+    assert "loopback or link-local" in why_unread(space, "local", f"{host}:8080/metrics:1")
 
 
 def test_a_download_that_is_reset_resumes(space, faulty):

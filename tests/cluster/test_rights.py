@@ -2,10 +2,9 @@
 
 import http.client
 import json
-import ssl
 
 import pytest
-from harness import CHART, REGISTRY, SANDBOX, attempt, own_pods, pod_spec, run
+from harness import CHART, REGISTRY, SANDBOX, attempt, own_pods, pod_spec, run, unverified
 
 
 @pytest.mark.parametrize(
@@ -34,6 +33,8 @@ def test_the_policy_confines_changes_to_pods(space):
     term = {"matchExpressions": [{"key": "a", "operator": "Exists"}]}
     affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
     failed = {"status": {"phase": "Failed", "reason": "CudaIncompatible"}}
+    token = run("kubectl", "-n", "cudagate", "create", "token", "cudagate-webhook").strip()
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/strategic-merge-patch+json"}
     for name, patch, words in [
         ("gated", {"spec": {"containers": [{"name": "train", "image": "evil"}]}}, "only remove its own gate"),
         ("gated", {"spec": {"schedulingGates": None}}, "only remove its own gate"),
@@ -42,15 +43,15 @@ def test_the_policy_confines_changes_to_pods(space):
         ("gated", {"status": {"phase": "Succeeded"}}, "only to fail it"),
         ("bound", failed, "not scheduled"),
     ]:
-        flags = ["--as=system:serviceaccount:cudagate:cudagate-webhook", "-n", space.name, "-p", json.dumps(patch)]
-        flags += ["--subresource=status"] if "status" in patch else []
-        assert words in attempt("kubectl", "patch", "pod", name, *flags).stderr, patch
+        path = f"/api/v1/namespaces/{space.name}/pods/{name}{'/status' if 'status' in patch else ''}"
+        connection = http.client.HTTPSConnection("10.96.0.1", context=unverified())
+        connection.request("PATCH", path, json.dumps(patch), headers)
+        assert words in json.load(connection.getresponse())["message"], patch
 
 
 def test_only_the_api_servers_client_certificate_is_answered():
     def status(*certificate):
-        context = ssl.create_default_context()
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        context = unverified()
         if certificate:
             context.load_cert_chain(*(SANDBOX / name for name in certificate))
         connection = http.client.HTTPSConnection(own_pods("webhook")[0]["status"]["podIP"], 8443, context=context)

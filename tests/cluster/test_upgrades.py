@@ -138,3 +138,14 @@ def test_a_rendered_chart_survives_rendering_again_and_a_new_certificate(space):
     # The cleanup hook was applied too, and must have done nothing.
     run("kubectl", "-n", "cudagate", "wait", "job/cudagate-cleanup", "--for=condition=Complete")
     assert "cudagate.io/class" in get("node", "node-0")["metadata"]["labels"]
+
+
+def test_the_manuals_emergency_release(space):
+    run("kubectl", "-n", "cudagate", "scale", "deployment", "--all", "--replicas=0")
+    until(lambda: not own_pods("inspector"))
+    other = {"name": "example.com/quota"}
+    space.create("queued", pod_spec(f"{REGISTRY}/busybox:1", gpus=0, schedulingGates=[other, {"name": GATE}]))
+    manual = (CHART.parent.parent / "docs" / "operations.md").read_text()
+    run("sh", "-ec", manual.split("## Emergency release")[1].split("```")[1].removeprefix("sh"))
+    assert gates(space.get("pod", "queued")) == [other["name"]]
+    assert get("mutatingwebhookconfigurations,validatingwebhookconfigurations")["items"] == []

@@ -136,7 +136,7 @@ TEST_F(RegistryTest, PassingErrorsAreRetriedAndOthersAreNot) {
   const FakeRegistry flaky(blobs, manifest, [&](const serve::Request& /*request*/) -> Reply {
     constexpr int kCodes[] = {500, 429, 503};
     const int turn = requests++ % 4;
-    return turn < 3 ? Reply({kCodes[turn]}) : std::nullopt;
+    return turn < 3 ? Reply(serve::Response{kCodes[turn]}) : std::nullopt;
   });
   EXPECT_EQ(Pull(flaky.Image()), "2.6.0+cpu");
   for (const auto& [code, expected] : {std::pair(502, 4), std::pair(400, 1)}) {

@@ -63,7 +63,7 @@ TEST(Scan, StopsWhenAskedOrOutOfTime) {
   stop.request_stop();
   EXPECT_TRUE(absl::IsCancelled(image::Scan(ContentOf({NoisyTar()}), {.stop = stop.get_token()}).status()));
   EXPECT_TRUE(
-      absl::IsDeadlineExceeded(image::Scan(ContentOf({NoisyTar()}), {.time_limit = absl::ZeroDuration()}).status()));
+      absl::IsOutOfRange(image::Scan(ContentOf({NoisyTar()}), {.time_limit = absl::ZeroDuration()}).status()));
 }
 
 TEST(Scan, ReadsAFileMuchLargerThanWhatItKeepsOfIt) {

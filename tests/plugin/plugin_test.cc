@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "kube/objects.h"
 #include "plugin/agent.h"
 #include "plugin/labeller.h"
 #include "proto/device_plugin.grpc.pb.h"
@@ -184,6 +185,19 @@ TEST(Health, OnlyACriticalXidOrSilenceCountsAndOnlyForThatGpu) {
   EXPECT_THAT(health.Observe(both, start + absl::Seconds(90)), ElementsAre("a"));
   EXPECT_THAT(health.Observe(plugin::Survey{.gpus = {{"a"}}}, start + absl::Minutes(2)), ElementsAre("b"));
   EXPECT_THAT(health.Observe(both, start + absl::Minutes(3)), ElementsAre("b"));
+}
+
+TEST(Labeller, LiftsOurStartupTaintWithTheLabelsOrAfterAWhile) {
+  const absl::Status no_driver = absl::NotFoundError("no driver");
+  Json node = Json::parse(R"({"spec": {"taints": [{"key": "cudagate.io/startup"}, {"key": "other"}]}})");
+  node["metadata"] = {{"resourceVersion", "7"}, {"creationTimestamp", kube::FormatMicroTime(absl::Now())}};
+  const Json lifted = Json::parse(R"({"taints": [{"key": "other"}]})");
+  EXPECT_FALSE(plugin::LabelPatch(node, no_driver, true).contains("spec"));
+  EXPECT_EQ(plugin::LabelPatch(node, no_driver, false)["spec"], lifted);
+  EXPECT_EQ(plugin::LabelPatch(node, ProfileOf("A100 535.104"), true)["spec"], lifted);
+  EXPECT_EQ(plugin::LabelPatch(node, ProfileOf("A100 535.104"), true)["metadata"]["resourceVersion"], "7");
+  node["metadata"]["creationTimestamp"] = kube::FormatMicroTime(absl::Now() - absl::Minutes(16));
+  EXPECT_EQ(plugin::LabelPatch(node, no_driver, true)["spec"], lifted);
 }
 
 TEST(Labeller, PatchesOnlyOurKeysAndOnlyWhatDiffers) {

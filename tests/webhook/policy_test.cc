@@ -35,8 +35,8 @@ TEST_F(DecisionTest, AFindingCanBeLoweredDroppedAndRaised) {
 }
 
 TEST_F(DecisionTest, AnAlternativeWhoseFaultIsForgivenMayRun) {
-  image = ImageOf({With(CpuTorch()).CudaBinary("/opt/conda/bin/solver", "10.2", "sm_70")}, {}, {"sh"});
-  AddNode("a100", "A100 535.104");
+  image = ImageOf({With(HopperTorch()).CudaBinary("/opt/conda/bin/solver", "11.0", "sm_70")}, {}, {"sh"});
+  AddNode("a100", "A100 470.82");
   ASSERT_TRUE(Denied());
   ASSERT_TRUE(settings.AddSeverity("no-kernel-image=warns").ok());
   EXPECT_FALSE(Denied());

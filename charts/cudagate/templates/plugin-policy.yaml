@@ -17,7 +17,12 @@ spec:
         request.userInfo.?extra[?"authentication.kubernetes.io/node-name"].orValue([]) == [object.metadata.name]
       message: a cudagate plugin may change only its own Node
     - expression: >-
-        request.?subResource.orValue("") == "" && object.spec == oldObject.spec
+        request.?subResource.orValue("") == ""
+        {{- range list "podCIDR" "podCIDRs" "providerID" "unschedulable" "configSource" "externalID" }}
+        && object.spec.?{{ . }} == oldObject.spec.?{{ . }}
+        {{- end }}
+        && object.spec.?taints.orValue([]) in [oldObject.spec.?taints.orValue([]), oldObject.spec.?taints.orValue([]).filter(
+        taint, !(taint.key in ["cudagate.io/startup", "startup-taint.cluster-autoscaler.kubernetes.io/cudagate"]))]
         {{- range list "finalizers" "ownerReferences" }}
         && object.metadata.?{{ . }}.orValue([]) == oldObject.metadata.?{{ . }}.orValue([])
         {{- end }}
@@ -27,7 +32,7 @@ spec:
         {{ $other }}.metadata.?{{ $field }}[?key] == {{ $one }}.metadata.?{{ $field }}[?key])
         {{- end }}
         {{- end }}
-      message: a cudagate plugin may change only labels and annotations under cudagate.io/
+      message: a cudagate plugin may change only labels and annotations under cudagate.io/, and lift our start-up taint
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
