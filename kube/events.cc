@@ -4,16 +4,31 @@
 #include "base/sha256.h"
 
 namespace cudagate::kube {
+namespace {
+
+std::string EventName(const Event& event) {
+  const std::string identity =
+      absl::StrJoin({event.subject.uid, event.reason, event.key.empty() ? event.message : event.key}, "\n");
+  return "cudagate." + Sha256Of(identity).substr(0, 24);
+}
+
+std::string EventPath(const Event& event, const std::string& name = "") {
+  return PathOf("v1", "events", event.subject.name_space.empty() ? "default" : event.subject.name_space, name);
+}
+
+Json Occurrence(const Event& event, int64_t count) {
+  return {{"count", count},
+          {"lastTimestamp", absl::FormatTime(absl::RFC3339_sec, absl::Now(), absl::UTCTimeZone())},
+          {"message", Shorten(Printable(event.message), 1024)}};
+}
+
+}  // namespace
 
 absl::StatusOr<Json> PostEvent(const Client& client, const Event& event) {
   const ObjectRef& subject = event.subject;
-  const std::string identity =
-      absl::StrJoin({subject.uid, event.reason, event.key.empty() ? event.message : event.key}, "\n");
-  const std::string name = "cudagate." + Sha256Of(identity).substr(0, 24);
-  const std::string now = absl::FormatTime(absl::RFC3339_sec, absl::Now(), absl::UTCTimeZone());
-  const std::string message = Shorten(Printable(event.message), 1024);
-  const Json object = {
-      {"metadata", {{"name", name}, {"annotations", event.annotations}}},
+  Json object = Occurrence(event, 1);
+  object.update({
+      {"metadata", {{"name", EventName(event)}, {"annotations", event.annotations}}},
       {"involvedObject",
        {{"apiVersion", subject.api_version},
         {"kind", subject.kind},
@@ -22,21 +37,18 @@ absl::StatusOr<Json> PostEvent(const Client& client, const Event& event) {
         {"uid", subject.uid}}},
       {"type", event.warning ? "Warning" : "Normal"},
       {"reason", event.reason},
-      {"message", message},
       {"source", {{"component", "cudagate"}}},
-      {"firstTimestamp", now},
-      {"lastTimestamp", now},
-      {"count", 1},
-  };
-  const std::string name_space = subject.name_space.empty() ? "default" : subject.name_space;
-  absl::StatusOr<Json> stored = client.Create(PathOf("v1", "events", name_space), object);
-  if (absl::IsAlreadyExists(stored.status())) {
-    const std::string path = PathOf("v1", "events", name_space, name);
-    ASSIGN_OR_RETURN(const Json first, client.Get(path));
-    stored = client.Patch(path, PatchType::kMerge,
-                          {{"count", AsInteger(At(first, "count")) + 1}, {"lastTimestamp", now}, {"message", message}});
-  }
+      {"firstTimestamp", At(object, "lastTimestamp")},
+  });
+  absl::StatusOr<Json> stored = client.Create(EventPath(event), object);
+  if (absl::IsAlreadyExists(stored.status())) return RepeatEvent(client, event);
   return stored;
+}
+
+absl::StatusOr<Json> RepeatEvent(const Client& client, const Event& event) {
+  const std::string path = EventPath(event, EventName(event));
+  ASSIGN_OR_RETURN(const Json first, client.Get(path));
+  return client.Patch(path, PatchType::kMerge, Occurrence(event, AsInteger(At(first, "count")) + 1));
 }
 
 }  // namespace cudagate::kube

@@ -20,4 +20,7 @@ struct Event {
 // Returns the stored object. A repeat raises its count.
 absl::StatusOr<Json> PostEvent(const Client& client, const Event& event);
 
+// Only raises the count. NotFound if it was never posted.
+absl::StatusOr<Json> RepeatEvent(const Client& client, const Event& event);
+
 }  // namespace cudagate::kube

@@ -85,7 +85,7 @@ Answer Admission::Validate(const Review& review) {
       pod.IsHeld() ? Assessment{unread, cluster_.DecideOn(pod, unread)} : Assess(pod, deadline);
   if (pod.IsHeld() && !decision->Denies()) return {.warnings = pod.annotation_warnings};
   if (!review.dry_run) CountVerdict(images, *decision);
-  if (decision->Denies()) return Deny(pod, *decision, review.dry_run);
+  if (decision->Denies()) return Deny(pod, images, *decision, review.dry_run);
   Answer answer{.warnings = decision->warnings};
   if (!AnyOpen(images)) return answer;
   answer.warnings.emplace_back("the image has not been read yet, so its CUDA code was not checked");
@@ -97,7 +97,7 @@ Answer Admission::Validate(const Review& review) {
   return answer;
 }
 
-Answer Admission::Deny(const Pod& pod, const Decision& decision, bool dry_run) {
+Answer Admission::Deny(const Pod& pod, const ImageStates& images, const Decision& decision, bool dry_run) {
   if (!cluster_.IsCurrent() && pod.annotation_errors.empty()) {
     CountFailOpen(FailOpen::kStaleFleet);
     serve::LogWarning("admitting a pod: our view of the nodes may be stale", {{"pod", pod.DisplayName()}});
@@ -108,8 +108,8 @@ Answer Admission::Deny(const Pod& pod, const Decision& decision, bool dry_run) {
   // A controller shows the denial only on itself, and users describe the Deployment, not its ReplicaSet.
   if (pod.owner && !recently_posted_.Find(pod.owner->uid + decision.denial)) {
     recently_posted_.Put(pod.owner->uid + decision.denial, true);
-    background_.Add([this, owner = *pod.owner, cause = decision.denial](const std::stop_token& /*stop*/) {
-      PostOn(cluster_.client(), kube::TopOwner(cluster_.client(), owner), kIncompatible, cause);
+    background_.Add([this, pod, images, cause = decision.denial](const std::stop_token& /*stop*/) {
+      PostDenial(cluster_.client(), pod, images, cause);
     });
   }
   return {decision.denial, decision.warnings};

@@ -25,7 +25,7 @@ class Admission {
   Assessment Assess(const Pod& pod, absl::Time deadline);
   Answer Mutate(const Review& review);
   Answer Validate(const Review& review);
-  Answer Deny(const Pod& pod, const Decision& decision, bool dry_run);
+  Answer Deny(const Pod& pod, const ImageStates& images, const Decision& decision, bool dry_run);
   Answer WarnOfWorkload(const Review& review);
   Answer CheckBinding(const Review& review);
   void FailAfterBinding(const Pod& judged, const std::string& cause);

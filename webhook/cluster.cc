@@ -1,5 +1,6 @@
 #include "webhook/cluster.h"
 
+#include "webhook/fingerprint.h"
 #include "webhook/metrics.h"
 
 namespace cudagate::webhook {
@@ -71,7 +72,7 @@ ImageStates Cluster::ImagesOf(const Pod& pod, absl::Duration max_age, absl::Time
 
 std::shared_ptr<const Decision> Cluster::DecideOn(const Pod& pod, const ImageStates& images) {
   const compat::Mode mode = ModeOf(pod);
-  std::string key = absl::StrCat(fleet_.generation(), "/", static_cast<int>(mode), "/", pod.Fingerprint());
+  std::string key = absl::StrCat(fleet_.generation(), "/", static_cast<int>(mode), "/", FingerprintOf(pod));
   for (const ImageState& image : images) absl::StrAppend(&key, "/", image.identity);
   std::shared_ptr<const Decision> decision = decisions_.Find(key).value_or(nullptr);
   CountLookup("decision", decision != nullptr);

@@ -1,41 +1,10 @@
 #include "webhook/pod.h"
 
 #include "base/paths.h"
-#include "base/sha256.h"
+#include "webhook/fingerprint.h"
 
 namespace cudagate::webhook {
 namespace {
-
-// Builds a digest of values. Each goes in with its length, so that no two lists of them read the same.
-class Fingerprinter {
- public:
-  void Add(string_view text) { absl::StrAppend(&text_, text.size(), ":", text); }
-
-  void Add(const Strings& texts) {
-    Add(absl::StrCat(texts.size()));
-    for (const std::string& text : texts) Add(text);
-  }
-
-  void Add(const StringMap& texts) {
-    Add(absl::StrCat(texts.size()));
-    for (const auto& [key, value] : texts) AddAll(key, value);
-  }
-
-  void Add(const std::vector<kube::Expression>& expressions) {
-    Add(absl::StrCat(expressions.size()));
-    for (const kube::Expression& one : expressions) AddAll(one.key, one.op, one.values);
-  }
-
-  template <typename... Values>
-  void AddAll(const Values&... values) {
-    (Add(values), ...);
-  }
-
-  std::string Finish() const { return Sha256Of(text_); }
-
- private:
-  std::string text_;
-};
 
 bool ClaimsGpu(const Json& container, const Json& pod_spec, const ClaimTest& brings_gpu) {
   for (const Json& use : ArrayAt(container, "resources", "claims")) {
@@ -77,15 +46,6 @@ compat::Container SpecOf(const Json& container, const Json& pod_spec) {
       spec.run_as_user = AsInteger(user);
   }
   return spec;
-}
-
-std::string FingerprintOf(const compat::Container& spec, const StringMap& annotations) {
-  Fingerprinter print;
-  print.AddAll(spec.name, spec.command, spec.args, spec.working_dir, spec.mounts, annotations,
-               absl::StrCat(spec.env_from ? "+" : "-", spec.run_as_user.value_or(-1)));
-  for (const compat::Variable& variable : spec.env)
-    print.AddAll(variable.name, variable.value ? "=" + *variable.value : "");
-  return print.Finish();
 }
 
 StringMap OwnAnnotations(const Json& object, const Settings& settings, Strings& warnings) {
@@ -166,19 +126,6 @@ Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings
   pod.pull_secrets = PullSecretsOf(spec);
   AddContainers(object, settings, brings_gpu, pod);
   return pod;
-}
-
-std::string Pod::Fingerprint() const {
-  Fingerprinter print;
-  std::string flags;
-  for (const bool flag : {tied_to_its_node, HasForeignGate(), gets_gpu, any_container_suffices, needs_profiled_node})
-    flags += flag ? '1' : '0';
-  print.AddAll(flags, node_name, annotation_errors, annotation_warnings, placement.node_selector,
-               absl::StrCat(placement.terms.size(), " ", placement.tolerations.size()));
-  for (const kube::Term& term : placement.terms) print.AddAll(term.expressions, term.fields);
-  for (const auto& [taint, op] : placement.tolerations) print.AddAll(taint.key, taint.value, taint.effect, op);
-  for (const GpuContainer& container : containers) print.Add(container.fingerprint);
-  return print.Finish();
 }
 
 Strings PodFields() {

@@ -28,8 +28,6 @@ struct Pod {
   static Pod Parse(const Json& object, const std::string& name_space, const Settings& settings,
                    const ClaimTest& brings_gpu = nullptr);
 
-  // Equal for pods that get the same decision, given the same images and mode.
-  std::string Fingerprint() const;
   bool HasImagesOf(const Pod& other) const {
     return std::ranges::equal(containers, other.containers, {}, &GpuContainer::image, &GpuContainer::image);
   }

@@ -4,6 +4,16 @@
 #include "webhook/metrics.h"
 
 namespace cudagate::webhook {
+namespace {
+
+std::string RoundOf(const Pod& pod, const ImageStates& images) {
+  std::string round = pod.owner->uid;
+  for (const ImageState& image : images)
+    absl::StrAppend(&round, "/", image.resolved ? image.resolved->resolution.top.hex() : "");
+  return round;
+}
+
+}  // namespace
 
 absl::Status ReleasePod(const kube::Client& client, const Pod& pod, const Steering& steering) {
   Json patch = {{"metadata", {{"resourceVersion", pod.resource_version}}}};
@@ -47,15 +57,12 @@ absl::StatusOr<bool> ClaimFailure(const kube::Client& client, const Pod& pod, co
                                   const std::string& cause) {
   if (!pod.owner) return true;
   // The event is the record of the round, shared by every replica and kept across restarts.
-  std::string round = pod.owner->uid;
-  for (const ImageState& image : images)
-    absl::StrAppend(&round, "/", image.resolved ? image.resolved->resolution.top.hex() : "");
   constexpr char kPodsVersion[] = "cudagate.io/pods-version";
   ASSIGN_OR_RETURN(const Json pods, client.Get(kube::PathOf("v1", "pods", pod.ref.name_space) + "?limit=1"));
   const kube::Event event{.subject = kube::TopOwner(client, *pod.owner),
                           .reason = kIncompatible,
                           .message = cause,
-                          .key = round,
+                          .key = RoundOf(pod, images),
                           .annotations = {{kPodsVersion, StringAt(pods, "metadata", "resourceVersion")}}};
   ASSIGN_OR_RETURN(const Json record, kube::PostEvent(client, event));
   const absl::Time began = kube::TimeOf(At(record, "metadata", "creationTimestamp"));
@@ -63,6 +70,18 @@ absl::StatusOr<bool> ClaimFailure(const kube::Client& client, const Pod& pod, co
   // Timestamps count whole seconds, and a controller replaces several pods in one. Versions of pods only grow.
   const std::string& version = StringAt(record, "metadata", "annotations", kPodsVersion);
   return std::pair(pod.resource_version.size(), pod.resource_version) <= std::pair(version.size(), version);
+}
+
+void PostDenial(const kube::Client& client, const Pod& pod, const ImageStates& images, const std::string& cause) {
+  kube::Event event{.subject = kube::TopOwner(client, *pod.owner),
+                    .reason = kIncompatible,
+                    .message = cause,
+                    .key = RoundOf(pod, images)};
+  absl::Status status = kube::RepeatEvent(client, event).status();
+  // A denial must not open a round: no pod has been failed.
+  event.key = "denied";
+  if (absl::IsNotFound(status)) status = kube::PostEvent(client, event).status();
+  NoteError("post an event", status, event.subject.name);
 }
 
 absl::Status FailPod(const kube::Client& client, const Pod& pod, const std::string& cause) {

@@ -26,6 +26,9 @@ absl::Status ReleaseHeldPods(const kube::Client& client, const Settings& setting
 absl::StatusOr<bool> ClaimFailure(const kube::Client& client, const Pod& pod, const ImageStates& images,
                                   const std::string& cause);
 
+// Posts the cause on the top owner of a pod that has one, as a repeat of the event that is there.
+void PostDenial(const kube::Client& client, const Pod& pod, const ImageStates& images, const std::string& cause);
+
 // Aborted if the pod has changed.
 absl::Status FailPod(const kube::Client& client, const Pod& pod, const std::string& cause);
 

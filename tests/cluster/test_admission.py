@@ -56,6 +56,8 @@ def test_a_deployment_shows_its_denial_and_makes_no_stream_of_pods(space):
     phases = [pod["status"]["phase"] for pod in space.pods("serve")]
     assert set(phases) == {"Failed"}
     assert len(phases) <= 3
+    (event,) = space.events("serve", "CudaIncompatible")
+    assert event["count"] > 1
 
 
 def test_a_fixed_image_under_a_denied_tag_gets_in(space):

@@ -9,6 +9,8 @@
 #include "image/reference.h"
 #include "tests/compat/verdicts.h"
 #include "webhook/admission.h"
+#include "webhook/claims.h"
+#include "webhook/fingerprint.h"
 
 namespace cudagate::testing {
 namespace {
@@ -124,7 +126,7 @@ void FuzzReview(const std::string& input) {
       return webhook::SpecBringsGpu(claim, request, {"gpu"});
     };
     const webhook::Pod pod = webhook::Pod::Parse(object, review.name_space, kSettings, brings_gpu);
-    Require(!pod.Fingerprint().empty(), "a pod has a fingerprint");
+    Require(!webhook::FingerprintOf(pod).empty(), "a pod has a fingerprint");
     webhook::JudgeCache judges(1, absl::Minutes(1));
     const webhook::PodJudge judge(pod, webhook::ImageStates(pod.containers.size(), kImage), judges);
     const webhook::Decision decision = webhook::Decide(pod, compat::Mode::kEnforce, judge, fleet, absl::Now());

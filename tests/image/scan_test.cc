@@ -62,8 +62,7 @@ TEST(Scan, StopsWhenAskedOrOutOfTime) {
   const std::stop_source stop;
   stop.request_stop();
   EXPECT_TRUE(absl::IsCancelled(image::Scan(ContentOf({NoisyTar()}), {.stop = stop.get_token()}).status()));
-  EXPECT_TRUE(
-      absl::IsOutOfRange(image::Scan(ContentOf({NoisyTar()}), {.time_limit = absl::ZeroDuration()}).status()));
+  EXPECT_TRUE(absl::IsOutOfRange(image::Scan(ContentOf({NoisyTar()}), {.time_limit = absl::ZeroDuration()}).status()));
 }
 
 TEST(Scan, ReadsAFileMuchLargerThanWhatItKeepsOfIt) {

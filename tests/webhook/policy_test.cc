@@ -1,5 +1,6 @@
 // What the chart changes about which pods are judged, and how.
 #include "tests/webhook/decision_fixture.h"
+#include "webhook/fingerprint.h"
 
 namespace cudagate::testing {
 namespace {
@@ -77,7 +78,7 @@ TEST_F(DecisionTest, WhateverCanChangeADecisionIsReadAndChangesTheFingerprint) {
   std::set<std::string> seen;
   const auto is_new = [&](const Json& pod) {
     const Json parts = ParseJsonParts(Dump(pod), JsonShape::Of(webhook::PodFields())).value();
-    return seen.insert(webhook::Pod::Parse(parts, "team", settings).Fingerprint()).second;
+    return seen.insert(webhook::FingerprintOf(webhook::Pod::Parse(parts, "team", settings))).second;
   };
   for (
       const char* change :
@@ -92,13 +93,16 @@ TEST_F(DecisionTest, WhateverCanChangeADecisionIsReadAndChangesTheFingerprint) {
   }
   for (const char* change :
        {R"({"name": "b"})", R"({"command": ["a"]})", R"({"args": ["a"]})", R"({"workingDir": "/a"})",
-        R"({"envFrom": [{}]})", R"({"env": [{"name": "A"}]})", R"({"env": [{"name": "A", "valueFrom": {}}]})",
+        R"({"envFrom": [{}]})", R"({"env": [{"name": "PATH"}]})", R"json({"args": ["$(A)"]})json",
+        R"json({"args": ["$(A)"], "env": [{"name": "A"}]})json", R"({"env": [{"name": "PATH", "valueFrom": {}}]})",
         R"({"volumeMounts": [{"mountPath": "/a"}]})", R"({"securityContext": {"runAsUser": 2}})"}) {
     Json pod = PodWith("{}");
     pod["spec"]["containers"][0].merge_patch(Json::parse(change));
     EXPECT_TRUE(is_new(pod)) << change;
   }
-  EXPECT_FALSE(is_new(PodWith(R"({"metadata": {"name": "another-replica", "labels": {"a": "b"}}})")));
+  Json replica = PodWith(R"({"metadata": {"name": "another-replica", "labels": {"a": "b"}}})");
+  replica["spec"]["containers"][0]["env"].push_back({{"name", "RANK"}, {"value", "7"}});
+  EXPECT_FALSE(is_new(replica));
 }
 
 }  // namespace
