@@ -11,6 +11,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -D_FORTIFY_SOURCE=2 -fstack-protector-strong")
 
+include(GNUInstallDirs)
+
 find_package(absl REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
@@ -39,6 +41,7 @@ foreach(part base compat image kube serve plugin webhook cli)
 endforeach()
 
 add_custom_target(programs DEPENDS cudagate cudagate-plugin cudagate-webhook cudagate-inspector)
+include(cmake/packaging.cmake)
 
 option(BUILD_TESTING "Build the tests" ON)
 if(BUILD_TESTING)

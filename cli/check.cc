@@ -1,25 +1,17 @@
-// cudagate check
+// cudagate check, on one node
 #include <iostream>
 
 #include "base/proto_json.h"
 #include "base/status.h"
 #include "cli/commands.h"
+#include "cli/flag_values.h"
 #include "cli/load.h"
+#include "cli/output.h"
 #include "compat/explain.h"
 #include "plugin/machine.h"
 
 namespace cudagate::cli {
 namespace {
-
-absl::Status WrongFlag(string_view flag, string_view value, string_view expected) {
-  return absl::InvalidArgumentError(absl::StrCat(flag, ": ", Quoted(value), " is not ", expected));
-}
-
-// Without spaces around it, or the letter that people put before a version.
-std::string Tidy(string_view text, string_view prefix = "") {
-  const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
-  return std::string(absl::StripPrefix(lower, prefix));
-}
 
 absl::StatusOr<NodeProfile> BaseNode(const CheckFlags& flags) {
   if (flags.gpu.empty()) {
@@ -43,11 +35,9 @@ absl::StatusOr<NodeProfile> NodeOfFlags(const CheckFlags& flags) {
     for (GpuModel& gpu : *node.mutable_gpus()) gpu.set_brand(Tidy(flags.brand));
   }
   if (!flags.driver.empty() || !flags.gpu.empty()) {
-    node.set_driver_version(Tidy(flags.driver, "r"));
+    ASSIGN_OR_RETURN(const compat::Version driver, DriverOfFlag(flags.driver));
+    node.set_driver_version(driver.ToString());
     node.clear_cuda_version();
-    if (compat::Version::Parse(node.driver_version()).value_or(compat::Version()).major() < 100) {
-      return WrongFlag("--driver", flags.driver, "a driver version such as 535.104.05, as nvidia-smi shows it");
-    }
   }
   if (!flags.runtime.empty()) {
     node.set_runtime(Tidy(flags.runtime));
@@ -63,16 +53,6 @@ absl::StatusOr<NodeProfile> NodeOfFlags(const CheckFlags& flags) {
   return node;
 }
 
-absl::StatusOr<compat::Container> ContainerOfFlags(const CheckFlags& flags) {
-  compat::Container container{.command = flags.command};
-  for (const std::string& assignment : flags.env) {
-    const size_t equals = assignment.find('=');
-    if (equals == 0 || equals == std::string::npos) return absl::InvalidArgumentError("--env: write it as NAME=VALUE");
-    container.env.push_back({assignment.substr(0, equals), assignment.substr(equals + 1)});
-  }
-  return container;
-}
-
 void PrintVerdict(const Verdict& verdict) {
   std::cout << verdict.verdict() << (verdict.has_reason() ? ": " + verdict.reason() : "") << '\n';
   for (const Finding& finding : verdict.findings()) {
@@ -84,7 +64,7 @@ void PrintVerdict(const Verdict& verdict) {
 
 }  // namespace
 
-int Check(const ImageFlags& image, const CheckFlags& flags) {
+int CheckOnNode(const ImageFlags& image, const CheckFlags& flags) {
   absl::StatusOr<NodeProfile> node = NodeOfFlags(flags);
   const absl::StatusOr<compat::Container> container = ContainerOfFlags(flags);
   for (const absl::Status& usage : {CheckUsage(image), node.status(), container.status()}) {

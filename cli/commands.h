@@ -1,9 +1,11 @@
-// The commands of `cudagate`. Each prints its result and returns the exit status.
+// The commands of `cudagate`.
 #pragma once
 
 #include <string>
 
+#include "absl/status/statusor.h"
 #include "base/text.h"
+#include "compat/judge.h"
 
 namespace cudagate::cli {
 
@@ -31,8 +33,35 @@ struct CheckFlags {
   Strings command;
 };
 
+struct ClusterFlags {
+  std::string kubeconfig;
+  std::string context;
+  std::string name_space;
+  bool all_namespaces = false;
+  std::string nodes_file;
+  Strings plain_http;
+};
+
+struct PlanFlags {
+  std::string driver;
+  std::string gpu;
+  std::string selector;
+};
+
+// These print their result and return the exit status.
 int Probe(const MachineFlags& machine, const std::string& output);
 int Inspect(const ImageFlags& image);
-int Check(const ImageFlags& image, const CheckFlags& flags);
+int CheckOnNode(const ImageFlags& image, const CheckFlags& flags);
+
+// These print their result and return the worst that they found. InvalidArgument and NotFound are wrong usage.
+using Result = absl::StatusOr<compat::Outcome>;
+
+Result Nodes(const ClusterFlags& cluster, const std::string& output);
+Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags);
+Result CheckFiles(const ClusterFlags& cluster, const Strings& files, const std::string& output);
+// `target` is POD, TYPE/NAME, or TYPE and NAME.
+Result Explain(const ClusterFlags& cluster, const Strings& target, const std::string& output);
+Result Audit(const ClusterFlags& cluster, const std::string& output);
+Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::string& output);
 
 }  // namespace cudagate::cli

@@ -1,54 +1,21 @@
 #include "cli/docker_config.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
-#include <cstdlib>
-
-#include "absl/cleanup/cleanup.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/process.h"
 #include "base/status.h"
+#include "cli/output.h"
+#include "cli/user.h"
 
 namespace cudagate::cli {
 namespace {
 
-// The output of `PROGRAM get`, or none if it knows no such server. No shell is involved.
-absl::StatusOr<std::optional<std::string>> AskHelper(std::string program, const std::string& server) {
-  const int input = memfd_create("input", MFD_CLOEXEC);
-  const int output = memfd_create("output", MFD_CLOEXEC);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  const absl::Cleanup release = [&] {
-    posix_spawn_file_actions_destroy(&actions);
-    close(input);
-    close(output);
-  };
-  if (pwrite(input, server.data(), server.size(), 0) < 0) return absl::ErrnoToStatus(errno, program);
-  posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  std::string verb = "get";
-  const std::array<char*, 3> argv = {program.data(), verb.data(), nullptr};
-  pid_t child = 0;
-  if (const int error = posix_spawnp(&child, program.c_str(), &actions, nullptr, argv.data(), environ); error != 0) {
-    return absl::ErrnoToStatus(error, Quoted(program));
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
-  ASSIGN_OR_RETURN(std::string answer, ReadFile(absl::StrCat("/proc/self/fd/", output)));
-  if (status == 0) return answer;
-  if (absl::StrContains(answer, "credentials not found")) return std::nullopt;
+// The output of `PROGRAM get`, or none if it knows no such server.
+absl::StatusOr<std::optional<std::string>> AskHelper(const std::string& program, const std::string& server) {
+  ASSIGN_OR_RETURN(const Exit exit, Execute({.argv = {program, "get"}, .input = server}));
+  if (exit.status == 0) return exit.output;
+  if (absl::StrContains(exit.output, "credentials not found")) return std::nullopt;
   return absl::UnavailableError(absl::StrCat(Quoted(program), " failed"));
-}
-
-std::string ConfigPath() {
-  const auto variable = [](const char* name) { return absl::NullSafeStringView(std::getenv(name)); };
-  if (!variable("DOCKER_CONFIG").empty()) return absl::StrCat(variable("DOCKER_CONFIG"), "/config.json");
-  return absl::StrCat(variable("HOME"), "/.docker/config.json");
 }
 
 absl::StatusOr<std::vector<image::Credential>> CredentialsIn(const std::string& text,
@@ -76,14 +43,15 @@ absl::StatusOr<std::vector<image::Credential>> CredentialsIn(const std::string& 
 
 }  // namespace
 
-absl::StatusOr<std::vector<image::Credential>> UserCredentials(const image::Reference& reference) {
-  const std::string path = ConfigPath();
+std::vector<image::Credential> UserCredentials(const image::Reference& reference) {
+  const std::string path = VariableOrHome("DOCKER_CONFIG", ".docker") + "/config.json";
   const absl::StatusOr<std::string> text = ReadFile(path);
-  if (absl::IsNotFound(text.status())) return std::vector<image::Credential>();
-  if (!text.ok()) return text.status();
-  absl::StatusOr<std::vector<image::Credential>> credentials = CredentialsIn(*text, reference);
-  if (!credentials.ok()) return Within(path, credentials.status());
-  return credentials;
+  if (absl::IsNotFound(text.status())) return {};
+  const absl::StatusOr<std::vector<image::Credential>> credentials =
+      text.ok() ? CredentialsIn(*text, reference) : text.status();
+  if (credentials.ok()) return *credentials;
+  Complain(Within("going on without credentials", text.ok() ? Within(path, credentials.status()) : text.status()));
+  return {};
 }
 
 }  // namespace cudagate::cli

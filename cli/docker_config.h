@@ -3,12 +3,11 @@
 
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "image/credentials.h"
 
 namespace cudagate::cli {
 
-// Reads $DOCKER_CONFIG/config.json, else ~/.docker/config.json. A missing file or entry is no error.
-absl::StatusOr<std::vector<image::Credential>> UserCredentials(const image::Reference& reference);
+// Reads $DOCKER_CONFIG/config.json, else ~/.docker/config.json. A broken config or helper is reported, and does not keep a public image from being read.
+std::vector<image::Credential> UserCredentials(const image::Reference& reference);
 
 }  // namespace cudagate::cli

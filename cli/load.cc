@@ -40,14 +40,6 @@ class ProgressLine {
   bool shown_ = false;
 };
 
-absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Content>& content) {
-  if (!content.ok()) return content.status();
-  ProgressLine line;
-  image::ScanOptions options{.time_limit = absl::InfiniteDuration()};
-  if (isatty(STDERR_FILENO) != 0) options.progress = [&](int64_t done, int64_t total) { line.Show(done, total); };
-  return image::Scan(*content, options);
-}
-
 // Empty for an empty platform.
 absl::StatusOr<std::string> ArchitectureOfPlatform(string_view platform) {
   const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(platform));
@@ -87,20 +79,27 @@ absl::StatusOr<LoadedImage> FromStore(image::Store& store, const std::string& wa
 
 absl::StatusOr<LoadedImage> FromRegistry(string_view name, const std::string& wanted) {
   ASSIGN_OR_RETURN(const image::Reference reference, image::Reference::Parse(name));
-  const absl::StatusOr<std::vector<image::Credential>> credentials = UserCredentials(reference);
-  // A broken config or helper does not keep a public image from being read.
-  if (!credentials.ok()) Complain(Within("going on without credentials", credentials.status()), 0);
-  image::Registry registry(reference, {.credentials = credentials.value_or(std::vector<image::Credential>())});
+  image::Registry registry(reference, {.credentials = UserCredentials(reference)});
   return FromStore(registry, wanted);
 }
 
 }  // namespace
 
+absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Content>& content) {
+  if (!content.ok()) return content.status();
+  ProgressLine line;
+  image::ScanOptions options{.time_limit = absl::InfiniteDuration()};
+  if (isatty(STDERR_FILENO) != 0) options.progress = [&](int64_t done, int64_t total) { line.Show(done, total); };
+  return image::Scan(*content, options);
+}
+
+bool NamesFiles(string_view image) { return StartsWithAny(image, {"oci:", "docker-archive:", "dir:"}); }
+
 absl::Status CheckUsage(const ImageFlags& flags) {
   RETURN_IF_ERROR(ArchitectureOfPlatform(flags.platform).status());
-  if (StartsWithAny(flags.image, {"oci:", "docker-archive:", "dir:"})) return absl::OkStatus();
+  if (NamesFiles(flags.image)) return absl::OkStatus();
   if (StartsWithAny(flags.image, {"/", "."})) {
-    return absl::InvalidArgumentError("a path needs oci:, docker-archive: or dir: before it");
+    return absl::InvalidArgumentError("a path needs oci:, docker-archive: or dir: before it, or -f if it is a manifest");
   }
   return image::Reference::Parse(flags.image).status();
 }
@@ -115,11 +114,6 @@ absl::StatusOr<LoadedImage> LoadImage(const ImageFlags& flags) {
   if (!absl::ConsumePrefix(&name, "oci:")) return FromRegistry(name, wanted);
   image::Layout layout{std::string(name)};
   return FromStore(layout, wanted);
-}
-
-int Complain(const absl::Status& error, int exit_status) {
-  std::cerr << "cudagate: " << Printable(error.message()) << '\n';
-  return exit_status;
 }
 
 }  // namespace cudagate::cli

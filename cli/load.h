@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "cli/commands.h"
 #include "compat/image.h"
+#include "image/content.h"
 
 namespace cudagate::cli {
 
@@ -20,7 +21,9 @@ absl::Status CheckUsage(const ImageFlags& flags);
 // Shows progress if standard error is a terminal.
 absl::StatusOr<LoadedImage> LoadImage(const ImageFlags& flags);
 
-// Prints the error, and returns `exit_status`.
-int Complain(const absl::Status& error, int exit_status);
+absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Content>& content);
+
+// As opposed to a registry.
+bool NamesFiles(string_view image);
 
 }  // namespace cudagate::cli

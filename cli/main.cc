@@ -1,73 +1,107 @@
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <iostream>
 
-#include "cli/commands.h"
+#include "base/paths.h"
+#include "cli/completion.h"
+#include "cli/flags.h"
+#include "cli/kubeconfig.h"
+#include "cli/output.h"
+#include "plugin/machine.h"
 
 namespace cudagate::cli {
 namespace {
 
-void AddOutputFlag(CLI::App& command, std::string& output) {
-  command.add_option("-o,--output", output, "text or json")
-      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+int ExitStatusOf(const Result& result) {
+  if (result.ok()) {
+    if (*result == compat::Outcome::kUnknown) return kExitUnknown;
+    return *result == compat::Outcome::kFails ? kExitFails : kExitRuns;
+  }
+  const bool usage = absl::IsInvalidArgument(result.status()) || absl::IsNotFound(result.status());
+  return Complain(result.status(), usage ? kExitUsage : kExitUnknown);
 }
 
-void AddMachineFlags(CLI::App& command, MachineFlags& flags) {
-  command.add_option("--host-root", flags.host_root, "Where this machine's files are, if not at /");
-  command.add_option("--driver-root", flags.driver_root,
-                     "The driver's root within them; by default the usual ones are tried");
+// The first that was given, or empty.
+std::string FlagOfGroup(const CLI::App& command, const std::string& group) {
+  for (const CLI::Option* option : command.parse_order()) {
+    if (option->get_group() == group) return option->get_name();
+  }
+  return "";
 }
 
-void AddImageFlags(CLI::App& command, ImageFlags& flags) {
-  command.add_option("IMAGE", flags.image, "A registry reference, oci:DIR[:TAG], docker-archive:FILE or dir:ROOTFS")
-      ->required();
-  command.add_option("--platform", flags.platform, "The node's platform, such as linux/arm64");
-  AddOutputFlag(command, flags.output);
+bool HasClusterButNoGpu(const MachineFlags& machine) {
+  return !plugin::ProbeMachine({machine.host_root, machine.driver_root}).ok() &&
+         !Kubeconfig::Load("").value_or(Kubeconfig()).ContextNames().empty();
 }
 
-void AddCheckFlags(CLI::App& command, CheckFlags& flags) {
-  CLI::Option* driver = command.add_option("--driver", flags.driver, "The driver's version, such as 535.104.05");
-  command.add_option("--gpu", flags.gpu, "A100, \"rtx 4090\", sm_86, 8.6; without it, this machine's")->needs(driver);
-  AddMachineFlags(command, flags.machine);
-  command.add_option("--brand", flags.brand, "As in NVIDIA_REQUIRE_CUDA: nvidia, tesla, geforce, ...");
-  command.add_option("--runtime", flags.runtime, "How GPUs reach containers: legacy, cdi or plain");
-  command.add_option("--toolkit", flags.toolkit, "The NVIDIA Container Toolkit's version, such as 1.17.8");
-  command.add_option("-e,--env", flags.env, "NAME=VALUE, as in a pod's env; may be repeated")->allow_extra_args(false);
-  command.footer(
-      "Words after -- replace the image's entrypoint and cmd. Facts left out are tried at every plausible value.\n"
-      "Exit status: 0 runs or warns, 1 fails, 2 wrong usage, 3 the image cannot be read.\n\n"
-      "Example:\n  cudagate check pytorch/pytorch:1.6.0-cuda10.1-cudnn7-runtime --gpu A100 --driver 535.104.05 -- "
-      "python train.py");
+int Check(const CLI::App& command, const Flags& flags, bool as_plugin) {
+  const auto wrong = [](string_view why) { return Complain(absl::InvalidArgumentError(why), kExitUsage); };
+  const std::string node_flag = FlagOfGroup(command, kNodeGroup);
+  const std::string cluster_flag = FlagOfGroup(command, kClusterGroup);
+  if (!node_flag.empty() && !cluster_flag.empty())
+    return wrong(absl::StrCat(node_flag, " describes one node, and ", cluster_flag, " is for a cluster: give only one"));
+  if (!flags.files.empty()) {
+    if (!flags.check.command.empty()) return wrong("with --filename, the command is that of the file");
+    return ExitStatusOf(CheckFiles(flags.cluster, flags.files, flags.image.output));
+  }
+  if (command.count("IMAGE") == 0) return wrong("give IMAGE or -f FILE");
+  if (node_flag.empty() && (!cluster_flag.empty() || as_plugin || HasClusterButNoGpu(flags.check.machine)))
+    return ExitStatusOf(CheckImageOnCluster(flags.cluster, flags.image, flags.check));
+  return CheckOnNode(flags.image, flags.check);
 }
 
-int Run(Strings arguments) {
-  ImageFlags image;
-  CheckFlags flags;
-  CLI::App app("Tells whether a container image's CUDA code runs on a GPU and driver.", "cudagate");
-  app.set_version_flag("--version", CUDAGATE_VERSION);
-  app.require_subcommand(1);
-  AddImageFlags(*app.add_subcommand("inspect", "Show the CUDA code in an image, and what it needs"), image);
-  CLI::App& check = *app.add_subcommand("check", "Judge an image against one GPU and driver");
-  AddImageFlags(check, image);
-  AddCheckFlags(check, flags);
-  CLI::App& probe = *app.add_subcommand("probe", "Show this machine's GPUs, driver and container runtime");
-  AddMachineFlags(probe, flags.machine);
-  AddOutputFlag(probe, image.output);
+int Dispatch(const CLI::App& command, const Flags& flags, bool as_plugin) {
+  const std::string& name = command.get_name();
+  const std::string& output = flags.image.output;
+  if (name == "check") return Check(command, flags, as_plugin);
+  if (name == "inspect") return Inspect(flags.image);
+  if (name == "probe") return Probe(flags.check.machine, output);
+  if (name == "nodes") return ExitStatusOf(Nodes(flags.cluster, output));
+  if (name == "explain") return ExitStatusOf(Explain(flags.cluster, flags.target, output));
+  if (name == "audit") return ExitStatusOf(Audit(flags.cluster, output));
+  if (name == "plan") return ExitStatusOf(Plan(flags.cluster, flags.plan, output));
+  std::cout << CompletionScript(flags.shell);
+  return kExitRuns;
+}
+
+// kubectl's users write -o=json, and put flags such as -n before the command.
+void UndoKubectlHabits(Strings& arguments) {
+  for (std::string& word : arguments) {
+    if (word.size() > 3 && word[0] == '-' && absl::ascii_isalpha(word[1]) && word[2] == '=') word.erase(2, 1);
+  }
+  auto command = arguments.begin();
+  while (command != arguments.end() && absl::StartsWith(*command, "-")) {
+    const bool has_value = IsOneOf(*command, {"-n", "--namespace", "--context", "--kubeconfig", "-o", "--output"});
+    command += has_value && command + 1 != arguments.end() ? 2 : 1;
+  }
+  if (command != arguments.end()) std::rotate(arguments.begin(), command, command + 1);
+}
+
+int Run(string_view program, Strings arguments) {
+  const bool as_plugin = absl::StartsWith(program, "kubectl");
+  Flags flags;
+  CLI::App app("Tells whether container images' CUDA code runs on a GPU, or on a cluster's GPUs.",
+               as_plugin ? "kubectl cudagate" : "cudagate");
+  DeclareCommands(app, flags);
+  const bool asked_by_shell = !arguments.empty() && arguments.front() == "__complete";
+  if (asked_by_shell || program == "kubectl_complete-cudagate") {
+    PrintCompletions(app, {arguments.begin() + (asked_by_shell ? 1 : 0), arguments.end()});
+    return kExitRuns;
+  }
 
   // The container's command is never parsed, whatever it looks like.
   if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
-    flags.command.assign(dashes + 1, arguments.end());
+    flags.check.command.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
+  UndoKubectlHabits(arguments);
   std::ranges::reverse(arguments);  // As CLI11 takes them.
   try {
     app.parse(arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
-  if (probe.parsed()) return Probe(flags.machine, image.output);
-  return check.parsed() ? Check(image, flags) : Inspect(image);
+  if (!app.get_subcommands().empty()) return Dispatch(*app.get_subcommands().front(), flags, as_plugin);
+  std::cerr << app.help();
+  return kExitUsage;
 }
 
 }  // namespace
@@ -75,7 +109,7 @@ int Run(Strings arguments) {
 
 int main(int argc, char** argv) {
   try {
-    return cudagate::cli::Run({argv + 1, argv + argc});
+    return cudagate::cli::Run(cudagate::BaseName(argv[0]), {argv + 1, argv + argc});
   } catch (const std::exception& error) {  // Out of memory or threads: never a verdict.
     std::cerr << "cudagate: " << error.what() << '\n';
     return cudagate::cli::kExitUnknown;

@@ -4,7 +4,7 @@
 #include "base/proto_json.h"
 #include "base/status.h"
 #include "cli/commands.h"
-#include "cli/load.h"
+#include "cli/output.h"
 #include "compat/labels.h"
 #include "plugin/machine.h"
 

@@ -1,0 +1,115 @@
+#include "cli/assessment.h"
+
+#include "base/proto_json.h"
+#include "cli/output.h"
+
+namespace cudagate::cli {
+namespace {
+
+using compat::Outcome;
+
+webhook::Candidates CandidatesOf(const webhook::Pod& pod, const webhook::Fleet& fleet) {
+  if (pod.node_name.empty()) return fleet.CandidatesFor(pod.placement, absl::Now());
+  const auto node_class = fleet.ClassOfNode(pod.node_name);
+  return node_class ? webhook::Candidates{.groups = {{node_class, 1}}} : webhook::Candidates{.unprofiled = 1};
+}
+
+Assessment::Container AssessContainer(const webhook::Pod& pod, const webhook::GpuContainer& container,
+                                      const webhook::ImageState& image, const webhook::Candidates& candidates,
+                                      const Inventory& inventory) {
+  Assessment::Container assessed{.name = container.spec.name, .image = container.image};
+  const compat::Judge judge(image.variants, container.spec);
+  std::vector<compat::NodeGroup> groups;
+  for (const auto& [node_class, present] : candidates.groups) {
+    groups.push_back({node_class->node, std::max(present, 1), pod.node_name.empty() ? "" : "node " + pod.node_name});
+    assessed.by_class[inventory.NameOf(*node_class)] = judge.Rule(node_class->node).outcome;
+  }
+  assessed.verdict = compat::Explain(judge, groups);
+  if (groups.empty()) assessed.verdict.set_verdict(compat::NameOf(Outcome::kUnknown));
+  MakePrintable(assessed.verdict);
+  return assessed;
+}
+
+Outcome PodOutcomeOn(const std::string& node_class, const webhook::Pod& pod, const Assessment& assessment) {
+  std::vector<Outcome> outcomes;
+  for (const Assessment::Container& container : assessment.containers)
+    outcomes.push_back(container.by_class.at(node_class));
+  return pod.any_container_suffices ? std::ranges::min(outcomes) : std::ranges::max(outcomes);
+}
+
+std::string WhatNodesLeaveOpen(const webhook::Pod& pod, const webhook::Candidates& candidates) {
+  if (candidates.empty()) return "no GPU node matches its selector, affinity and tolerations";
+  if (candidates.unprofiled == 0) return "";
+  if (!pod.node_name.empty()) return absl::StrCat("node ", pod.node_name, " has no cudagate labels");
+  return absl::StrCat("it may also use ", Counted(candidates.unprofiled, "GPU node"), " without cudagate labels");
+}
+
+Outcome OverallOutcome(const Assessment& assessment, const webhook::Candidates& candidates) {
+  if (assessment.decision.Denies()) return Outcome::kFails;
+  Outcome outcome = assessment.notes.empty() ? Outcome::kRuns : Outcome::kWarns;
+  if (assessment.containers.empty()) return outcome;
+  if (assessment.classes.empty() || (assessment.UsableNodes() == 0 && candidates.unprofiled > 0))
+    return Outcome::kUnknown;
+  for (const auto& [name, fit] : assessment.classes)
+    outcome = std::max(outcome, fit.outcome == Outcome::kFails ? Outcome::kWarns : fit.outcome);
+  return outcome;
+}
+
+}  // namespace
+
+Assessment Assess(const webhook::Pod& pod, const webhook::ImageStates& images, const Inventory& inventory) {
+  const webhook::Settings& settings = inventory.settings();
+  const std::string& name_space = pod.ref.name_space;
+  const bool exempt = name_space == settings.lease.name_space || Contains(settings.exempt_namespaces, name_space);
+  const compat::Mode mode = exempt ? compat::Mode::kWarn : pod.mode.value_or(compat::Mode::kEnforce);
+  webhook::JudgeCache judges(pod.containers.size() + 1, absl::InfiniteDuration());
+  Assessment assessment{
+      .decision = webhook::Decide(pod, mode, webhook::PodJudge(pod, images, judges), inventory.fleet(), absl::Now()),
+      .notes = pod.annotation_errors};
+  std::ranges::copy(pod.annotation_warnings, std::back_inserter(assessment.notes));
+
+  const webhook::Candidates candidates =
+      pod.containers.empty() ? webhook::Candidates() : CandidatesOf(pod, inventory.fleet());
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    assessment.containers.push_back(AssessContainer(pod, pod.containers[i], images[i], candidates, inventory));
+    if (images[i].problem.ok()) continue;
+    assessment.unknowns.push_back(absl::StrCat("cannot read the image of container ",
+                                               Quoted(pod.containers[i].spec.name), ": ", images[i].problem.message()));
+  }
+  for (const auto& [node_class, present] : candidates.groups) {
+    const std::string name = inventory.NameOf(*node_class);
+    assessment.classes[name].nodes += present;
+    assessment.classes[name].outcome = PodOutcomeOn(name, pod, assessment);
+  }
+  if (const std::string open = WhatNodesLeaveOpen(pod, candidates); !open.empty() && !pod.containers.empty())
+    assessment.unknowns.push_back(open);
+  assessment.outcome = OverallOutcome(assessment, candidates);
+  return assessment;
+}
+
+int Assessment::UsableNodes() const {
+  int usable = 0;
+  for (const auto& [name, fit] : classes) usable += fit.outcome == Outcome::kFails ? 0 : fit.nodes;
+  return usable;
+}
+
+Outcome Assessment::WorstFit() const {
+  Outcome worst = classes.empty() && !containers.empty() ? Outcome::kUnknown : Outcome::kRuns;
+  for (const auto& [name, fit] : classes) worst = std::max(worst, fit.outcome);
+  return worst;
+}
+
+Strings Assessment::FindingCodes() const {
+  Strings codes;
+  for (const Container& container : containers) {
+    for (const Finding& finding : container.verdict.findings()) AppendNew(codes, finding.code());
+  }
+  return codes;
+}
+
+const char* Assessment::Admission() const {
+  if (decision.Denies()) return "denied";
+  return decision.steering_cause.empty() ? "admitted" : "steered";
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,27 @@
+// Reads the YAML and JSON files that users give.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/json.h"
+
+namespace cudagate::cli {
+
+struct Document {
+  Json value;    // Every scalar is null or a string with its source text, so 12.10 never becomes 12.1.
+  int line = 0;  // Zero if unknown.
+};
+
+// "-" is standard input. Aliases and merge keys are resolved, and empty documents are left out.
+// Errors are InvalidArgument, name the file and the line, and never quote a value.
+absl::StatusOr<std::vector<Document>> ReadDocuments(const std::string& path);
+
+// "FILE, line N", for a message.
+std::string PlaceIn(const std::string& path, int line = 0);
+
+// YAML's spellings of true.
+bool IsTrue(const Json& scalar);
+
+}  // namespace cudagate::cli

@@ -1,0 +1,61 @@
+#include "cli/inventory.h"
+
+#include "absl/time/clock.h"
+
+namespace cudagate::cli {
+namespace {
+
+// The Fleet alone knows what makes a GPU node.
+bool CountsAsGpuNode(const Json& node, const webhook::Settings& settings) {
+  const webhook::Settings without_pools{.gpu_resources = settings.gpu_resources};
+  webhook::Fleet alone(without_pools);
+  alone.Update(node);
+  return !alone.CandidatesFor({.tolerations = {{.op = "Exists"}}}, absl::Now()).empty();
+}
+
+std::string WhyUnlabelled(const Json& annotations) {
+  if (annotations.contains(compat::kProblemAnnotation)) return StringAt(annotations, compat::kProblemAnnotation);
+  if (!annotations.contains(compat::kProfileAnnotation)) return "cudagate's plugin has not run on it";
+  return std::string(compat::ParseNodeProfile(StringAt(annotations, compat::kProfileAnnotation)).status().message());
+}
+
+}  // namespace
+
+Inventory::Inventory(webhook::Settings settings, const Json::array_t& nodes)
+    : settings_(std::move(settings)), fleet_(settings_) {
+  for (const Json& node : nodes) {
+    fleet_.Update(node);
+    const std::string& name = StringAt(node, "metadata", "name");
+    if (const auto node_class = fleet_.ClassOfNode(name)) {
+      AddToClass(node, *node_class);
+    } else if (CountsAsGpuNode(node, settings_)) {
+      unlabelled_[name] = WhyUnlabelled(At(node, "metadata", "annotations"));
+    }
+  }
+}
+
+void Inventory::AddToClass(const Json& node, const webhook::NodeClass& node_class) {
+  const NodeProfile profile =
+      compat::ParseNodeProfile(StringAt(node, "metadata", "annotations", compat::kProfileAnnotation))
+          .value_or(webhook::DiscoveredProfile(At(node, "metadata", "labels")).value_or(NodeProfile()));
+  const std::string name = compat::ClassOf(profile);
+  names_by_key_[node_class.key] = name;
+  Class& members = classes_.try_emplace(name, Class{profile}).first->second;
+  members.nodes.push_back(node);
+  const auto describe = [](std::string* out, const GpuModel& gpu) {
+    absl::StrAppend(out, gpu.count() > 0 ? absl::StrCat(gpu.count(), " x ") : "", gpu.product());
+  };
+  AppendNew(members.gpus, absl::StrJoin(profile.gpus(), " + ", describe));
+}
+
+std::string Inventory::NameOf(const webhook::NodeClass& node_class) const {
+  const auto name = names_by_key_.find(node_class.key);
+  return name == names_by_key_.end() ? node_class.key : name->second;
+}
+
+std::string Inventory::ClassOfNode(const std::string& name) const {
+  const auto node_class = fleet_.ClassOfNode(name);
+  return node_class ? NameOf(*node_class) : "";
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,43 @@
+// Admission's Fleet, with the names and the details that people are shown.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "webhook/fleet.h"
+
+namespace cudagate::cli {
+
+class Inventory {
+ public:
+  // The nodes that share a cudagate.io/class, and so always get equal verdicts.
+  struct Class {
+    NodeProfile profile;  // Of the first of them.
+    Strings gpus;         // "8 x NVIDIA A100-SXM4-40GB", for each way in which they are fitted.
+    Json::array_t nodes;
+  };
+
+  Inventory(webhook::Settings settings, const Json::array_t& nodes);
+
+  const webhook::Settings& settings() const { return settings_; }
+  const webhook::Fleet& fleet() const { return fleet_; }
+  const std::map<std::string, Class>& classes() const { return classes_; }
+  // The GPU nodes without a profile, each with the reason.
+  const StringMap& unlabelled() const { return unlabelled_; }
+
+  std::string NameOf(const webhook::NodeClass& node_class) const;
+  // Empty for a node without a profile.
+  std::string ClassOfNode(const std::string& name) const;
+
+ private:
+  void AddToClass(const Json& node, const webhook::NodeClass& node_class);
+
+  const webhook::Settings settings_;
+  webhook::Fleet fleet_;
+  std::map<std::string, Class> classes_;
+  StringMap names_by_key_;
+  StringMap unlabelled_;
+};
+
+}  // namespace cudagate::cli

@@ -1,0 +1,20 @@
+// The Kubernetes objects in a user's files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/json.h"
+
+namespace cudagate::cli {
+
+struct Manifest {
+  Json object;
+  std::string place;  // "FILE, line N"
+};
+
+// Each path is a file, a directory of .yaml, .yml and .json files, or "-". Lists give their items. Never empty.
+absl::StatusOr<std::vector<Manifest>> ReadManifests(const Strings& paths);
+
+}  // namespace cudagate::cli

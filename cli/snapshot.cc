@@ -1,0 +1,54 @@
+#include "cli/snapshot.h"
+
+#include "cli/documents.h"
+#include "cli/policy.h"
+#include "compat/labels.h"
+
+namespace cudagate::cli {
+namespace {
+
+constexpr int kSnapshotFormatVersion = 1;
+
+// Other annotations may hold addresses and accounts, which do not belong in a file that is checked in.
+Json EssentialsOf(const Json& node) {
+  StringMap annotations = AsStringMap(At(node, "metadata", "annotations"));
+  std::erase_if(annotations, [](const auto& entry) { return !absl::StartsWith(entry.first, compat::kKeyPrefix); });
+  return {{"metadata",
+           {{"name", At(node, "metadata", "name")},
+            {"labels", AsStringMap(At(node, "metadata", "labels"))},
+            {"annotations", annotations}}},
+          {"spec", {{"taints", ArrayAt(node, "spec", "taints")}}},
+          {"status", {{"capacity", AsStringMap(At(node, "status", "capacity"))}}}};
+}
+
+}  // namespace
+
+absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
+  Snapshot snapshot;
+  const auto add = [&](const Json& node) { snapshot.nodes.push_back(EssentialsOf(node)); };
+  const absl::Status listed = client.List("/api/v1/nodes", add).status();
+  if (absl::IsPermissionDenied(listed) && absl::StrContains(listed.message(), "forbidden")) {
+    return absl::PermissionDeniedError(
+        absl::StrCat(listed.message(), ". Ask for the output of `kubectl cudagate nodes -o json`, and give --nodes"));
+  }
+  if (!listed.ok()) return absl::UnavailableError(absl::StrCat("cannot list the nodes: ", listed.message()));
+  snapshot.policy = InstalledPolicy(client);
+  return snapshot;
+}
+
+absl::StatusOr<Snapshot> Snapshot::Read(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(path));
+  const Json file = documents.size() == 1 ? documents.front().value : Json();
+  const std::string& version = StringAt(file, "formatVersion");
+  if (!version.empty() && version != absl::StrCat(kSnapshotFormatVersion)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(PlaceIn(path), ": formatVersion ", Quoted(version), " needs a later release of cudagate"));
+  }
+  if (version.empty() || !At(file, "nodes").is_array())
+    return absl::InvalidArgumentError(PlaceIn(path) + ": not the output of `kubectl cudagate nodes -o json`");
+  return Snapshot{AsStrings(At(file, "policy")), ArrayAt(file, "nodes")};
+}
+
+Json Snapshot::ToJson() const { return {{"formatVersion", kSnapshotFormatVersion}, {"policy", policy}, {"nodes", nodes}}; }
+
+}  // namespace cudagate::cli

@@ -1,0 +1,118 @@
+#include "cli/subject.h"
+
+#include "cli/documents.h"
+
+namespace cudagate::cli {
+namespace {
+
+struct FoundPod {
+  Json metadata;
+  Json spec;
+  Strings path;
+};
+
+// Whatever the kind, a pod's spec is the mapping that has a list of containers.
+void FindPods(const Json& value, const Json& metadata, Strings& path, std::vector<FoundPod>& found) {
+  const Json& containers = At(value, "containers");
+  // One container without its dash is found too, to be reported.
+  if (std::ranges::any_of(AsArray(containers), &Json::is_object) || At(containers, "image").is_string()) {
+    found.push_back({metadata.is_object() ? metadata : Json::object(), value, path});
+    return;
+  }
+  if (!value.is_structured()) return;
+  for (const auto& [key, inner] : value.items()) {
+    if (key == "metadata" || key == "status") continue;
+    std::string step = key;
+    for (const char* label : {"name", "groupName"}) {
+      if (value.is_array() && !StringAt(inner, label).empty()) step = StringAt(inner, label);
+    }
+    path.push_back(step);
+    FindPods(inner, At(value, "metadata"), path, found);
+    path.pop_back();
+  }
+}
+
+absl::Status CheckLists(const Json& mapping, std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    if (!At(mapping, key).is_null() && !At(mapping, key).is_array())
+      return absl::InvalidArgumentError(absl::StrCat(Quoted(key), " must be a list"));
+  }
+  return absl::OkStatus();
+}
+
+void RestoreUserId(Json& spec_or_container) {
+  if (int64_t user = 0; absl::SimpleAtoi(StringAt(spec_or_container, "securityContext", "runAsUser"), &user))
+    spec_or_container["securityContext"]["runAsUser"] = user;
+}
+
+// Admission tells only zero from the rest, and expects it as "0".
+void NormaliseGpus(Json& container, const webhook::Settings& settings, Json& tolerations) {
+  for (const char* section : {"limits", "requests"}) {
+    for (const auto& [resource, quantity] : AsStringMap(At(container, "resources", section))) {
+      if (!settings.IsGpuResource(resource)) continue;
+      if (quantity.substr(0, quantity.find_first_of("eE")).find_first_of("123456789") == std::string::npos) {
+        container["resources"][section][resource] = "0";
+      } else {  // As the ExtendedResourceToleration admission plugin of managed clusters does.
+        tolerations.push_back({{"key", resource}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
+      }
+    }
+  }
+}
+
+absl::Status NormaliseSpec(Json& spec, const webhook::Settings& settings) {
+  RETURN_IF_ERROR(CheckLists(spec, {"containers", "initContainers", "tolerations"}));
+  RestoreUserId(spec);
+  for (const char* section : {"initContainers", "containers"}) {
+    for (Json& container : spec[section]) {
+      RETURN_IF_ERROR(CheckLists(container, {"command", "args", "env", "envFrom", "volumeMounts"}));
+      RestoreUserId(container);
+      NormaliseGpus(container, settings, spec["tolerations"]);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space,
+                                                 const webhook::Settings& settings) {
+  const Json& metadata = At(object, "metadata");
+  const std::string& own_space = StringAt(metadata, "namespace");
+  std::vector<FoundPod> found;
+  Strings path;
+  FindPods(object, Json(), path, found);
+  std::vector<Subject> subjects;
+  for (FoundPod& pod : found) {
+    Subject subject{.kind = StringAt(object, "kind"),
+                    .name = StringAt(metadata, metadata.contains("name") ? "name" : "generateName")};
+    std::erase_if(pod.path, [](const std::string& step) { return IsOneOf(step, {"spec", "template", "jobTemplate"}); });
+    subject.part = absl::StrJoin(pod.path, ".");
+    RETURN_IF_ERROR(Within(subject.Title(), NormaliseSpec(pod.spec, settings)));
+    const bool daemon = subject.kind == "DaemonSet" ||
+                        std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
+                          return StringAt(owner, "kind") == "DaemonSet" && IsTrue(At(owner, "controller"));
+                        });
+    subject.pod = webhook::Pod::Parse({{"metadata", pod.metadata}, {"spec", pod.spec}},
+                                      own_space.empty() ? name_space : own_space, settings);
+    subject.pod.tied_to_its_node |= daemon;
+    if (subject.IsJudged()) subjects.push_back(std::move(subject));
+  }
+  return subjects;
+}
+
+Subject SubjectOfLivePod(const Json& pod, const webhook::Settings& settings) {
+  Subject subject{.kind = "Pod",
+                  .name = StringAt(pod, "metadata", "name"),
+                  .pod = webhook::Pod::Parse(pod, StringAt(pod, "metadata", "namespace"), settings)};
+  subject.pods_by_node[subject.pod.node_name] = 1;
+  for (const char* section : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Json& status : ArrayAt(pod, "status", section)) {
+      // Without a repository, the ID is the digest of the image's config, which no registry looks up.
+      const string_view id = absl::StripPrefix(StringAt(status, "imageID"), "docker-pullable://");
+      if (absl::StrContains(id, '@')) subject.running_images[StringAt(status, "name")] = std::string(id);
+    }
+  }
+  return subject;
+}
+
+}  // namespace cudagate::cli
