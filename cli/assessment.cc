@@ -8,6 +8,14 @@ namespace {
 
 using compat::Outcome;
 
+std::string WaiverOf(const webhook::Pod& pod, const webhook::Settings& settings) {
+  const std::string& name_space = pod.ref.name_space;
+  if (name_space == settings.lease.name_space || Contains(settings.exempt_namespaces, name_space))
+    return absl::StrCat("namespace ", name_space, " is exempt");
+  if (pod.tied_to_its_node) return "DaemonSet and mirror pods only get warnings";
+  return pod.mode.value_or(compat::Mode::kEnforce) == compat::Mode::kEnforce ? "" : "it has cudagate.io/mode";
+}
+
 webhook::Candidates CandidatesOf(const webhook::Pod& pod, const webhook::Fleet& fleet) {
   if (pod.node_name.empty()) return fleet.CandidatesFor(pod.placement, absl::Now());
   const auto node_class = fleet.ClassOfNode(pod.node_name);
@@ -58,13 +66,12 @@ Outcome OverallOutcome(const Assessment& assessment, const webhook::Candidates& 
 }  // namespace
 
 Assessment Assess(const webhook::Pod& pod, const webhook::ImageStates& images, const Inventory& inventory) {
-  const webhook::Settings& settings = inventory.settings();
-  const std::string& name_space = pod.ref.name_space;
-  const bool exempt = name_space == settings.lease.name_space || Contains(settings.exempt_namespaces, name_space);
-  const compat::Mode mode = exempt ? compat::Mode::kWarn : pod.mode.value_or(compat::Mode::kEnforce);
+  const std::string waiver = WaiverOf(pod, inventory.settings());
+  const compat::Mode mode = waiver.empty() ? compat::Mode::kEnforce : compat::Mode::kWarn;
   webhook::JudgeCache judges(pod.containers.size() + 1, absl::InfiniteDuration());
   Assessment assessment{
       .decision = webhook::Decide(pod, mode, webhook::PodJudge(pod, images, judges), inventory.fleet(), absl::Now()),
+      .waiver = waiver,
       .notes = pod.annotation_errors};
   std::ranges::copy(pod.annotation_warnings, std::back_inserter(assessment.notes));
 

@@ -32,6 +32,7 @@ struct Assessment {
 
   compat::Outcome outcome = compat::Outcome::kRuns;  // kFails exactly if admission denies the pod.
   webhook::Decision decision;
+  std::string waiver;                  // Why admission would only warn, whatever it found. Usually empty.
   std::map<std::string, Fit> classes;  // The candidates that have a profile.
   std::vector<Container> containers;
   Strings unknowns;  // What could not be judged, and why.

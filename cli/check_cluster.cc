@@ -36,8 +36,7 @@ Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image,
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kNodes));
   const webhook::Settings& settings = session->inventory.settings();
   const Json pod = PodAround(image.image, spec, settings.gpu_resources.front());
-  const Subject subject{
-      .name = image.image, .pod = webhook::Pod::Parse(pod, session->name_space, settings)};
+  const Subject subject{.name = image.image, .pod = webhook::Pod::Parse(pod, session->name_space, settings)};
   std::vector<Assessed> all;
   if (subject.IsJudged())
     all.push_back({subject, Assess(subject.pod, {session->images.ReadAnywhere(image.image)}, session->inventory)});

@@ -85,8 +85,8 @@ void PrintCompletions(const CLI::App& app, Strings words) {
   const std::optional<Strings> candidates = CandidatesAfter(app, words, typed);
   for (const std::string& candidate : candidates.value_or(Strings())) {
     // Bash puts a candidate on the command line unquoted, and a kubeconfig's names may be anything.
-    const bool plain = std::ranges::all_of(
-        candidate, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("-_.:/@", c); });
+    const bool plain =
+        std::ranges::all_of(candidate, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("-_.:/@", c); });
     if (plain && absl::StartsWith(candidate, typed)) PrintLine(candidate);
   }
   PrintLine(candidates ? ":4" : ":0");

@@ -28,9 +28,11 @@ absl::Status RunExecPlugin(const Json& exec, const Json& cluster, kube::Config& 
   Command command{.argv = AsStrings(At(exec, "args")), .interactive = mode != "Never" && isatty(STDIN_FILENO) != 0};
   if (mode == "Always" && !command.interactive) return absl::FailedPreconditionError(plugin + " needs a terminal");
   command.argv.insert(command.argv.begin(), StringAt(exec, "command"));
-  for (const Json& variable : ArrayAt(exec, "env")) command.env[StringAt(variable, "name")] = StringAt(variable, "value");
-  Json request = {
-      {"apiVersion", At(exec, "apiVersion")}, {"kind", "ExecCredential"}, {"spec", {{"interactive", command.interactive}}}};
+  for (const Json& variable : ArrayAt(exec, "env"))
+    command.env[StringAt(variable, "name")] = StringAt(variable, "value");
+  Json request = {{"apiVersion", At(exec, "apiVersion")},
+                  {"kind", "ExecCredential"},
+                  {"spec", {{"interactive", command.interactive}}}};
   if (IsTrue(At(exec, "provideClusterInfo"))) request["spec"]["cluster"] = ClusterInfo(cluster, config);
   command.env["KUBERNETES_EXEC_INFO"] = Dump(request);
 

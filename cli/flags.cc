@@ -11,8 +11,7 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& 
 }
 
 void AddOutputFlag(CLI::App& command, std::string& output) {
-  command.add_option("-o,--output", output, "The format")
-      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+  command.add_option("-o,--output", output, "The format")->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
 }
 
 void AddMachineFlags(CLI::App& command, MachineFlags& flags) {
@@ -39,13 +38,15 @@ void AddConnectionFlags(CLI::App& command, ClusterFlags& flags) {
 }
 
 void AddSavedNodesFlag(CLI::App& command, ClusterFlags& flags) {
-  command.add_option("--nodes", flags.nodes_file, "The saved output of `nodes -o json`, in place of the cluster's nodes");
+  command.add_option("--nodes", flags.nodes_file,
+                     "The saved output of `nodes -o json`, in place of the cluster's nodes");
 }
 
 // For the commands that read pods' images.
 void AddClusterFlags(CLI::App& command, ClusterFlags& flags) {
   AddConnectionFlags(command, flags);
-  command.add_option("--plain-http", flags.plain_http, "A registry that may be read, with your credentials, without TLS")
+  command
+      .add_option("--plain-http", flags.plain_http, "A registry that may be read, with your credentials, without TLS")
       ->allow_extra_args(false);
 }
 
@@ -77,7 +78,8 @@ void DeclareCheck(CLI::App& app, Flags& flags) {
 }
 
 void DeclareClusterCommands(CLI::App& app, Flags& flags) {
-  CLI::App& nodes = AddCommand(app, "nodes", "Show what the cluster's GPU nodes offer", "", {"", " -o json >nodes.json"});
+  CLI::App& nodes =
+      AddCommand(app, "nodes", "Show what the cluster's GPU nodes offer", "", {"", " -o json >nodes.json"});
   AddOutputFlag(nodes, flags.image.output);
   AddConnectionFlags(nodes, flags.cluster);
   AddSavedNodesFlag(nodes, flags.cluster);

@@ -77,7 +77,8 @@ std::vector<Effect> Forecast::EffectsOn(const Subject& subject, const webhook::I
     if (!effect) continue;
     effect->subject = &subject;
     effect->node_class = step.node_class;
-    for (const auto& [node, pods] : subject.pods_by_node) effect->pods += step.before->ClassOfNode(node).empty() ? 0 : pods;
+    for (const auto& [node, pods] : subject.pods_by_node)
+      effect->pods += step.before->ClassOfNode(node).empty() ? 0 : pods;
     effect->usable_after = Assess(pod, images, *whole_after_).UsableNodes();
     effects.push_back(*std::move(effect));
   }

@@ -99,7 +99,8 @@ absl::Status CheckUsage(const ImageFlags& flags) {
   RETURN_IF_ERROR(ArchitectureOfPlatform(flags.platform).status());
   if (NamesFiles(flags.image)) return absl::OkStatus();
   if (StartsWithAny(flags.image, {"/", "."})) {
-    return absl::InvalidArgumentError("a path needs oci:, docker-archive: or dir: before it, or -f if it is a manifest");
+    return absl::InvalidArgumentError(
+        "a path needs oci:, docker-archive: or dir: before it, or -f if it is a manifest");
   }
   return image::Reference::Parse(flags.image).status();
 }

@@ -37,7 +37,8 @@ int Check(const CLI::App& command, const Flags& flags, bool as_plugin) {
   const std::string node_flag = FlagOfGroup(command, kNodeGroup);
   const std::string cluster_flag = FlagOfGroup(command, kClusterGroup);
   if (!node_flag.empty() && !cluster_flag.empty())
-    return wrong(absl::StrCat(node_flag, " describes one node, and ", cluster_flag, " is for a cluster: give only one"));
+    return wrong(
+        absl::StrCat(node_flag, " describes one node, and ", cluster_flag, " is for a cluster: give only one"));
   if (!flags.files.empty()) {
     if (!flags.check.command.empty()) return wrong("with --filename, the command is that of the file");
     return ExitStatusOf(CheckFiles(flags.cluster, flags.files, flags.image.output));

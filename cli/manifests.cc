@@ -21,7 +21,8 @@ absl::StatusOr<Strings> FilesAt(const std::string& path) {
 }
 
 // The items of a PodList, as the API server gives it, have no kind of their own.
-absl::Status AddObjects(Json value, string_view usual_kind, const std::string& place, std::vector<Manifest>& manifests) {
+absl::Status AddObjects(Json value, string_view usual_kind, const std::string& place,
+                        std::vector<Manifest>& manifests) {
   if (value.is_array()) {
     for (Json& item : value) RETURN_IF_ERROR(AddObjects(std::move(item), usual_kind, place, manifests));
     return absl::OkStatus();

@@ -35,12 +35,14 @@ Strings StateOfPod(const Json& pod) {
   Strings lines = {absl::StrCat(phase, node.empty() ? "" : " on node ", node, CauseIn(status))};
   if (phase == "Pending") {
     for (const Json& gate : ArrayAt(pod, "spec", "schedulingGates")) {
-      lines.push_back(StringAt(gate, "name") == webhook::kGateName
-                          ? "Held by cudagate, until its image has been read or maxHold has passed"
-                          : absl::StrCat("Held by the gate ", Quoted(StringAt(gate, "name")), ", which is not cudagate's"));
+      lines.push_back(
+          StringAt(gate, "name") == webhook::kGateName
+              ? "Held by cudagate, until its image has been read or maxHold has passed"
+              : absl::StrCat("Held by the gate ", Quoted(StringAt(gate, "name")), ", which is not cudagate's"));
     }
     for (const Json& condition : ArrayAt(status, "conditions")) {
-      const bool unscheduled = StringAt(condition, "type") == "PodScheduled" && StringAt(condition, "status") == "False";
+      const bool unscheduled =
+          StringAt(condition, "type") == "PodScheduled" && StringAt(condition, "status") == "False";
       if (unscheduled && StringAt(condition, "reason") != "SchedulingGated")
         lines.push_back("Not scheduled" + CauseIn(condition));
     }

@@ -11,7 +11,7 @@ namespace {
 
 std::string Painted(const std::string& word) {
   static const bool kColour = isatty(STDOUT_FILENO) != 0 && Variable("NO_COLOR").empty() && Variable("TERM") != "dumb";
-  static const std::map<std::string, int> kCodes = {{"fails", 31}, {"denied", 31}, {"breaks", 31},  {"runs", 32},
+  static const std::map<std::string, int> kCodes = {{"fails", 31}, {"denied", 31}, {"breaks", 31}, {"runs", 32},
                                                     {"mends", 32}, {"warns", 33},  {"unknown", 33}};
   const auto code = kCodes.find(word);
   return kColour && code != kCodes.end() ? absl::StrCat("\033[", code->second, "m", word, "\033[0m") : word;

@@ -109,7 +109,8 @@ Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::stri
     if (selected.contains(name)) unlabelled.push_back(name);
   }
   if (forecast.steps().empty() && unlabelled.empty())
-    return absl::NotFoundError(flags.selector.empty() ? "the cluster has no GPU nodes" : "--selector matches no GPU node");
+    return absl::NotFoundError(flags.selector.empty() ? "the cluster has no GPU nodes"
+                                                      : "--selector matches no GPU node");
 
   // Nodes are shared, so the context's namespace alone would give false comfort.
   const std::string scope = cluster.all_namespaces ? "" : cluster.name_space;

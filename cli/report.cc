@@ -29,7 +29,9 @@ void PrintMatrix(const std::vector<Assessed>& all) {
 std::string WhatAdmissionDoes(const Assessment& assessment) {
   if (assessment.decision.Denies()) return ". Under enforce it is denied";
   if (!assessment.decision.steering_cause.empty()) return ". Under enforce it is kept off the nodes where it fails";
-  return assessment.WorstFit() == compat::Outcome::kFails ? ". It is admitted even under enforce" : "";
+  if (assessment.WorstFit() != compat::Outcome::kFails) return "";
+  return ". It is admitted even under enforce, since " +
+         (assessment.waiver.empty() ? "it is not certain to fail on every node that it may get" : assessment.waiver);
 }
 
 Json AssessedAsJson(const Subject& subject, const Assessment& assessment) {
@@ -57,7 +59,8 @@ Json AssessedAsJson(const Subject& subject, const Assessment& assessment) {
 void PrintFindings(const Assessment& assessment) {
   for (const Assessment::Container& container : assessment.containers) {
     for (const Finding& finding : container.verdict.findings()) {
-      PrintLine(absl::StrCat("  container ", Quoted(container.name), ": ", finding.code(), " (", finding.severity(), ")"));
+      PrintLine(
+          absl::StrCat("  container ", Quoted(container.name), ": ", finding.code(), " (", finding.severity(), ")"));
       PrintLine(absl::StrCat("    ", finding.message(), "."));
       PrintLine("    Fix: " + finding.fix());
     }

@@ -15,7 +15,8 @@ bool GoesBy(const Json& resource, const std::string& type) {
 
 absl::StatusOr<Json> GetObject(const kube::Client& client, string_view type, const std::string& name_space,
                                const std::string& name) {
-  const std::pair<std::string, std::string> parts = absl::StrSplit(absl::AsciiStrToLower(type), absl::MaxSplits('.', 1));
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(absl::AsciiStrToLower(type), absl::MaxSplits('.', 1));
   const auto& [short_type, group] = parts;
   Strings versions;
   if (group.empty()) versions.emplace_back("v1");

@@ -49,6 +49,8 @@ absl::StatusOr<Snapshot> Snapshot::Read(const std::string& path) {
   return Snapshot{AsStrings(At(file, "policy")), ArrayAt(file, "nodes")};
 }
 
-Json Snapshot::ToJson() const { return {{"formatVersion", kSnapshotFormatVersion}, {"policy", policy}, {"nodes", nodes}}; }
+Json Snapshot::ToJson() const {
+  return {{"formatVersion", kSnapshotFormatVersion}, {"policy", policy}, {"nodes", nodes}};
+}
 
 }  // namespace cudagate::cli

@@ -88,10 +88,10 @@ absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::
     std::erase_if(pod.path, [](const std::string& step) { return IsOneOf(step, {"spec", "template", "jobTemplate"}); });
     subject.part = absl::StrJoin(pod.path, ".");
     RETURN_IF_ERROR(Within(subject.Title(), NormaliseSpec(pod.spec, settings)));
-    const bool daemon = subject.kind == "DaemonSet" ||
-                        std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
-                          return StringAt(owner, "kind") == "DaemonSet" && IsTrue(At(owner, "controller"));
-                        });
+    const bool daemon =
+        subject.kind == "DaemonSet" || std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
+          return StringAt(owner, "kind") == "DaemonSet" && IsTrue(At(owner, "controller"));
+        });
     subject.pod = webhook::Pod::Parse({{"metadata", pod.metadata}, {"spec", pod.spec}},
                                       own_space.empty() ? name_space : own_space, settings);
     subject.pod.tied_to_its_node |= daemon;

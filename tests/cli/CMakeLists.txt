@@ -1,4 +1,8 @@
-add_test_program(cli_tests cli_test.cc)
+add_test_program(cli_tests cli_test.cc cluster_test.cc kubeconfig_test.cc manifest_test.cc)
 target_link_libraries(cli_tests PRIVATE cudagate_serve)
 target_compile_definitions(cli_tests PRIVATE CUDAGATE_PROGRAM="$<TARGET_FILE:cudagate>")
 add_dependencies(cli_tests cudagate)
+
+add_executable(make-compat-layer make_compat_layer.cc)
+target_link_libraries(make-compat-layer PRIVATE test_support)
+add_dependencies(cluster-fixtures make-compat-layer)

@@ -1,32 +1,17 @@
-// Runs the real program.
-#include <gmock/gmock.h>
-
-#include "tests/support/fake_registry.h"
+// The commands that need no cluster.
+#include "tests/cli/program.h"
 
 namespace cudagate::testing {
 namespace {
 
-using ::testing::HasSubstr;
-
-class CliTest : public ::testing::Test {
+class CliTest : public ProgramTest {
  protected:
-  Output Cudagate(const Strings& arguments) const {
-    Strings argv = {"env", "DOCKER_CONFIG=" + scratch.Path(), "PATH=" + scratch.Path("bin") + ":/usr/bin:/bin",
-                    CUDAGATE_PROGRAM};
-    argv.insert(argv.end(), arguments.begin(), arguments.end());
-    return RunProgram(argv);
-  }
-
   Output CheckOn(const std::string& image, const std::string& gpu, const Strings& more = {}) const {
     Strings arguments = {"check", image, "--gpu", gpu, "--driver", "535.104.05"};
     arguments.insert(arguments.end(), more.begin(), more.end());
     return Cudagate(arguments);
   }
 
-  ScratchDirectory scratch;
-  Layer volta = Layer().Python().Install({"1.6.0+cu101", "10.1", "sm_50 sm_60 sm_70 sm_75"});
-  Blobs blobs;
-  Json manifest = blobs.AddImage(volta);
   std::string layout = blobs.WriteLayout(scratch, {{"1", manifest}});
 };
 
@@ -144,6 +129,55 @@ TEST_F(CliTest, UsesDockersConfigAndItsHelpers) {
   EXPECT_EQ(status_with(Dump({{"credsStore", "absent"}, {"credHelpers", {{server.Host(), "test"}}}})), 0);
   EXPECT_EQ(status_with(R"({"credsStore": "absent"})"), 3);
   EXPECT_THAT(CheckOn(server.Image(), "V100").text, HasSubstr("docker-credential-absent"));
+}
+
+TEST_F(CliTest, AnImageIsJudgedOnEverySavedClass) {
+  const Output output = Cudagate({"check", layout, "--nodes", kSavedNodes});
+  EXPECT_EQ(output.status, 0);
+  EXPECT_THAT(output.text, ContainsRegex("sm70-r535-.{6} +sm80-r535-.{6}\n[^ ]+ +main +runs +fails\n"));
+  EXPECT_THAT(output.text, HasSubstr("it may also use 1 GPU node without cudagate labels"));
+  EXPECT_THAT(Cudagate({"check", layout, "--nodes", kSavedNodes, "--", "sleep", "1"}).text,
+              ContainsRegex("main +runs +warns\n"));
+  const Output both = CheckOn(layout, "A100", {"--nodes", kSavedNodes});
+  EXPECT_EQ(both.status, 2);
+  EXPECT_THAT(both.text, HasSubstr("--gpu describes one node, and --nodes is for a cluster"));
+}
+
+TEST_F(CliTest, OpensTheFirstFormatOfSavedNodes) {
+  const std::string table = Cudagate({"nodes", "--nodes", kSavedNodes}).text;
+  EXPECT_THAT(table, ContainsRegex(
+                         "8 x NVIDIA A100-SXM4-40GB +8.0 +535.104.05 +12.2 +up to [0-9.]+ +legacy 1.17.8 +amd64 +1\n"));
+  EXPECT_THAT(table, ContainsRegex("\nnew-0 +cudagate's plugin has not run on it\n"));
+  const std::string again = scratch.Write("again.json", Cudagate({"-o=json", "nodes", "--nodes", kSavedNodes}).text);
+  EXPECT_EQ(Cudagate({"nodes", "--nodes", again}).text, table);
+
+  const Output later = Cudagate({"nodes", "--nodes", scratch.Write("later.json", R"({"formatVersion": 2})")});
+  EXPECT_EQ(later.status, 2);
+  EXPECT_THAT(later.text, HasSubstr("needs a later release"));
+  EXPECT_THAT(Cudagate({"nodes", "--nodes", scratch.Write("list.json", R"({"kind": "List"})")}).text,
+              HasSubstr("not the output of"));
+}
+
+TEST_F(CliTest, OnlyATerminalGetsColour) {
+  const std::string command = absl::StrCat(CUDAGATE_PROGRAM " check ", layout, " --nodes ", kSavedNodes);
+  EXPECT_THAT(Run({"sh", "-c", command}).text, Not(HasSubstr("\033")));
+  const Strings on_terminal = {"sh", "-c", "script -qec \"$0\" /dev/null </dev/null", command};
+  EXPECT_THAT(Run(on_terminal).text, HasSubstr("\033[31mfails\033[0m"));
+  environment = {"NO_COLOR=1"};
+  EXPECT_THAT(Run(on_terminal).text, ::testing::AllOf(HasSubstr("fails"), Not(HasSubstr("\033[3"))));
+}
+
+TEST_F(CliTest, HelpAndCompletionFollowTheNameThatItIsRunBy) {
+  EXPECT_THAT(Run({Alias("kubectl-cudagate"), "plan", "--help"}).text, HasSubstr("  kubectl cudagate plan --driver"));
+  EXPECT_THAT(Cudagate({"plan", "--help"}).text, HasSubstr("  cudagate plan --driver"));
+  const std::string hook = Alias("kubectl_complete-cudagate");
+  EXPECT_EQ(Run({hook, "p"}).text, "plan\nprobe\n:4\n");
+  EXPECT_EQ(Run({hook, "plan", "--sel"}).text, "--selector\n:4\n");
+  EXPECT_EQ(Run({hook, "plan", "--gpu=B20"}).text, "B200\n:4\n");
+  EXPECT_EQ(Run({hook, "check", "-f", ""}).text, ":0\n");
+  const char* in_bash = R"(PATH=$0:$PATH; source <(cudagate completion bash)
+      COMP_WORDS=(cudagate audit -A -o j); COMP_CWORD=4; _cudagate; echo "${COMPREPLY[@]}")";
+  EXPECT_EQ(Run({"bash", "-c", in_bash, Alias("")}).text, "json\n");
 }
 
 }  // namespace

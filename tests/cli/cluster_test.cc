@@ -1,0 +1,109 @@
+// `audit`, `plan` and `explain` on the fleet of the saved nodes. tests/cluster has them on a real API server.
+#include "tests/cli/fake_api.h"
+#include "tests/cli/program.h"
+
+namespace cudagate::testing {
+namespace {
+
+class ClusterTest : public ProgramTest {
+ protected:
+  // A pod on `node` whose tag has since moved on to the Volta build.
+  Json& AddPod(const std::string& name, const std::string& node, const Json& running) {
+    Json pod = Json::parse(R"({"kind": "Pod", "metadata": {"namespace": "default"},
+        "spec": {"containers": [{"name": "main", "resources": {"limits": {"nvidia.com/gpu": "1"}}}],
+                 "tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists"}]},
+        "status": {"phase": "Running", "containerStatuses": [{"name": "main"}]}})");
+    pod["metadata"].update({{"name", name}, {"uid", name}});
+    pod["spec"]["nodeName"] = node;
+    pod["spec"]["containers"][0]["image"] = registry.Image();
+    pod["status"]["containerStatuses"][0]["imageID"] = registry.Host() + "/team/app@" + StringAt(running, "digest");
+    return pods.emplace_back(pod);
+  }
+
+  Output Ask(const Strings& arguments) const {
+    const Json all_pods = {{"items", pods}};
+    const FakeApi api(
+        {{"/api/v1/nodes", {{"items", nodes}}},
+         {"/api/v1/pods", all_pods},
+         {"/api/v1/namespaces/default/pods", all_pods},
+         {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}});
+    scratch.Write(".kube/config",
+                  "current-context: a\ncontexts: [{name: a, context: {cluster: a}}]\n"
+                  "clusters: [{name: a, cluster: {server: '" +
+                      api.Url() + "'}}]");
+    return Cudagate(arguments);
+  }
+
+  Json cpu = blobs.AddImage(Layer().Python().Install({"2.6.0+cpu"}));
+  Json ampere = blobs.AddImage(Layer().Python().Install({"2.3.1+cu121", "12.1", "sm_70 sm_80 sm_90"}));
+  Json with_ptx = blobs.AddImage(Layer().Python().Install({"2.3.1+cu121", "12.1", "sm_70 sm_80 compute_80"}));
+  FakeRegistry registry{blobs, manifest};
+  Json nodes = Json::parse(ReadFile(kSavedNodes).value())["nodes"];
+  Json::array_t pods;
+};
+
+TEST_F(ClusterTest, AuditJudgesWhatRunsRatherThanWhatTheTagNames) {
+  AddPod("fine", "a100-0", ampere);
+  EXPECT_EQ(Ask({"audit"}).text, "1 GPU workload in namespace default: runs 1\n");
+
+  AddPod("unlabelled", "new-0", ampere);
+  const Output unknown = Ask({"audit"});
+  EXPECT_EQ(unknown.status, 3);
+  EXPECT_THAT(unknown.text, HasSubstr("node new-0 has no cudagate labels"));
+
+  AddPod("misplaced", "a100-0", manifest);
+  for (const char* rank : {"0", "1"}) {
+    Json& pod = AddPod(absl::StrCat("tune-", rank), "v100-0", cpu);
+    pod["metadata"]["ownerReferences"][0] = {
+        {"kind", "PyTorchJob"}, {"name", "tune"}, {"uid", "1"}, {"controller", true}};
+    pod["spec"]["containers"][0]["env"][0] = {{"name", "RANK"}, {"value", rank}};
+  }
+  const Output output = Ask({"audit", "-A"});
+  EXPECT_EQ(output.status, 1);
+  EXPECT_THAT(output.text, ContainsRegex("pod/misplaced +1 +sm80-[^ ]+ +fails +steered +no-kernel-image\n"));
+  EXPECT_THAT(output.text, ContainsRegex("pytorchjob/tune +2 +sm70-[^ ]+ +fails +denied +cpu-only-build\n"));
+  EXPECT_THAT(output.text, HasSubstr("4 GPU workloads in all namespaces: fails 2, runs 1, unknown 1\n"));
+}
+
+TEST_F(ClusterTest, ExplainShowsWhereAMisplacedPodCouldRun) {
+  AddPod("misplaced", "a100-0", manifest)["status"]["containerStatuses"][0]["lastState"]["terminated"]["exitCode"] = 1;
+  const Output output = Ask({"explain", "misplaced"});
+  EXPECT_EQ(output.status, 1);
+  EXPECT_THAT(output.text, ::testing::StartsWith("Running on node a100-0\nContainer \"main\" exited with status 1\n"
+                                                 "It could run on class sm70-r535-"));
+  EXPECT_THAT(output.text, HasSubstr("node a100-0 has NVIDIA A100"));
+}
+
+TEST_F(ClusterTest, ANewGpuBringsADriverThatKnowsIt) {
+  AddPod("cubins", "a100-0", ampere);
+  AddPod("ptx", "a100-0", with_ptx);
+  const Output output = Ask({"plan", "--gpu", "B200"});
+  EXPECT_EQ(output.status, 1);
+  EXPECT_THAT(output.text, HasSubstr("NVIDIA B200, driver 570.26\n"));
+  EXPECT_THAT(output.text, ContainsRegex("breaks +default +pod/cubins +sm80-[^ ]+ +1 +0 +no-kernel-image\n"));
+  EXPECT_THAT(output.text, ContainsRegex("warns +default +pod/ptx +sm80-[^ ]+ +1 +2 +ptx-jit\n"));
+}
+
+TEST_F(ClusterTest, PlanSeesDroppedGpusAndSelectorsThatStopMatching) {
+  nodes.erase(2);
+  AddPod("anywhere", "v100-0", ampere);
+  EXPECT_EQ(Ask({"plan", "--driver", "580"}).status, 0);
+  const Output dropped = Ask({"plan", "--driver", "590.44.01"});
+  EXPECT_EQ(dropped.status, 1);
+  EXPECT_THAT(dropped.text, ContainsRegex("breaks +default +pod/anywhere +sm70-[^ ]+ +1 +1 +-\n"));
+  EXPECT_THAT(dropped.text, HasSubstr("the last driver branch for Tesla V100-SXM2-16GB is 580"));
+
+  AddPod("pinned", "a100-0", ampere)["spec"]["nodeSelector"]["cudagate.io/cuda-version"] = "12.2";
+  EXPECT_THAT(Ask({"plan", "--driver", "580"}).text, HasSubstr("does not match the nodes' new labels"));
+  EXPECT_EQ(Ask({"plan"}).status, 2);
+  EXPECT_EQ(Ask({"plan", "--driver", "13.0"}).status, 2);
+}
+
+TEST_F(ClusterTest, WithoutAGpuAnImageIsJudgedOnTheCluster) {
+  if (Cudagate({"probe"}).status == 0) GTEST_SKIP() << "this machine has a GPU";
+  AddPod("any", "a100-0", ampere);
+  EXPECT_THAT(Ask({"check", registry.Image()}).text, ContainsRegex("main +runs +fails\n"));
+}
+
+}  // namespace
+}  // namespace cudagate::testing

@@ -1,0 +1,181 @@
+// `check -f` on saved nodes: a V100, and an A100 that is tainted as managed clusters taint theirs.
+#include "absl/strings/str_replace.h"
+#include "tests/cli/program.h"
+
+namespace cudagate::testing {
+namespace {
+
+constexpr char kJob[] = R"(apiVersion: batch/v1
+kind: Job
+metadata:
+  name: train
+spec:
+  template:
+    spec:
+      nodeSelector: {pool: ampere}
+      containers:
+        - name: main
+          image: IMAGE
+          resources:
+            limits:
+              nvidia.com/gpu: 1
+)";
+
+class ManifestTest : public ProgramTest {
+ protected:
+  std::string Save(const std::string& name, string_view text) const {
+    return scratch.Write(name, absl::StrReplaceAll(text, {{"IMAGE", registry.Image()}}));
+  }
+
+  Output CheckFile(string_view text, const std::string& output = "text") const {
+    return Cudagate({"check", "-f", Save("file.yaml", text), "--nodes", kSavedNodes, "-o", output});
+  }
+
+  static std::string JobWith(string_view old_text, string_view new_text) {
+    return absl::StrReplaceAll(kJob, {{old_text, new_text}});
+  }
+
+  std::atomic<int> blob_reads = 0;
+  FakeRegistry registry{blobs, manifest, [this](const serve::Request& request) {
+                          blob_reads += absl::StrContains(request.Path(), "/blobs/") ? 1 : 0;
+                          return std::nullopt;
+                        }};
+};
+
+TEST_F(ManifestTest, SaysWhatAdmissionWouldDo) {
+  const Output denied = CheckFile(kJob, "json");
+  EXPECT_EQ(denied.status, 1);
+  const Json report = Json::parse(denied.text);
+  EXPECT_EQ(report["findings"][0]["code"], "no-kernel-image");
+  EXPECT_THAT(StringAt(report["workloads"][0], "denial"), ::testing::StartsWith("container \"main\": torch 1.6.0"));
+
+  const auto answer = [&](string_view text) {
+    const Output output = CheckFile(text, "json");
+    const Json workload = Json::parse(output.text)["workloads"][0];
+    return absl::StrCat(output.status, " ", StringAt(workload, "verdict"), " ", StringAt(workload, "admission"));
+  };
+  EXPECT_EQ(answer(JobWith("ampere", "volta")), "0 runs admitted");
+  EXPECT_EQ(answer(JobWith("{pool: ampere}", "{}")), "0 warns steered");
+  EXPECT_EQ(answer(JobWith("kind: Job", "kind: DaemonSet")), "0 warns admitted");
+  EXPECT_EQ(answer(JobWith("name: train", "namespace: kube-system")), "0 warns admitted");
+  EXPECT_EQ(answer(JobWith("  template:", "  template:\n    metadata: {annotations: {cudagate.io/mode: warn}}")),
+            "0 warns admitted");
+  EXPECT_EQ(answer(JobWith("ampere", "absent")), "3 unknown admitted");
+  EXPECT_EQ(answer(JobWith("{pool: ampere}", "{pool: new}\n      tolerations: [{operator: Exists}]")),
+            "3 unknown admitted");
+  EXPECT_EQ(answer(JobWith("IMAGE", "IMAGE-absent")), "3 unknown admitted");
+  EXPECT_EQ(answer(JobWith("IMAGE", "IMAGE\n          imagePullPolicy: Never")), "3 unknown admitted");
+}
+
+TEST_F(ManifestTest, FollowsTheSavedPolicyAndAnySpellingOfZero) {
+  EXPECT_THAT(
+      CheckFile(absl::StrReplaceAll(kJob, {{"nvidia.com/gpu", "example.com/gpu-slice"}, {"ampere", "volta"}})).text,
+      HasSubstr("job/train: runs"));
+  for (const char* zero : {"0", "\"0\"", "0.0", "0m", "0e3", "null", ""}) {
+    EXPECT_THAT(CheckFile(JobWith("gpu: 1", absl::StrCat("gpu: ", zero))).text, HasSubstr("nothing to judge")) << zero;
+  }
+}
+
+TEST_F(ManifestTest, AFileAsPeopleSaveItGivesTheSameAnswer) {
+  const std::string clean = CheckFile(kJob).text;
+  ASSERT_THAT(clean, HasSubstr("job/train: fails"));
+  const char* as_json = R"({"kind": "Job", "metadata": {"name": "train", "annotations": {"a": "\ud83d\ude80"}}, "spec":
+      {"template": {"spec": {"nodeSelector": {"pool": "ampere"},
+       "containers": [{"name": "main", "image": "IMAGE", "resources": {"limits": {"nvidia.com/gpu": 1}}}]}}}})";
+  const char* with_merges = R"(kind: Job
+metadata:
+  name: train
+  defaults:
+    - &gpu {resources: {limits: {nvidia.com/gpu: 1}}, name: overridden}
+    - &base {image: "IMAGE", resources: {}}
+spec: {template: {spec: {nodeSelector: {pool: ampere}, containers: [{name: main, <<: [*gpu, *base]}]}}})";
+  std::string utf16 = "\xFF\xFE";
+  for (const char letter : absl::StrReplaceAll(kJob, {{"IMAGE", registry.Image()}})) utf16 += std::string{letter, '\0'};
+  for (const std::string& text :
+       Strings{"\xEF\xBB\xBF" + JobWith("\n", "\r\n"), utf16, as_json, with_merges,
+               absl::StrCat("---\n# Source: empty\n---\n", JobWith("\n", " # why\n"), "---\n---\nkind: Service\n...\n"),
+               absl::StrCat(R"({"kind": "List", "items": [{"kind": "Service"}, )", as_json, "]}")}) {
+    EXPECT_EQ(CheckFile(text).text, clean) << text;
+  }
+  const std::string file = Save("chart/job.yml", kJob);
+  Save("chart/README.md", "not: [yaml");
+  EXPECT_EQ(Cudagate({"check", "-f", scratch.Path("chart"), "--nodes", kSavedNodes}).text, clean);
+  EXPECT_EQ(Run({"sh", "-c", R"(cat "$1" | "$0" check -f - --nodes "$2")", CUDAGATE_PROGRAM, file, kSavedNodes}).text,
+            clean);
+}
+
+TEST_F(ManifestTest, AnUnquotedVersionKeepsItsDigits) {
+  const auto asking = [&](const std::string& cuda) {
+    return CheckFile("kind: Pod\nmetadata:\n  annotations:\n    cudagate.io/cuda: " + cuda +
+                     "\nspec:\n  containers:\n  - image: IMAGE");
+  };
+  EXPECT_EQ(asking("12.1").status, 0);
+  EXPECT_EQ(asking("12.10").status, 1);
+  EXPECT_THAT(asking("twelve").text, HasSubstr("cannot read \"twelve\". Fix: write it as"));
+  EXPECT_EQ(CheckFile(R"({"kind": "Pod", "metadata": {"annotations": {"cudagate.io/cuda": 12.10}},
+                          "spec": {"containers": [{"image": "IMAGE"}]}})")
+                .status,
+            1);
+}
+
+TEST_F(ManifestTest, FindsEveryTemplateOfACustomKind) {
+  const Output output = CheckFile(R"(kind: PyTorchJob
+metadata: {name: tune}
+spec:
+  pytorchReplicaSpecs:
+    Master: {template: &pod {spec: {containers: [{name: pytorch, image: "IMAGE", resources: {limits: {nvidia.com/gpu: 1}}}]}}}
+    Worker: {template: *pod}
+---
+kind: RayCluster
+metadata: {name: "ray\e[2J"}
+spec:
+  headGroupSpec: {template: {spec: {containers: [{name: head, image: "IMAGE"}]}}}
+  workerGroupSpecs:
+    - groupName: gpu
+      template: {spec: {containers: [{name: worker, image: "IMAGE", resources: {limits: {nvidia.com/gpu: 2}}}]}}
+)");
+  EXPECT_THAT(output.text, ContainsRegex("\npytorchjob/tune pytorchReplicaSpecs.Master +pytorch +runs +fails\n"
+                                         "pytorchjob/tune pytorchReplicaSpecs.Worker +pytorch +runs +fails\n"
+                                         "raycluster/ray .2J workerGroupSpecs.gpu +worker +runs +fails\n\n"));
+}
+
+TEST_F(ManifestTest, ABrokenFileGetsItsLineAndCause) {
+  std::string bomb = "kind: Pod\na0: &a0 [x, x, x, x, x, x, x, x]\n";
+  for (int i = 1; i < 30; ++i)
+    absl::StrAppend(&bomb, "a", i, ": &a", i, " [", absl::StrJoin(Strings(8, absl::StrCat("*a", i - 1)), ", "), "]\n");
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {JobWith("          image", "           image"), "line 11: not valid YAML"},
+           {JobWith("IMAGE", "\"IMAGE"), "line 11: a quote"},
+           {JobWith("IMAGE", "{{ .Values.image }}"), "line 11: a key must be text"},
+           {JobWith("IMAGE", "*absent"), "line 11: not valid YAML"},
+           {JobWith("- name", "  name"), "line 1: job/train: \"containers\" must be a list"},
+           {"kind: Service\n---\nreplicas: 3\n", "line 3: not a Kubernetes object"},
+           {"{\n  \"kind\": \"Pod\"\n  \"spec\": {}\n}", "line 3: not valid YAML or JSON"},
+           {"kind: Pod\nspec: &loop {inner: *loop}", "line 2: an alias refers to a value that holds it"},
+           {", kind: Pod", "line 1: not valid YAML"},
+           {"# Nothing rendered.\n", "no Kubernetes objects"},
+           {bomb, "limit of 64 MiB"},
+           {std::string(1000, '[') + std::string(1000, ']'), "limit of 200 levels"},
+           {std::string(1'000'000, '['), "limit of 500000"},
+           {std::string(17 << 20, ' '), "limit of 16 MiB"}}) {
+    const Output output = CheckFile(text);
+    EXPECT_EQ(output.status, 2) << message;
+    EXPECT_THAT(output.text, ::testing::AllOf(HasSubstr("file.yaml"), HasSubstr(message)));
+  }
+}
+
+TEST_F(ManifestTest, AnImageIsScannedOnceAndADamagedCacheIsReplaced) {
+  const std::string first = CheckFile(kJob).text;
+  const int reads_of_a_scan = blob_reads;
+  ASSERT_GT(reads_of_a_scan, 0);
+  EXPECT_EQ(CheckFile(kJob).text, first);
+  EXPECT_EQ(blob_reads, reads_of_a_scan);
+  EXPECT_EQ(CheckFile(JobWith("IMAGE", "127.0.0.1:1/down@" + StringAt(manifest, "digest"))).text, first);
+
+  MustRun({"find", scratch.Path(".cache"), "-type", "f", "-exec", "truncate", "--size=100", "{}", "+"});
+  EXPECT_EQ(CheckFile(kJob).text, first);
+  EXPECT_EQ(blob_reads, 2 * reads_of_a_scan);
+}
+
+}  // namespace
+}  // namespace cudagate::testing
