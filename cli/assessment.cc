@@ -16,10 +16,16 @@ std::string WaiverOf(const webhook::Pod& pod, const webhook::Settings& settings)
   return pod.mode.value_or(compat::Mode::kEnforce) == compat::Mode::kEnforce ? "" : "it has cudagate.io/mode";
 }
 
+// A pool is one more group, without nodes.
 webhook::Candidates CandidatesOf(const webhook::Pod& pod, const webhook::Fleet& fleet) {
-  if (pod.node_name.empty()) return fleet.CandidatesFor(pod.placement, absl::Now());
-  const auto node_class = fleet.ClassOfNode(pod.node_name);
-  return node_class ? webhook::Candidates{.groups = {{node_class, 1}}} : webhook::Candidates{.unprofiled = 1};
+  if (!pod.node_name.empty()) {
+    const auto node_class = fleet.ClassOfNode(pod.node_name);
+    return node_class ? webhook::Candidates{.groups = {{node_class, 1}}} : webhook::Candidates{.unprofiled = 1};
+  }
+  webhook::Candidates candidates = fleet.CandidatesFor(pod.placement, absl::Now());
+  if (candidates.empty()) return candidates;
+  for (const auto& pool : candidates.pools) candidates.groups.push_back({pool, 0});
+  return candidates;
 }
 
 Assessment::Container AssessContainer(const webhook::Pod& pod, const webhook::GpuContainer& container,
@@ -29,8 +35,10 @@ Assessment::Container AssessContainer(const webhook::Pod& pod, const webhook::Gp
   const compat::Judge judge(image.variants, container.spec);
   std::vector<compat::NodeGroup> groups;
   for (const auto& [node_class, present] : candidates.groups) {
-    groups.push_back({node_class->node, std::max(present, 1), pod.node_name.empty() ? "" : "node " + pod.node_name});
-    assessed.by_class[inventory.NameOf(*node_class)] = judge.Rule(node_class->node).outcome;
+    const std::string name = inventory.NameOf(*node_class);
+    const std::string node = pod.node_name.empty() ? "" : "node " + pod.node_name;
+    groups.push_back({node_class->node, std::max(present, 1), present == 0 ? name : node});
+    assessed.by_class[name] = judge.Rule(node_class->node).outcome;
   }
   assessed.verdict = compat::Explain(judge, groups);
   if (groups.empty()) assessed.verdict.set_verdict(compat::NameOf(Outcome::kUnknown));

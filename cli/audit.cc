@@ -45,7 +45,8 @@ void AddAuditRows(const Subject& subject, Session& session, std::vector<AuditRow
     row.node_class = name;
     rows.push_back(std::move(row));
   }
-  if (by_class.empty()) rows.push_back(unbound);
+  if (!by_class.empty()) return;
+  rows.emplace_back(unbound).pods = subject.pods_by_node.empty() ? 0 : subject.pods_by_node.at("");
 }
 
 Json AuditRowAsJson(const AuditRow& row) {
@@ -86,7 +87,7 @@ void PrintAudit(const std::vector<AuditRow>& rows) {
 Result Audit(const ClusterFlags& cluster, const std::string& output) {
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kCluster));
   const std::string scope = cluster.all_namespaces ? "" : session->name_space;
-  ASSIGN_OR_RETURN(const auto subjects, ListWorkloads(*session->client, scope, session->inventory.settings()));
+  ASSIGN_OR_RETURN(const auto subjects, ListWorkloads(*session->client, scope, session->parser));
   std::vector<AuditRow> rows;
   for (const Subject& subject : subjects) AddAuditRows(subject, *session, rows);
   std::map<const Subject*, compat::Outcome> outcomes;

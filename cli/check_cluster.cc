@@ -34,9 +34,8 @@ Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image,
   RETURN_IF_ERROR(CheckUsage(image));
   ASSIGN_OR_RETURN(const compat::Container spec, ContainerOfFlags(flags));
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kNodes));
-  const webhook::Settings& settings = session->inventory.settings();
-  const Json pod = PodAround(image.image, spec, settings.gpu_resources.front());
-  const Subject subject{.name = image.image, .pod = webhook::Pod::Parse(pod, session->name_space, settings)};
+  const Json pod = PodAround(image.image, spec, session->inventory.settings().gpu_resources.front());
+  const Subject subject{.name = image.image, .pod = session->parser.Parse(pod, session->name_space)};
   std::vector<Assessed> all;
   if (subject.IsJudged())
     all.push_back({subject, Assess(subject.pod, {session->images.ReadAnywhere(image.image)}, session->inventory)});
@@ -46,9 +45,10 @@ Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image,
 Result CheckFiles(const ClusterFlags& cluster, const Strings& files, const std::string& output) {
   ASSIGN_OR_RETURN(const std::vector<Manifest> manifests, ReadManifests(files));
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kNodes));
+  for (const Manifest& manifest : manifests) session->parser.LearnClaim(manifest.object, session->name_space);
   std::vector<Assessed> all;
   for (const auto& [object, place] : manifests) {
-    const auto subjects = TemplatesIn(object, session->name_space, session->inventory.settings());
+    const auto subjects = TemplatesIn(object, session->name_space, session->parser);
     RETURN_IF_ERROR(Within(place, subjects.status()));
     for (const Subject& subject : *subjects) all.push_back({subject});
   }

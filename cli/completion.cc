@@ -115,7 +115,8 @@ compdef _cudagate cudagate
   set -l typed (commandline -ct)
   set -l lines (cudagate __complete (commandline -opc)[2..] "$typed" 2>/dev/null)
   test "$lines[-1]" = :4; or __fish_complete_path "$typed"
-  string match -v ':*' -- $lines
+  set -l flag (string match -r -- '^-[^=]*=' "$typed")
+  printf '%s\n' "$flag"(string match -v ':*' -- $lines)
 end
 complete -c cudagate -f -a '(__cudagate)'
 )";

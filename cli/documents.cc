@@ -132,7 +132,8 @@ absl::StatusOr<std::vector<Document>> ReadDocuments(const std::string& path) {
   } catch (const YAML::Exception& error) {
     if (IsOneOf(error.msg, {YAML::ErrorMsg::EOF_IN_SCALAR, YAML::ErrorMsg::DOC_IN_SCALAR}))
       return broken(std::max(builder.line, 1), "a quote here or just below is never closed");
-    return broken(error.mark.line + 1, "not valid YAML or JSON: " + error.msg);
+    const char* hint = absl::StrContains(*text, "\n\t") ? ". YAML cannot be indented with tabs" : "";
+    return broken(error.mark.line + 1, absl::StrCat("not valid YAML or JSON: ", error.msg, hint));
   }
   return std::move(builder.documents);
 }

@@ -20,17 +20,19 @@ absl::StatusOr<Json> GetTarget(const Session& session, const Strings& target) {
 
 // A bound pod has its own node's verdict, whatever admission would do. If that is bad, `state` gains the way out.
 Assessed AssessLivePod(const Json& object, Session& session, Strings& state) {
-  Subject subject = SubjectOfLivePod(object, session.inventory.settings());
+  Subject subject = SubjectOfLivePod(object, session.parser);
   // What it was steered away from is part of the answer.
-  if (!subject.pod.IsHeld()) subject.pod.placement = webhook::WithoutSteering(subject.pod.placement);
+  if (!subject.pod.IsHeld()) subject.pod.placement = session.inventory.Unsteered(subject.pod.placement);
   const webhook::ImageStates images = session.images.ImagesOf(subject);
   Assessment assessment = Assess(subject.pod, images, session.inventory);
   if (subject.pod.node_name.empty() || assessment.WorstFit() != compat::Outcome::kFails) return {subject, assessment};
   assessment.outcome = compat::Outcome::kFails;
   webhook::Pod unbound = subject.pod;
   unbound.node_name.clear();
-  for (const auto& [name, fit] : Assess(unbound, images, session.inventory).classes) {
-    if (fit.outcome <= compat::Outcome::kWarns)
+  const Assessment anew = Assess(unbound, images, session.inventory);
+  assessment.decision = anew.decision;
+  for (const auto& [name, fit] : anew.classes) {
+    if (fit.outcome <= compat::Outcome::kWarns && fit.nodes > 0)
       state.push_back(absl::StrCat("It could run on class ", name, ", which has ", Counted(fit.nodes, "node")));
   }
   return {subject, assessment};
@@ -60,7 +62,7 @@ Result Explain(const ClusterFlags& cluster, const Strings& target, const std::st
   if (is_pod) {
     if (Assessed pod = AssessLivePod(object, *session, state); pod.subject.IsJudged()) all.push_back(std::move(pod));
   } else {
-    ASSIGN_OR_RETURN(const auto subjects, TemplatesIn(object, session->name_space, session->inventory.settings()));
+    ASSIGN_OR_RETURN(const auto subjects, TemplatesIn(object, session->name_space, session->parser));
     for (const Subject& subject : subjects)
       all.push_back({subject, Assess(subject.pod, session->images.ImagesOf(subject), session->inventory)});
   }

@@ -3,13 +3,6 @@
 namespace cudagate::cli {
 namespace {
 
-// The pod that would replace it, which is steered afresh.
-webhook::Pod Successor(const Subject& subject) {
-  webhook::Pod pod = subject.pod;
-  if (!subject.pods_by_node.empty()) pod.placement = webhook::WithoutSteering(pod.placement);
-  return pod;
-}
-
 bool HasNewFindings(const Assessment& before, const Assessment& after) {
   const Strings known = before.FindingCodes();
   return std::ranges::any_of(after.FindingCodes(), [&](const std::string& code) { return !Contains(known, code); });
@@ -42,7 +35,7 @@ const char* Effect::Name() const {
   return kNames[static_cast<size_t>(kind)];
 }
 
-Forecast::Forecast(const Inventory& inventory, const std::set<std::string>& selected, const Hardware& hardware) {
+Forecast::Forecast(const Inventory& inventory, const std::set<std::string>& selected, const Hardware& hardware) : inventory_(inventory) {
   const webhook::Settings without_pools{.gpu_resources = inventory.settings().gpu_resources};
   Json::array_t whole;
   for (const auto& [name, members] : inventory.classes()) {
@@ -56,6 +49,12 @@ Forecast::Forecast(const Inventory& inventory, const std::set<std::string>& sele
                       std::make_unique<Inventory>(without_pools, change.nodes)});
   }
   whole_after_ = std::make_unique<Inventory>(without_pools, whole);
+}
+
+webhook::Pod Forecast::Successor(const Subject& subject) const {
+  webhook::Pod pod = subject.pod;
+  if (!subject.pods_by_node.empty()) pod.placement = inventory_.Unsteered(pod.placement);
+  return pod;
 }
 
 bool Forecast::Concerns(const Subject& subject) const {

@@ -36,7 +36,7 @@ class Forecast {
     std::unique_ptr<Inventory> after;
   };
 
-  // `selected` names the nodes that get `hardware`.
+  // `selected` names the nodes that get `hardware`. `inventory` must outlive it.
   Forecast(const Inventory& inventory, const std::set<std::string>& selected, const Hardware& hardware);
 
   const std::vector<Step>& steps() const { return steps_; }
@@ -48,6 +48,10 @@ class Forecast {
   std::vector<Effect> EffectsOn(const Subject& subject, const webhook::ImageStates& images) const;
 
  private:
+  // The pod that would replace it, which is steered afresh.
+  webhook::Pod Successor(const Subject& subject) const;
+
+  const Inventory& inventory_;
   std::vector<Step> steps_;
   std::unique_ptr<Inventory> whole_after_;
 };

@@ -44,7 +44,7 @@ const webhook::ImageState& ImageReader::Read(const std::string& name) {
 }
 
 std::shared_ptr<const compat::Image> ImageReader::FindProfile(const image::Digest& digest) {
-  const auto stored = stored_ ? stored_->Find(digest, absl::InfiniteFuture()) : nullptr;
+  const auto stored = stored_ ? stored_->Load(digest, absl::InfiniteFuture()).value_or(nullptr) : nullptr;
   return stored ? stored : FindCachedProfile(digest);
 }
 

@@ -1,17 +1,10 @@
 #include "cli/inventory.h"
 
 #include "absl/time/clock.h"
+#include "webhook/steering.h"
 
 namespace cudagate::cli {
 namespace {
-
-// The Fleet alone knows what makes a GPU node.
-bool CountsAsGpuNode(const Json& node, const webhook::Settings& settings) {
-  const webhook::Settings without_pools{.gpu_resources = settings.gpu_resources};
-  webhook::Fleet alone(without_pools);
-  alone.Update(node);
-  return !alone.CandidatesFor({.tolerations = {{.op = "Exists"}}}, absl::Now()).empty();
-}
 
 std::string WhyUnlabelled(const Json& annotations) {
   if (annotations.contains(compat::kProblemAnnotation)) return StringAt(annotations, compat::kProblemAnnotation);
@@ -21,8 +14,17 @@ std::string WhyUnlabelled(const Json& annotations) {
 
 }  // namespace
 
+// The Fleet alone knows what makes a GPU node.
+bool CountsAsGpuNode(const Json& node, const webhook::Settings& settings) {
+  const webhook::Settings without_pools{.gpu_resources = settings.gpu_resources};
+  webhook::Fleet alone(without_pools);
+  alone.Update(node);
+  return !alone.CandidatesFor({.tolerations = {{.op = "Exists"}}}, absl::Now()).empty();
+}
+
 Inventory::Inventory(webhook::Settings settings, const Json::array_t& nodes)
     : settings_(std::move(settings)), fleet_(settings_) {
+  for (const auto& pool : fleet_.pools()) names_by_key_[pool->key] = "pool/" + pool->labels.begin()->second;
   for (const Json& node : nodes) {
     fleet_.Update(node);
     const std::string& name = StringAt(node, "metadata", "name");
@@ -49,13 +51,16 @@ void Inventory::AddToClass(const Json& node, const webhook::NodeClass& node_clas
 }
 
 std::string Inventory::NameOf(const webhook::NodeClass& node_class) const {
-  const auto name = names_by_key_.find(node_class.key);
-  return name == names_by_key_.end() ? node_class.key : name->second;
+  return names_by_key_.at(node_class.key);
 }
 
 std::string Inventory::ClassOfNode(const std::string& name) const {
   const auto node_class = fleet_.ClassOfNode(name);
   return node_class ? NameOf(*node_class) : "";
+}
+
+kube::Placement Inventory::Unsteered(const kube::Placement& placement) const {
+  return webhook::WithoutSteering(placement, fleet_.pool_labels());
 }
 
 }  // namespace cudagate::cli

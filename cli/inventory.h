@@ -9,6 +9,8 @@
 
 namespace cudagate::cli {
 
+bool CountsAsGpuNode(const Json& node, const webhook::Settings& settings);
+
 class Inventory {
  public:
   // The nodes that share a cudagate.io/class, and so always get equal verdicts.
@@ -26,9 +28,11 @@ class Inventory {
   // The GPU nodes without a profile, each with the reason.
   const StringMap& unlabelled() const { return unlabelled_; }
 
+  // That of its class, or "pool/VALUE" for one of the chart's pools.
   std::string NameOf(const webhook::NodeClass& node_class) const;
   // Empty for a node without a profile.
   std::string ClassOfNode(const std::string& name) const;
+  kube::Placement Unsteered(const kube::Placement& placement) const;
 
  private:
   void AddToClass(const Json& node, const webhook::NodeClass& node_class);

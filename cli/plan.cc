@@ -114,7 +114,7 @@ Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::stri
 
   // Nodes are shared, so the context's namespace alone would give false comfort.
   const std::string scope = cluster.all_namespaces ? "" : cluster.name_space;
-  ASSIGN_OR_RETURN(const auto subjects, ListWorkloads(*session->client, scope, session->inventory.settings()));
+  ASSIGN_OR_RETURN(const auto subjects, ListWorkloads(*session->client, scope, session->parser));
   std::vector<Effect> effects;
   std::map<std::string, int> tally;
   for (const Subject& subject : subjects) {

@@ -2,21 +2,59 @@
 
 #include "cli/output.h"
 #include "webhook/flags.h"
+#include "webhook/fleet.h"
 
 namespace cudagate::cli {
+namespace {
 
-Strings InstalledPolicy(const kube::Client& client) {
-  Strings policy;
-  const auto read_flags = [&](const Json& deployment) {
+// Of the flags for registries only --plain-http: the others name the webhook's own files and credentials.
+void AddPolicyFlags(CLI::App& app, webhook::Settings& settings) {
+  webhook::AddSettingsFlags(app, settings);
+  app.add_option("--plain-http", settings.registries.access.plain_http);
+  app.get_option("--namespace")->required(false);
+  app.allow_extras();
+}
+
+Strings WebhookFlags(const kube::Client& client) {
+  Strings flags;
+  const auto read = [&](const Json& deployment) {
     for (const Json& container : ArrayAt(deployment, "spec", "template", "spec", "containers")) {
-      if (policy.empty() && StringAt(container, "name") == "webhook") policy = AsStrings(At(container, "args"));
+      if (flags.empty() && StringAt(container, "name") == "webhook") flags = AsStrings(At(container, "args"));
     }
   };
   const std::string ours = UrlEscape("app.kubernetes.io/name=cudagate,app.kubernetes.io/component=webhook");
-  if (!client.List("/apis/apps/v1/deployments?labelSelector=" + ours, read_flags).ok())
+  if (!client.List("/apis/apps/v1/deployments?labelSelector=" + ours, read).ok())
     Complain(absl::UnavailableError("cannot read the webhook's Deployment, so the default policy applies"));
-  std::erase_if(policy, [](const std::string& flag) { return absl::StartsWith(flag, "--tls-"); });
+  webhook::Settings unused;
+  CLI::App app;
+  AddPolicyFlags(app, unused);
+  std::erase_if(flags, [&](const std::string& flag) {
+    return flag == "--fleet=auto" || !absl::StartsWith(flag, "--") ||
+           app.get_option_no_throw(flag.substr(0, flag.find('='))) == nullptr;
+  });
+  return flags;
+}
 
+bool HasAutoscaler(const kube::Client& client, const Json::array_t& nodes) {
+  const webhook::Settings defaults;
+  webhook::Fleet fleet(defaults);
+  for (const Json& node : nodes) fleet.Update(node);
+  const auto note = [&](const Json& /*sign*/) { fleet.SetAutoscalerSign("/", true); };
+  for (const char* collection :
+       {"/api/v1/configmaps?fieldSelector=metadata.name%3Dcluster-autoscaler-status",
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?fieldSelector=metadata.name%3Dnodepools.karpenter.sh"}) {
+    client.List(collection, note).IgnoreError();
+  }
+  return fleet.IsOpenEnded();
+}
+
+}  // namespace
+
+Strings InstalledPolicy(const kube::Client& client, const Json::array_t& nodes) {
+  Strings policy = WebhookFlags(client);
+  const bool fleet_is_stated =
+      std::ranges::any_of(policy, [](const std::string& flag) { return absl::StartsWith(flag, "--fleet="); });
+  if (!fleet_is_stated && HasAutoscaler(client, nodes)) policy.emplace_back("--fleet=elastic");
   const auto exempt_if_off = [&](const Json& name_space) {
     if (compat::ParseMode(StringAt(name_space, "metadata", "labels", compat::kModeKey)) == compat::Mode::kOff)
       policy.push_back("--exempt-namespace=" + StringAt(name_space, "metadata", "name"));
@@ -28,9 +66,7 @@ Strings InstalledPolicy(const kube::Client& client) {
 absl::StatusOr<webhook::Settings> SettingsOf(Strings policy) {
   webhook::Settings settings;
   CLI::App app;
-  webhook::AddSettingsFlags(app, settings);
-  app.get_option("--namespace")->required(false);
-  app.allow_extras();
+  AddPolicyFlags(app, settings);
   std::ranges::reverse(policy);  // As CLI11 takes them.
   try {
     app.parse(policy);

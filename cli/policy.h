@@ -6,9 +6,9 @@
 
 namespace cudagate::cli {
 
-// Empty, for the defaults, if cudagate is not installed or the user may not see it. A namespace whose label turns
-// cudagate off counts as exempt.
-Strings InstalledPolicy(const kube::Client& client);
+// Without the chart's flags if cudagate is not installed, or the user may not see it. What the webhook learns by
+// watching becomes flags too: the namespaces whose label turns it off, and whether there is an autoscaler.
+Strings InstalledPolicy(const kube::Client& client, const Json::array_t& nodes);
 
 // Flags that this release does not know are ignored.
 absl::StatusOr<webhook::Settings> SettingsOf(Strings policy);

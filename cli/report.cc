@@ -98,7 +98,7 @@ compat::Outcome WorstOutcome(const std::vector<Assessed>& all) {
 }
 
 void PrintReport(const std::vector<Assessed>& all) {
-  if (all.empty()) PrintLine("No pod asks for a GPU, so there is nothing to judge.");
+  if (all.empty()) PrintLine("There is nothing to judge: no container asks for a GPU, or those that do are exempt.");
   PrintMatrix(all);
   for (const auto& [subject, assessment] : all) {
     PrintHeading(subject.Title(), compat::NameOf(assessment.outcome), WhatAdmissionDoes(assessment));

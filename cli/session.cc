@@ -31,6 +31,7 @@ Session::Session(std::optional<kube::Client> cluster, std::string chosen_namespa
       name_space(std::move(chosen_namespace)),
       snapshot(std::move(taken)),
       inventory(settings, snapshot.nodes),
-      images({client, inventory.fleet().Architectures(), plain_http, settings.plain_http_registries}) {}
+      images({client, inventory.fleet().Architectures(), plain_http, settings.registries.access.plain_http}),
+  parser(inventory.settings(), client) {}
 
 }  // namespace cudagate::cli

@@ -30,6 +30,7 @@ struct Session {
   const Snapshot snapshot;
   const Inventory inventory;
   ImageReader images;
+  PodParser parser;
 };
 
 }  // namespace cudagate::cli

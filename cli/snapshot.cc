@@ -1,6 +1,9 @@
 #include "cli/snapshot.h"
 
+#include <cmath>
+
 #include "cli/documents.h"
+#include "cli/inventory.h"
 #include "cli/policy.h"
 #include "compat/labels.h"
 
@@ -24,27 +27,34 @@ Json EssentialsOf(const Json& node) {
 }  // namespace
 
 absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
-  Snapshot snapshot;
-  const auto add = [&](const Json& node) { snapshot.nodes.push_back(EssentialsOf(node)); };
-  const absl::Status listed = client.List("/api/v1/nodes", add).status();
+  Json::array_t nodes;
+  const auto add = [&](const Json& node) { nodes.push_back(node); };
+  Strings fields = webhook::Fleet::NodeFields();
+  fields.emplace_back("metadata.name");
+  const absl::Status listed = client.List("/api/v1/nodes", add, JsonShape::Of(fields)).status();
   if (absl::IsPermissionDenied(listed) && absl::StrContains(listed.message(), "forbidden")) {
     return absl::PermissionDeniedError(
         absl::StrCat(listed.message(), ". Ask for the output of `kubectl cudagate nodes -o json`, and give --nodes"));
   }
   if (!listed.ok()) return absl::UnavailableError(absl::StrCat("cannot list the nodes: ", listed.message()));
-  snapshot.policy = InstalledPolicy(client);
+  Snapshot snapshot{InstalledPolicy(client, nodes)};
+  ASSIGN_OR_RETURN(const webhook::Settings settings, SettingsOf(snapshot.policy));
+  for (const Json& node : nodes) {
+    if (CountsAsGpuNode(node, settings)) snapshot.nodes.push_back(EssentialsOf(node));
+  }
   return snapshot;
 }
 
 absl::StatusOr<Snapshot> Snapshot::Read(const std::string& path) {
   ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(path));
   const Json file = documents.size() == 1 ? documents.front().value : Json();
-  const std::string& version = StringAt(file, "formatVersion");
-  if (!version.empty() && version != absl::StrCat(kSnapshotFormatVersion)) {
+  double version = 0;
+  const bool has_version = absl::SimpleAtod(StringAt(file, "formatVersion"), &version) && std::isfinite(version);
+  if (has_version && version > kSnapshotFormatVersion) {
     return absl::InvalidArgumentError(
-        absl::StrCat(PlaceIn(path), ": formatVersion ", Quoted(version), " needs a later release of cudagate"));
+        absl::StrCat(PlaceIn(path), ": formatVersion ", version, " needs a later release of cudagate"));
   }
-  if (version.empty() || !At(file, "nodes").is_array())
+  if (!has_version || !At(file, "nodes").is_array())
     return absl::InvalidArgumentError(PlaceIn(path) + ": not the output of `kubectl cudagate nodes -o json`");
   return Snapshot{AsStrings(At(file, "policy")), ArrayAt(file, "nodes")};
 }

@@ -14,7 +14,7 @@ struct Snapshot {
   Json ToJson() const;
 
   Strings policy;       // See policy.h.
-  Json::array_t nodes;  // Node objects, less what no verdict rests on.
+  Json::array_t nodes;  // The GPU nodes, less what no verdict rests on.
 };
 
 }  // namespace cudagate::cli

@@ -74,10 +74,8 @@ absl::Status NormaliseSpec(Json& spec, const webhook::Settings& settings) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space,
-                                                 const webhook::Settings& settings) {
+absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space, PodParser& parser) {
   const Json& metadata = At(object, "metadata");
-  const std::string& own_space = StringAt(metadata, "namespace");
   std::vector<FoundPod> found;
   Strings path;
   FindPods(object, Json(), path, found);
@@ -87,23 +85,23 @@ absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::
                     .name = StringAt(metadata, metadata.contains("name") ? "name" : "generateName")};
     std::erase_if(pod.path, [](const std::string& step) { return IsOneOf(step, {"spec", "template", "jobTemplate"}); });
     subject.part = absl::StrJoin(pod.path, ".");
-    RETURN_IF_ERROR(Within(subject.Title(), NormaliseSpec(pod.spec, settings)));
+    RETURN_IF_ERROR(Within(subject.Title(), NormaliseSpec(pod.spec, parser.settings())));
     const bool daemon =
         subject.kind == "DaemonSet" || std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
           return StringAt(owner, "kind") == "DaemonSet" && IsTrue(At(owner, "controller"));
         });
-    subject.pod = webhook::Pod::Parse({{"metadata", pod.metadata}, {"spec", pod.spec}},
-                                      own_space.empty() ? name_space : own_space, settings);
+    subject.pod = parser.Parse({{"metadata", pod.metadata}, {"spec", pod.spec}},
+                                      NamespaceOf(object, name_space));
     subject.pod.tied_to_its_node |= daemon;
     if (subject.IsJudged()) subjects.push_back(std::move(subject));
   }
   return subjects;
 }
 
-Subject SubjectOfLivePod(const Json& pod, const webhook::Settings& settings) {
+Subject SubjectOfLivePod(const Json& pod, PodParser& parser) {
   Subject subject{.kind = "Pod",
                   .name = StringAt(pod, "metadata", "name"),
-                  .pod = webhook::Pod::Parse(pod, StringAt(pod, "metadata", "namespace"), settings)};
+                  .pod = parser.Parse(pod, StringAt(pod, "metadata", "namespace"))};
   subject.pods_by_node[subject.pod.node_name] = 1;
   for (const char* section : {"initContainerStatuses", "containerStatuses"}) {
     for (const Json& status : ArrayAt(pod, "status", section)) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "webhook/pod.h"
+#include "cli/pod_parser.h"
 
 namespace cudagate::cli {
 
@@ -31,8 +31,8 @@ struct Subject {
 // The pods that an object of any kind would make, as the API server would pass them to admission.
 // `name_space` serves where the object names none.
 absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space,
-                                                 const webhook::Settings& settings);
+                                                 PodParser& parser);
 
-Subject SubjectOfLivePod(const Json& pod, const webhook::Settings& settings);
+Subject SubjectOfLivePod(const Json& pod, PodParser& parser);
 
 }  // namespace cudagate::cli

@@ -29,10 +29,10 @@ std::string OriginKey(const Subject& subject) {
 }
 
 absl::StatusOr<std::vector<Subject>> ListPods(const kube::Client& client, const std::string& name_space,
-                                              const webhook::Settings& settings) {
+                                              PodParser& parser) {
   std::map<std::string, Subject> alike;
   const auto add = [&](const Json& object) {
-    const Subject subject = SubjectOfLivePod(object, settings);
+    const Subject subject = SubjectOfLivePod(object, parser);
     if (!subject.IsJudged()) return;
     const auto [entry, added] = alike.try_emplace(LikenessOf(subject), subject);
     if (added) return;
@@ -66,8 +66,8 @@ bool HasEnded(const Json& workload) {
 }  // namespace
 
 absl::StatusOr<std::vector<Subject>> ListWorkloads(const kube::Client& client, const std::string& name_space,
-                                                   const webhook::Settings& settings) {
-  ASSIGN_OR_RETURN(std::vector<Subject> subjects, ListPods(client, name_space, settings));
+                                                   PodParser& parser) {
+  ASSIGN_OR_RETURN(std::vector<Subject> subjects, ListPods(client, name_space, parser));
   std::set<std::string> with_pods;
   for (const Subject& subject : subjects) with_pods.insert(OriginKey(subject));
   for (const auto& [api, kind] : {std::pair{"apps/v1", "Deployment"},
@@ -79,7 +79,7 @@ absl::StatusOr<std::vector<Subject>> ListWorkloads(const kube::Client& client, c
       const std::optional<kube::ObjectRef> owner = kube::ControllerOf(workload, "");
       if (HasEnded(workload) || (owner && owner->kind == "CronJob")) return;
       workload["kind"] = kind;
-      for (Subject& subject : TemplatesIn(workload, name_space, settings).value_or(std::vector<Subject>())) {
+      for (Subject& subject : TemplatesIn(workload, name_space, parser).value_or(std::vector<Subject>())) {
         if (!with_pods.contains(OriginKey(subject))) subjects.push_back(std::move(subject));
       }
     };

@@ -22,9 +22,12 @@ class ClusterTest : public ProgramTest {
 
   Output Ask(const Strings& arguments) const {
     const Json all_pods = {{"items", pods}};
+    Json deployments;
+    deployments["items"][0]["spec"]["template"]["spec"]["containers"][0] = webhook;
     const FakeApi api(
         {{"/api/v1/nodes", {{"items", nodes}}},
          {"/api/v1/pods", all_pods},
+{"/apis/apps/v1/deployments", deployments},
          {"/api/v1/namespaces/default/pods", all_pods},
          {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}});
     scratch.Write(".kube/config",
@@ -40,6 +43,7 @@ class ClusterTest : public ProgramTest {
   FakeRegistry registry{blobs, manifest};
   Json nodes = Json::parse(ReadFile(kSavedNodes).value())["nodes"];
   Json::array_t pods;
+  Json webhook = {{"name", "webhook"}};
 };
 
 TEST_F(ClusterTest, AuditJudgesWhatRunsRatherThanWhatTheTagNames) {
@@ -72,6 +76,16 @@ TEST_F(ClusterTest, ExplainShowsWhereAMisplacedPodCouldRun) {
   EXPECT_THAT(output.text, ::testing::StartsWith("Running on node a100-0\nContainer \"main\" exited with status 1\n"
                                                  "It could run on class sm70-r535-"));
   EXPECT_THAT(output.text, HasSubstr("node a100-0 has NVIDIA A100"));
+  EXPECT_THAT(output.text, HasSubstr("fails. Under enforce it is kept off the nodes where it fails"));
+}
+
+TEST_F(ClusterTest, ExplainJudgesAHeldPodWithoutWaitingForTheInspector) {
+  Json& pod = AddPod("held", "", manifest);
+  pod["status"] = {{"phase", "Pending"}};
+  pod["spec"]["schedulingGates"][0]["name"] = "cudagate.io/inspect";
+  const Json report = Json::parse(Ask({"explain", "held", "-o", "json"}).text);
+  EXPECT_THAT(AsStrings(report["state"]), ::testing::ElementsAre("Pending", HasSubstr("Held by cudagate")));
+  EXPECT_EQ(report["workloads"][0]["admission"], "steered");
 }
 
 TEST_F(ClusterTest, ANewGpuBringsADriverThatKnowsIt) {
@@ -97,6 +111,16 @@ TEST_F(ClusterTest, PlanSeesDroppedGpusAndSelectorsThatStopMatching) {
   EXPECT_THAT(Ask({"plan", "--driver", "580"}).text, HasSubstr("does not match the nodes' new labels"));
   EXPECT_EQ(Ask({"plan"}).status, 2);
   EXPECT_EQ(Ask({"plan", "--driver", "13.0"}).status, 2);
+}
+
+TEST_F(ClusterTest, SavedNodesHoldThePolicyAndNothingPrivate) {
+  AddPod("any", "a100-0", ampere);
+  webhook["args"] = {"--namespace=gate", "--fleet=auto", "--credential-provider=sesame", "--exempt-image=a/*"};
+  nodes[0]["metadata"]["annotations"]["example.com/account"] = "sesame";
+  nodes.push_back({{"metadata", {{"name", "sesame"}, {"labels", {{"karpenter.sh/nodepool", "cpus"}}}}}});
+  const std::string saved = Ask({"nodes", "-o", "json"}).text;
+  EXPECT_EQ(Json::parse(saved)["policy"], Json({"--namespace=gate", "--exempt-image=a/*", "--fleet=elastic"}));
+  EXPECT_THAT(saved, Not(HasSubstr("sesame")));
 }
 
 TEST_F(ClusterTest, WithoutAGpuAnImageIsJudgedOnTheCluster) {

@@ -76,6 +76,37 @@ TEST_F(ManifestTest, FollowsTheSavedPolicyAndAnySpellingOfZero) {
   }
 }
 
+TEST_F(ManifestTest, PoolsAutoscalersSeveritiesAndExemptionsCount) {
+  const auto under = [&](const std::string& flag) {
+    Json saved = Json::parse(ReadFile(kSavedNodes).value());
+    saved["policy"].insert(saved["policy"].end(), {flag, "--from-a-later-release=1"});
+    return Cudagate({"check", "-f", Save("job.yaml", kJob), "--nodes", Save("nodes.json", Dump(saved))}).text;
+  };
+  EXPECT_THAT(under("--fleet=fixed"), HasSubstr("job/train: fails"));
+  EXPECT_THAT(under("--fleet=elastic"), HasSubstr("job/train: warns. It is admitted even under enforce"));
+  EXPECT_THAT(under("--severity=no-kernel-image=warns"), HasSubstr("job/train: warns\n"));
+  EXPECT_THAT(under("--exempt-image=*/team/app"), HasSubstr("nothing to judge"));
+  EXPECT_THAT(under(R"(--pool={"selector": {"group": "spare"}, "gpu": "V100", "driver": "535.104.05"})"),
+              ContainsRegex("pool/spare +sm80-[^ ]+\njob/train +main +runs +fails\n\njob/train: warns"));
+}
+
+TEST_F(ManifestTest, AClaimInTheFileMakesAGpuPod) {
+  const auto claiming = [&](const std::string& device_class) {
+    return CheckFile(R"(kind: Pod
+spec:
+  nodeSelector: {pool: ampere}
+  tolerations: [{operator: Exists}]
+  resourceClaims: [{name: gpu, resourceClaimTemplateName: one}]
+  containers: [{name: main, image: "IMAGE", resources: {claims: [{name: gpu}]}}]
+---
+kind: ResourceClaimTemplate
+metadata: {name: one}
+spec: {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: )" + device_class + "}}]}}}");
+  };
+  EXPECT_EQ(claiming("gpu.nvidia.com").status, 1);
+  EXPECT_THAT(claiming("nic.example.com").text, HasSubstr("nothing to judge"));
+}
+
 TEST_F(ManifestTest, AFileAsPeopleSaveItGivesTheSameAnswer) {
   const std::string clean = CheckFile(kJob).text;
   ASSERT_THAT(clean, HasSubstr("job/train: fails"));

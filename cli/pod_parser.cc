@@ -1,0 +1,33 @@
+#include "cli/pod_parser.h"
+
+namespace cudagate::cli {
+
+PodParser::PodParser(const webhook::Settings& settings, const std::optional<kube::Client>& client)
+    : settings_(settings) {
+  if (client) in_cluster_.emplace(*client, settings);
+}
+
+void PodParser::LearnClaim(const Json& object, const std::string& name_space) {
+  const bool is_template = StringAt(object, "kind") == "ResourceClaimTemplate";
+  if (!is_template && StringAt(object, "kind") != "ResourceClaim") return;
+  in_files_[{NamespaceOf(object, name_space), is_template, StringAt(object, "metadata", "name")}] =
+      is_template ? At(object, "spec", "spec") : At(object, "spec");
+}
+
+webhook::Pod PodParser::Parse(const Json& pod, const std::string& name_space) {
+  const auto brings_gpu = [&](const Json& claim, const std::string& request) {
+    const bool is_template = StringAt(claim, "resourceClaimName").empty();
+    const std::string& name = StringAt(claim, is_template ? "resourceClaimTemplateName" : "resourceClaimName");
+    if (const auto spec = in_files_.find({name_space, is_template, name}); spec != in_files_.end())
+      return webhook::SpecBringsGpu(spec->second, request, settings_.gpu_device_classes);
+    return in_cluster_ && in_cluster_->BringsGpu(name_space, claim, request, absl::InfiniteFuture());
+  };
+  return webhook::Pod::Parse(pod, name_space, settings_, brings_gpu);
+}
+
+const std::string& NamespaceOf(const Json& object, const std::string& usual) {
+  const std::string& own = StringAt(object, "metadata", "namespace");
+  return own.empty() ? usual : own;
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,35 @@
+// Admission's reading of a pod, with its DRA claims looked up in the user's files and then in the cluster.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "webhook/claims.h"
+#include "webhook/pod.h"
+
+namespace cudagate::cli {
+
+class PodParser {
+ public:
+  // `settings` must outlive it.
+  PodParser(const webhook::Settings& settings, const std::optional<kube::Client>& client);
+
+  // Objects other than a ResourceClaim or a ResourceClaimTemplate are ignored.
+  void LearnClaim(const Json& object, const std::string& name_space);
+
+  webhook::Pod Parse(const Json& pod, const std::string& name_space);
+
+  const webhook::Settings& settings() const { return settings_; }
+
+ private:
+  const webhook::Settings& settings_;
+  std::optional<webhook::Claims> in_cluster_;
+  std::map<std::tuple<std::string, bool, std::string>, Json> in_files_;  // By namespace, whether a template, and name.
+};
+
+// Its own, or else `usual`.
+const std::string& NamespaceOf(const Json& object, const std::string& usual);
+
+}  // namespace cudagate::cli
