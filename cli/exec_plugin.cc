@@ -42,7 +42,9 @@ absl::Status RunExecPlugin(const Json& exec, const Json& cluster, kube::Config& 
     return absl::UnavailableError(
         absl::StrCat("cannot run its exec plugin: ", exit.status().message(), hint.empty() ? "" : ". ", hint));
   }
-  if (exit->status != 0) return absl::UnavailableError(absl::StrCat(plugin, " exited with status ", exit->status, ". `kubectl get nodes` shows its message"));
+  if (exit->status != 0)
+    return absl::UnavailableError(
+        absl::StrCat(plugin, " exited with status ", exit->status, ". `kubectl get nodes` shows its message"));
   const Json credential = At(ParseJson(exit->output).value_or(Json()), "status");
   config.token = StringAt(credential, "token");
   config.tls.certificate_pem = StringAt(credential, "clientCertificateData");

@@ -57,7 +57,7 @@ Result Explain(const ClusterFlags& cluster, const Strings& target, const std::st
   ASSIGN_OR_RETURN(const Json object, GetTarget(*session, target));
   const bool is_pod = StringAt(object, "kind") == "Pod";
   Strings state = is_pod ? StateOfPod(object) : StateOfWorkload(object);
-  std::ranges::copy(NotableEvents(*session->client, object), std::back_inserter(state));
+  AddNotableEvents(*session->client, object, state);
   std::vector<Assessed> all;
   if (is_pod) {
     if (Assessed pod = AssessLivePod(object, *session, state); pod.subject.IsJudged()) all.push_back(std::move(pod));

@@ -35,7 +35,8 @@ const char* Effect::Name() const {
   return kNames[static_cast<size_t>(kind)];
 }
 
-Forecast::Forecast(const Inventory& inventory, const std::set<std::string>& selected, const Hardware& hardware) : inventory_(inventory) {
+Forecast::Forecast(const Inventory& inventory, const std::set<std::string>& selected, const Hardware& hardware)
+    : inventory_(inventory) {
   const webhook::Settings without_pools{.gpu_resources = inventory.settings().gpu_resources};
   Json::array_t whole;
   for (const auto& [name, members] : inventory.classes()) {

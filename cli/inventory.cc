@@ -50,9 +50,7 @@ void Inventory::AddToClass(const Json& node, const webhook::NodeClass& node_clas
   AppendNew(members.gpus, absl::StrJoin(profile.gpus(), " + ", describe));
 }
 
-std::string Inventory::NameOf(const webhook::NodeClass& node_class) const {
-  return names_by_key_.at(node_class.key);
-}
+std::string Inventory::NameOf(const webhook::NodeClass& node_class) const { return names_by_key_.at(node_class.key); }
 
 std::string Inventory::ClassOfNode(const std::string& name) const {
   const auto node_class = fleet_.ClassOfNode(name);

@@ -44,7 +44,7 @@ absl::Status DescribeServer(const Json& cluster, kube::Config& config) {
 absl::Status DescribeUser(const Json& user, const Json& cluster, kube::Config& config) {
   // Going on without them would act as somebody else than kubectl does.
   for (const char* key : {"as", "username", "auth-provider"}) {
-    if (!At(user, key).is_null() && At(user, key) != "")
+    if (At(user, key).is_object() || !StringAt(user, key).empty())
       return absl::InvalidArgumentError(
           absl::StrCat(Quoted(key), " is not supported; use a token, a client certificate or an exec plugin"));
   }

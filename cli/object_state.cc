@@ -61,10 +61,12 @@ Strings StateOfWorkload(const Json& workload) {
   return lines;
 }
 
-Strings NotableEvents(const kube::Client& client, const Json& object) {
+void AddNotableEvents(const kube::Client& client, const Json& object, Strings& lines) {
   std::map<std::string, std::pair<absl::Time, std::string>> latest;
   const auto add = [&](const Json& event) {
     if (StringAt(event, "type") != "Warning" && StringAt(event, "source", "component") != "cudagate") return;
+    const auto says_it = [&](const std::string& line) { return absl::EndsWith(line, StringAt(event, "message")); };
+    if (std::ranges::any_of(lines, says_it)) return;
     const absl::Time time = std::max(kube::TimeOf(At(event, "lastTimestamp")), kube::TimeOf(At(event, "eventTime")));
     const std::pair seen(time, "Event" + CauseIn(event));
     auto& known = latest.try_emplace(StringAt(event, "reason"), seen).first->second;
@@ -73,9 +75,7 @@ Strings NotableEvents(const kube::Client& client, const Json& object) {
   const std::string selector = UrlEscape("involvedObject.uid=" + StringAt(object, "metadata", "uid"));
   const std::string events = kube::PathOf("v1", "events", StringAt(object, "metadata", "namespace"));
   client.List(events + "?fieldSelector=" + selector, add).IgnoreError();
-  Strings lines;
   for (const auto& [reason, event] : latest) lines.push_back(event.second);
-  return lines;
 }
 
 }  // namespace cudagate::cli

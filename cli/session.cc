@@ -32,6 +32,6 @@ Session::Session(std::optional<kube::Client> cluster, std::string chosen_namespa
       snapshot(std::move(taken)),
       inventory(settings, snapshot.nodes),
       images({client, inventory.fleet().Architectures(), plain_http, settings.registries.access.plain_http}),
-  parser(inventory.settings(), client) {}
+      parser(inventory.settings(), client) {}
 
 }  // namespace cudagate::cli

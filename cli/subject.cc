@@ -90,8 +90,7 @@ absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::
         subject.kind == "DaemonSet" || std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
           return StringAt(owner, "kind") == "DaemonSet" && IsTrue(At(owner, "controller"));
         });
-    subject.pod = parser.Parse({{"metadata", pod.metadata}, {"spec", pod.spec}},
-                                      NamespaceOf(object, name_space));
+    subject.pod = parser.Parse({{"metadata", pod.metadata}, {"spec", pod.spec}}, NamespaceOf(object, name_space));
     subject.pod.tied_to_its_node |= daemon;
     if (subject.IsJudged()) subjects.push_back(std::move(subject));
   }

@@ -30,8 +30,7 @@ struct Subject {
 
 // The pods that an object of any kind would make, as the API server would pass them to admission.
 // `name_space` serves where the object names none.
-absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space,
-                                                 PodParser& parser);
+absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space, PodParser& parser);
 
 Subject SubjectOfLivePod(const Json& pod, PodParser& parser);
 

@@ -84,7 +84,7 @@ absl::StatusOr<std::vector<Subject>> ListWorkloads(const kube::Client& client, c
       }
     };
     const std::string resource = absl::AsciiStrToLower(kind) + "s";
-    const absl::Status listed = client.List(kube::PathOf(api, resource, name_space), add).status();
+    absl::Status listed = client.List(kube::PathOf(api, resource, name_space), add).status();
     if (!listed.ok() && !absl::IsPermissionDenied(listed)) return listed;
     if (!listed.ok()) Complain(Within("leaving out the " + resource + " that have no pods", listed));
   }

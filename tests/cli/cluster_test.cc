@@ -27,7 +27,7 @@ class ClusterTest : public ProgramTest {
     const FakeApi api(
         {{"/api/v1/nodes", {{"items", nodes}}},
          {"/api/v1/pods", all_pods},
-{"/apis/apps/v1/deployments", deployments},
+         {"/apis/apps/v1/deployments", deployments},
          {"/api/v1/namespaces/default/pods", all_pods},
          {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}});
     scratch.Write(".kube/config",

@@ -101,7 +101,8 @@ spec:
 ---
 kind: ResourceClaimTemplate
 metadata: {name: one}
-spec: {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: )" + device_class + "}}]}}}");
+spec: {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: )" +
+                     device_class + "}}]}}}");
   };
   EXPECT_EQ(claiming("gpu.nvidia.com").status, 1);
   EXPECT_THAT(claiming("nic.example.com").text, HasSubstr("nothing to judge"));

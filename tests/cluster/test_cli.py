@@ -85,6 +85,9 @@ def test_check_and_explain_agree_with_admission(space, tmp_path, monkeypatch):
 
     space.create_workload("Deployment", "serve", pod_spec(image), replicas=1)
     until(lambda: "ReplicaFailure" in cudagate("explain", "deploy/serve", "-n", space.name, status=1))
+    until(
+        lambda: "Event: CudaIncompatible" in cudagate("explain", "deployments.apps/serve", "-n", space.name, status=1)
+    )
     assert "not found" in cudagate("explain", "absent", "-n", space.name, status=2)
 
     # Only the cluster's CudaImage can answer for a registry that is out of reach.
