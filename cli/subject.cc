@@ -48,8 +48,11 @@ void RestoreUserId(Json& spec_or_container) {
 // Admission tells only zero from the rest, and expects it as "0".
 void NormaliseGpus(Json& container, const webhook::Settings& settings, Json& tolerations) {
   for (const char* section : {"limits", "requests"}) {
-    for (const auto& [resource, quantity] : AsStringMap(At(container, "resources", section))) {
-      if (!settings.IsGpuResource(resource)) continue;
+    const Json quantities = At(container, "resources", section);
+    for (const auto& [resource, value] : quantities.items()) {
+      if (!quantities.is_object() || !settings.IsGpuResource(resource)) continue;
+      // The API server keeps a custom resource's numbers as they came.
+      const std::string quantity = value.is_number() ? Dump(value) : AsString(value);
       if (quantity.substr(0, quantity.find_first_of("eE")).find_first_of("123456789") == std::string::npos) {
         container["resources"][section][resource] = "0";
       } else {  // As the ExtendedResourceToleration admission plugin of managed clusters does.

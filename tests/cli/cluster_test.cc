@@ -27,6 +27,7 @@ class ClusterTest : public ProgramTest {
     const FakeApi api(
         {{"/api/v1/nodes", {{"items", nodes}}},
          {"/api/v1/pods", all_pods},
+         {"/api/v1/namespaces/default/events", {{"items", events}}},
          {"/apis/apps/v1/deployments", deployments},
          {"/api/v1/namespaces/default/pods", all_pods},
          {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}});
@@ -43,6 +44,7 @@ class ClusterTest : public ProgramTest {
   FakeRegistry registry{blobs, manifest};
   Json nodes = Json::parse(ReadFile(kSavedNodes).value())["nodes"];
   Json::array_t pods;
+  Json events;
   Json webhook = {{"name", "webhook"}};
 };
 
@@ -83,8 +85,13 @@ TEST_F(ClusterTest, ExplainJudgesAHeldPodWithoutWaitingForTheInspector) {
   Json& pod = AddPod("held", "", manifest);
   pod["status"] = {{"phase", "Pending"}};
   pod["spec"]["schedulingGates"][0]["name"] = "cudagate.io/inspect";
+  events = Json::parse(R"([
+      {"type": "Warning", "reason": "CudaUnchecked", "message": "later", "lastTimestamp": "2025-01-02T00:00:00Z"},
+      {"type": "Warning", "reason": "CudaUnchecked", "message": "sooner", "lastTimestamp": "2025-01-01T00:00:00Z"},
+      {"type": "Normal", "reason": "Pulled", "message": "routine"}])");
   const Json report = Json::parse(Ask({"explain", "held", "-o", "json"}).text);
-  EXPECT_THAT(AsStrings(report["state"]), ::testing::ElementsAre("Pending", HasSubstr("Held by cudagate")));
+  EXPECT_THAT(AsStrings(report["state"]),
+              ::testing::ElementsAre("Pending", HasSubstr("Held by cudagate"), "Event: CudaUnchecked: later"));
   EXPECT_EQ(report["workloads"][0]["admission"], "steered");
 }
 

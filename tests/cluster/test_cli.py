@@ -85,9 +85,6 @@ def test_check_and_explain_agree_with_admission(space, tmp_path, monkeypatch):
 
     space.create_workload("Deployment", "serve", pod_spec(image), replicas=1)
     until(lambda: "ReplicaFailure" in cudagate("explain", "deploy/serve", "-n", space.name, status=1))
-    until(
-        lambda: "Event: CudaIncompatible" in cudagate("explain", "deployments.apps/serve", "-n", space.name, status=1)
-    )
     assert "not found" in cudagate("explain", "absent", "-n", space.name, status=2)
 
     # Only the cluster's CudaImage can answer for a registry that is out of reach.
@@ -109,6 +106,32 @@ def test_explain_tells_why_a_pod_waits(space):
     space.create("greedy", pod_spec(image, gpus=9))
     assert 'Held by the gate "example.com/quota"' in cudagate("explain", "queued", "-n", space.name)
     until(lambda: "Insufficient nvidia.com/gpu" in cudagate("explain", "pod", "greedy", "-n", space.name))
+
+
+def test_explain_finds_the_templates_of_a_custom_kind(space):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    definition = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "trainings.example.com"},
+        "spec": {
+            "group": "example.com",
+            "scope": "Namespaced",
+            "names": {"kind": "Training", "plural": "trainings"},
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+    image = push_volta_torch("cli-custom:1")
+    roles = {role: {"template": {"spec": pod_spec(image, gpus)}} for role, gpus in {"head": 0, "worker": 1}.items()}
+    training = {"apiVersion": "example.com/v1", "kind": "Training", "metadata": {"name": "tune"}, "spec": roles}
+    space.apply(definition)
+    try:
+        run("kubectl", "wait", "--for=condition=Established", "crd/trainings.example.com")
+        until(lambda: attempt("kubectl", "-n", space.name, "create", "-f-", stdin=json.dumps(training)).returncode == 0)
+        (worker,) = report("explain", "trainings.example.com/tune", "-n", space.name, status=1)["workloads"]
+    finally:
+        run("kubectl", "delete", "crd", "trainings.example.com")
+    assert (worker["template"], worker["admission"]) == ("worker", "denied")
 
 
 def test_audit_finds_a_cpu_build_that_holds_a_gpu(space):
