@@ -1,8 +1,8 @@
 #include "cli/policy.h"
 
 #include "cli/output.h"
+#include "webhook/autoscaler_watch.h"
 #include "webhook/flags.h"
-#include "webhook/fleet.h"
 
 namespace cudagate::cli {
 namespace {
@@ -40,11 +40,7 @@ bool HasAutoscaler(const kube::Client& client, const Json::array_t& nodes) {
   webhook::Fleet fleet(defaults);
   for (const Json& node : nodes) fleet.Update(node);
   const auto note = [&](const Json& /*sign*/) { fleet.SetAutoscalerSign("/", true); };
-  for (const char* collection : {"/api/v1/configmaps?fieldSelector=metadata.name%3Dcluster-autoscaler-status",
-                                 "/apis/apiextensions.k8s.io/v1/"
-                                 "customresourcedefinitions?fieldSelector=metadata.name%3Dnodepools.karpenter.sh"}) {
-    client.List(collection, note).IgnoreError();
-  }
+  for (const char* collection : webhook::kAutoscalerSigns) client.List(collection, note).IgnoreError();
   return fleet.IsOpenEnded();
 }
 

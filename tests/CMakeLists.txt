@@ -50,4 +50,3 @@ target_link_libraries(daemon_tests PRIVATE cudagate_plugin cudagate_webhook)
 
 add_subdirectory(cli)
 add_subdirectory(fuzz)
-add_subdirectory(../bench ../bench)

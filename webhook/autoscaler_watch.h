@@ -8,6 +8,11 @@
 
 namespace cudagate::webhook {
 
+// Collections that are empty without one. Both show also where the provider runs the autoscaler outside the cluster.
+inline constexpr const char* kAutoscalerSigns[] = {
+    "/api/v1/configmaps?fieldSelector=metadata.name%3Dcluster-autoscaler-status",
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?fieldSelector=metadata.name%3Dnodepools.karpenter.sh"};
+
 class AutoscalerWatch {
  public:
   // `fleet` must outlive it.

@@ -36,11 +36,13 @@ TEST_F(DecisionTest, AFindingCanBeLoweredDroppedAndRaised) {
 }
 
 TEST_F(DecisionTest, AnAlternativeWhoseFaultIsForgivenMayRun) {
-  image = ImageOf({With(HopperTorch()).CudaBinary("/opt/conda/bin/solver", "11.0", "sm_70")}, {}, {"sh"});
+  image = ImageOf({With(HopperTorch()).CudaBinary("/opt/conda/bin/solver", "11.0", "sm_70")});
   AddNode("a100", "A100 470.82");
-  ASSERT_TRUE(Denied());
+  Json pod = PodWith("{}");
+  pod["spec"]["containers"][0]["command"] = {"bash"};
+  ASSERT_TRUE(DecideOn(pod).Denies());
   ASSERT_TRUE(settings.AddSeverity("no-kernel-image=warns").ok());
-  EXPECT_FALSE(Denied());
+ EXPECT_FALSE(DecideOn(pod).Denies());
 }
 
 TEST_F(DecisionTest, TheModeAnnotationCanBeForbidden) {

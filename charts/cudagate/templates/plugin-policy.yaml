@@ -21,8 +21,9 @@ spec:
         {{- range list "podCIDR" "podCIDRs" "providerID" "unschedulable" "configSource" "externalID" }}
         && object.spec.?{{ . }} == oldObject.spec.?{{ . }}
         {{- end }}
-        && object.spec.?taints.orValue([]) in [oldObject.spec.?taints.orValue([]), oldObject.spec.?taints.orValue([]).filter(
-        taint, !(taint.key in ["cudagate.io/startup", "startup-taint.cluster-autoscaler.kubernetes.io/cudagate"]))]
+        && (object.spec.?taints == oldObject.spec.?taints || object.spec.?taints.orValue([]) ==
+        oldObject.spec.?taints.orValue([]).filter(taint, taint.key != "cudagate.io/startup" &&
+        taint.key != "startup-taint.cluster-autoscaler.kubernetes.io/cudagate"))
         {{- range list "finalizers" "ownerReferences" }}
         && object.metadata.?{{ . }}.orValue([]) == oldObject.metadata.?{{ . }}.orValue([])
         {{- end }}
