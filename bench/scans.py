@@ -1,11 +1,13 @@
 """First scans of real images from a loopback registry, beside merely inflating them."""
 
+import contextlib
 import json
 import os
 import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -40,7 +42,7 @@ def split_evenly(prefix: Path, parts: int) -> list[list[str]]:
 
 
 def push(image: str, prefix: Path, layers: int) -> list[str]:
-    """Returns the URLs of its layers. The registry keeps it between runs."""
+    """Unless it is there already. Returns the URLs of its layers."""
     inspect = 'skopeo inspect --raw --tls-verify=false "docker://$1" 2>/dev/null || true'
     if not shell(inspect, image):
         with tempfile.TemporaryDirectory(dir=STORE) as scratch:
@@ -78,7 +80,10 @@ def unpack_and_dump(url: str, ours: float) -> None:
         unpack = seconds('curl -sf "$1" | tar -xz -C "$2"', url, scratch)
         dump_each = 'find "$1" -type f -name "*.so*" -exec "$2" --list-elf --list-ptx {} ";" >/dev/null 2>&1'
         dump = seconds(dump_each, scratch, CACHE / "cuobjdump-13" / "bin" / "cuobjdump")
-    row("`tar -xz`, then `cuobjdump`", f"{unpack:.0f} s + {dump:.0f} s: ours is {ours / (unpack + dump):.2f} of it")
+    row(
+        "The first image by `tar -xz`, then `cuobjdump`",
+        f"{unpack:.0f} s + {dump:.0f} s: ours is {ours / (unpack + dump):.2f} of it",
+    )
 
 
 def profile_size(image: str) -> None:
@@ -92,31 +97,46 @@ def profile_size(image: str) -> None:
     row("Its stored profile", f"{size:.0f} KiB", "under 64 KiB", size < 64)
 
 
+@contextlib.contextmanager
+def registry_on(directory: Path) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host = f"127.0.0.1:{free.getsockname()[1]}"
+    config = {"version": "0.1", "storage": {"filesystem": {"rootdirectory": str(directory)}}, "http": {"addr": host}}
+    (STORE / "registry.yml").write_text(json.dumps(config))
+    serve = ["docker-registry", "serve", str(STORE / "registry.yml")]
+    with subprocess.Popen(serve, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as registry:
+        try:
+            shell('curl -sf --retry 10 --retry-connrefused "http://$1/v2/"', host)
+            yield host
+        finally:
+            registry.terminate()
+
+
+def push_all(host: str) -> dict[str, list[str]]:
+    images = {"one": ("libtorch-2.10-whole", 1), "eight": ("libtorch-2.10-whole", 8), "many": ("torch-2.3", 1)}
+    return {name: push(f"{host}/{name}", CACHE / build, layers) for name, (build, layers) in images.items()}
+
+
 def measure(host: str) -> None:
-    one, eight, many = f"{host}/one", f"{host}/eight", f"{host}/many"
-    urls = push(one, CACHE / "libtorch-2.10-whole", 1)
-    stored = int(shell('curl -sf "$1" | wc -c', urls[0])) / 1e9
-    times = compare(f"libtorch 2.10 with CUDA 13, one gzip layer of {stored:.1f} GB", one, urls, 1.1)
-    memory_and_files(one)
-    unpack_and_dump(urls[0], times["ours"])
-    compare("The same in eight layers", eight, push(eight, CACHE / "libtorch-2.10-whole", 8), 0.7)
-    compare("The 9 GB torch 2.3.1 environment", many, push(many, CACHE / "torch-2.3", 1), 1.25)
-    profile_size(many)
+    urls = push_all(host)
+    stored = int(shell('curl -sf "$1" | wc -c', urls["one"][0])) / 1e9
+    times = compare(f"libtorch 2.10 with CUDA 13, one gzip layer of {stored:.1f} GB", f"{host}/one", urls["one"], 1.1)
+    memory_and_files(f"{host}/one")
+    compare("The same in eight layers", f"{host}/eight", urls["eight"], 0.7)
+    compare("The 9 GB torch 2.3.1 environment", f"{host}/many", urls["many"], 1.25)
+    profile_size(f"{host}/many")
+    unpack_and_dump(urls["one"][0], times["ours"])
 
 
 def main() -> None:
     STORE.mkdir(exist_ok=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        host = f"127.0.0.1:{free.getsockname()[1]}"
-    config = {"version": "0.1", "storage": {"filesystem": {"rootdirectory": "registry"}}, "http": {"addr": host}}
-    (STORE / "registry.yml").write_text(json.dumps(config))
-    serve = ["docker-registry", "serve", "registry.yml"]
-    with subprocess.Popen(serve, cwd=STORE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as registry:
-        try:
-            shell('curl -sf --retry 10 --retry-connrefused "http://$1/v2/"', host)
+    with registry_on(STORE / "registry") as host:
+        push_all(host)
+    # From memory, so that neither side waits for a disk.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        shell('cp -r "$1/." "$2"', STORE / "registry", memory)
+        with registry_on(Path(memory)) as host:
             measure(host)
-        finally:
-            registry.terminate()
 
 
 if __name__ == "__main__":

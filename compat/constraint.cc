@@ -47,7 +47,7 @@ std::optional<Constraint> Constraint::Parse(string_view text) {
     if (!version || (!comparison && !terms.empty())) return std::nullopt;
     terms.push_back({comparison.value_or(wildcard ? Comparison::kEqual : Comparison::kAtLeast), *version});
   }
-  if (terms.empty()) return std::nullopt;
+  if (terms.empty() || terms.size() > kMostTerms) return std::nullopt;
   return Constraint(std::move(terms));
 }
 

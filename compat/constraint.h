@@ -23,6 +23,9 @@ class Constraint {
     bool operator==(const Term&) const = default;
   };
 
+  // Each term adds values at which unknown facts are tried.
+  static constexpr size_t kMostTerms = 8;
+
   // A bare version means "at least", and "12.x" or "12.*" means "=12".
   static std::optional<Constraint> Parse(string_view text);
 

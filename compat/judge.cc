@@ -3,6 +3,9 @@
 namespace cudagate::compat {
 namespace {
 
+// Far more than there will be GPUs that the table lacks. Each multiplies the hosts to be tried.
+constexpr size_t kMostLandmarks = 32;
+
 Landmarks LandmarksOf(const Requests& requests, const std::map<std::string, Workload>& workloads) {
   Landmarks landmarks;
   if (requests.driver) landmarks.drivers = requests.driver->Edges();
@@ -15,13 +18,26 @@ Landmarks LandmarksOf(const Requests& requests, const std::map<std::string, Work
           for (const Target& target : file.targets) {
             // Code for a GPU that is newer than the table shows that there is one.
             const Version capability = CapabilityOfSm(target.sm);
-            if (FindArchitecture(capability) == nullptr) AppendNew(landmarks.capabilities, capability);
+            if (FindArchitecture(capability) == nullptr && landmarks.capabilities.size() < kMostLandmarks)
+              AppendNew(landmarks.capabilities, capability);
           }
         }
       }
     }
   }
   return landmarks;
+}
+
+// Enough of the plausible hosts to tell whether all fail. Without a libcuda in the image, another runtime or brand can
+// only add faults to those under CDI on a data-centre GPU, and there are 45 times as many hosts with them.
+std::vector<Host> DecisiveHosts(const Workload& workload, Node node, Gpu gpu, const Landmarks& landmarks) {
+  const auto uses_the_hosts = [](const Component& component) { return component.libcuda.ExpectsOnlyTheHosts(); };
+  if (workload.libcuda.ExpectsOnlyTheHosts() && std::ranges::all_of(workload.components, uses_the_hosts)) {
+    node.runtime = node.runtime.value_or(Runtime::kCdi);
+    node.toolkit = node.toolkit.value_or(Version(1, 20));
+    if (node.runtime != Runtime::kLegacy) gpu.brand = gpu.brand.value_or(Brand::kNvidia);
+  }
+  return PlausibleHosts(node, gpu, landmarks);
 }
 
 }  // namespace
@@ -62,11 +78,9 @@ std::vector<const Workload*> Judge::WorkloadsFor(const Node& node) const {
 }
 
 bool Judge::GpuFails(const Node& node, const Gpu& gpu) const {
-  const std::vector<Host> hosts = PlausibleHosts(node, gpu, landmarks_);
   return std::ranges::all_of(WorkloadsFor(node), [&](const Workload* workload) {
-    return std::ranges::all_of(hosts, [&](const Host& host) {
-      return std::ranges::any_of(FaultsOn(*workload, container_.requests, host), &Sighting::fatal);
-    });
+    return std::ranges::all_of(DecisiveHosts(*workload, node, gpu, landmarks_),
+                               [&](const Host& host) { return FailsOn(*workload, container_.requests, host); });
   });
 }
 

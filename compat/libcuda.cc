@@ -133,6 +133,11 @@ void LibcudaSearch::FindAtStartUp(const Start& start) {
   }
 }
 
+bool LibcudaSearch::ExpectsOnlyTheHosts() const {
+  return !compat_ && !cached_ && !configured_ && !probed_ && switchable_.empty() &&
+         std::ranges::none_of(path_end_, [](const PathEnd& end) { return end.library.has_value(); });
+}
+
 LibcudaSearch LibcudaSearch::ThroughBash() const {
   LibcudaSearch search = *this;
   search.through_bash_ = true;

@@ -39,6 +39,9 @@ class LibcudaSearch {
   // Holds at least one expected choice.
   std::vector<LibcudaChoice> ChoicesOn(const Host& host) const;
 
+  // Whether the image has no libcuda that could be loaded, whatever the runtime and the brand.
+  bool ExpectsOnlyTheHosts() const;
+
   // The search if NGC's start-up script had run.
   LibcudaSearch ThroughBash() const;
 

@@ -187,6 +187,23 @@ Sightings CudaRequestFaults(const Workload& workload, const Constraint& request,
   return sightings;
 }
 
+// Those of the pod's annotations and the image's NVIDIA_REQUIRE_*.
+Sightings DemandFaults(const Workload& workload, const Requests& requests, const Host& host) {
+  Sightings sightings;
+  if (requests.cuda) sightings = CudaRequestFaults(workload, *requests.cuda, host);
+  if (requests.driver && !requests.driver->Allows(host.driver)) sightings.push_back({{Reason::kDriverRequest}, true});
+  if (requests.capability && !requests.capability->Allows(host.capability)) {
+    sightings.push_back({{Reason::kCapabilityRequest}, true});
+  }
+  for (const Requirement& requirement : workload.requirements) {
+    if (host.runtime != Runtime::kLegacy || requirement.MetBy(host)) continue;
+    sightings.push_back({{.reason = Reason::kRequirement, .requirement = &requirement},
+                         !workload.requirements_in_doubt,
+                         workload.requirements_in_doubt ? "unless a ConfigMap or Secret switches the check off" : ""});
+  }
+  return sightings;
+}
+
 }  // namespace
 
 std::string_view Fault::Code() const {
@@ -253,19 +270,25 @@ Sightings CodeFaults(const Workload& workload, const Component& component, const
 
 Sightings FaultsOn(const Workload& workload, const Requests& requests, const Host& host) {
   Sightings sightings = MainCodeFaults(workload, host);
-  if (requests.cuda) AppendSightings(CudaRequestFaults(workload, *requests.cuda, host), sightings);
-  if (requests.driver && !requests.driver->Allows(host.driver)) sightings.push_back({{Reason::kDriverRequest}, true});
-  if (requests.capability && !requests.capability->Allows(host.capability)) {
-    sightings.push_back({{Reason::kCapabilityRequest}, true});
-  }
-  for (const Requirement& requirement : workload.requirements) {
-    if (host.runtime != Runtime::kLegacy || requirement.MetBy(host)) continue;
-    sightings.push_back({{.reason = Reason::kRequirement, .requirement = &requirement},
-                         !workload.requirements_in_doubt,
-                         workload.requirements_in_doubt ? "unless a ConfigMap or Secret switches the check off" : ""});
-  }
+  AppendSightings(DemandFaults(workload, requests, host), sightings);
   ApplySeverities(workload.severities, sightings);
   return sightings;
+}
+
+bool FailsOn(const Workload& workload, const Requests& requests, const Host& host) {
+  const auto raises = [](const auto& entry) { return entry.second == Severity::kFails; };
+  if (std::ranges::any_of(workload.severities, raises)) return AnyFatal(FaultsOn(workload, requests, host));
+  // Only the main code can be fatal, and an image may hold hundreds of extensions.
+  bool main_code_fails = false;
+  for (const Component& component : workload.components) {
+    if (component.role != Component::Role::kMain) continue;
+    main_code_fails = AnyFatal(ComponentFaults(workload, component, host));
+    if (!main_code_fails) break;
+  }
+  if (main_code_fails) return true;
+  Sightings demands = DemandFaults(workload, requests, host);
+  Lower(workload.severities, demands);
+  return AnyFatal(demands);
 }
 
 }  // namespace cudagate::compat

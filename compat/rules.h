@@ -60,6 +60,9 @@ void ApplySeverities(const Severities& severities, std::vector<Sighting>& sighti
 
 std::vector<Sighting> FaultsOn(const Workload& workload, const Requests& requests, const Host& host);
 
+// Whether one of them is fatal, found faster.
+bool FailsOn(const Workload& workload, const Requests& requests, const Host& host);
+
 // The faults of a component's own code, given the driver that it gets.
 std::vector<Sighting> CodeFaults(const Workload& workload, const Component& component, const Host& host,
                                  const DriverState& driver);

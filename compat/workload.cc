@@ -92,8 +92,12 @@ void ApplyDeclaredTorch(const TorchName& name, Workload& workload) {
 void ReadRequirements(const Environment& environment, Workload& workload) {
   if (IsOneOf(environment.Get("NVIDIA_DISABLE_REQUIRE"), {"1", "t", "T", "true", "True", "TRUE"})) return;
   workload.requirements_in_doubt = environment.IsInDoubt("NVIDIA_DISABLE_REQUIRE");
+  // NVIDIA's own take about 3 kB. One that is left out rejects nothing, and each is evaluated for thousands of hosts.
+  size_t room = size_t{16} << 10;
   for (const auto& [name, value] : environment.variables()) {
-    if (absl::StartsWith(name, "NVIDIA_REQUIRE_") && !absl::StartsWith(name, "NVIDIA_REQUIRE_JETPACK")) {
+    if (absl::StartsWith(name, "NVIDIA_REQUIRE_") && !absl::StartsWith(name, "NVIDIA_REQUIRE_JETPACK") &&
+        name.size() + value.size() <= room) {
+      room -= name.size() + value.size();
       workload.requirements.emplace_back(name, value);
     }
   }

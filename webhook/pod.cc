@@ -6,6 +6,9 @@
 namespace cudagate::webhook {
 namespace {
 
+// Each costs a registry's answer and a judge.
+constexpr size_t kMostJudgedContainers = 32;
+
 bool ClaimsGpu(const Json& container, const Json& pod_spec, const ClaimTest& brings_gpu) {
   for (const Json& use : ArrayAt(container, "resources", "claims")) {
     for (const Json& claim : ArrayAt(pod_spec, "resourceClaims")) {
@@ -87,7 +90,7 @@ void AddContainers(const Json& object, const Settings& settings, const ClaimTest
     });
     const bool by_annotation = own.ConstrainNode() && (named || !pod.gets_gpu);
     if ((!gets_gpu && !by_annotation) || own.mode == compat::Mode::kOff) continue;
-    if (settings.IsExemptImage(StringAt(*container, "image"))) {
+    if (settings.IsExemptImage(StringAt(*container, "image")) || pod.containers.size() == kMostJudgedContainers) {
       // It may be the one that the annotations are meant for.
       if (pod.any_container_suffices) {
         pod.containers.clear();

@@ -21,6 +21,8 @@ TEST(Properties, ConstraintsRoundTrip) {
     ASSERT_EQ(again, parsed) << text;
     ASSERT_EQ(again.ToString(), parsed.ToString()) << text;
   }
+  EXPECT_TRUE(compat::Constraint::Parse(absl::StrJoin(Strings(8, "!=1"), ",")));
+  EXPECT_FALSE(compat::Constraint::Parse(absl::StrJoin(Strings(9, "!=1"), ",")));
 }
 
 ImagePointer RandomImage(Random& random) {
@@ -68,6 +70,33 @@ Container RandomContainer(Random& random) {
                                                                    {"driver", ">=535.100,<535.200"},
                                                                    {"compute-capability", "=8.6"}});
   return Annotated(key, range, {.command = {random.From({"python", "bash"})}, .env = {{name, value}}});
+}
+
+TEST(Properties, TheShortcutsToAFailureAgreeWithTryingEveryFaultOnEveryHost) {
+  Random random(3);
+  int failures = 0;
+  for (int round = 0; round < 400; ++round) {
+    const ImagePointer image = RandomImage(random);
+    Container container = RandomContainer(random);
+    if (random.OneIn(2))
+      container.severities[random.From(std::span(compat::kFindingCodes))] =
+          static_cast<compat::Severity>(random.Below(3));
+    Node node = RandomNode(random);
+    if (random.OneIn(2)) node.runtime.reset();
+    if (random.OneIn(2)) node.toolkit.reset();
+    if (random.OneIn(2)) node.gpus.front().brand.reset();
+    if (random.OneIn(4)) node.driver.reset();
+    const compat::Judge judge(compat::ImageVariants::Of(image), container);
+    compat::Workload workload = compat::FindWorkload(image, container, "amd64");
+    workload.severities = container.severities;
+    const bool all_fail = std::ranges::all_of(
+        compat::PlausibleHosts(node, node.gpus.front(), judge.landmarks()), [&](const compat::Host& host) {
+          return std::ranges::any_of(compat::FaultsOn(workload, container.requests, host), &compat::Sighting::fatal);
+        });
+    ASSERT_EQ(judge.Fails(node), all_fail) << "round " << round;
+    failures += all_fail ? 1 : 0;
+  }
+  EXPECT_GT(failures, 50);
 }
 
 TEST(Properties, ForgettingAFactNeverTurnsAnAdmittedPodIntoARejectedOne) {

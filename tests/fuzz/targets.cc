@@ -150,7 +150,11 @@ Strings ReviewSeeds() {
         "env": [{"name": "LD_LIBRARY_PATH", "value": "$ORIGIN:/a"}], "volumeMounts": [{"mountPath": "/opt"}],
         "securityContext": {"runAsUser": 1}, "resources": {"limits": {"nvidia.com/gpu": "1"}, "claims": [{"name": "c"}]}}]}})json";
   const std::string head = R"({"request": {"uid": "1", "namespace": "n", "dryRun": false, "object": )";
-  return {absl::StrCat(head, pod, "}}"), absl::StrCat(head, R"({"kind": "Job", "spec": {"template": )", pod, "}}}}")};
+  // It fails on most hypothetical nodes, so that each is tried at every plausible value.
+  const char* bare =
+      R"({"metadata": {"annotations": {"cudagate.io/cuda": "11.2"}}, "spec": {"containers": [{"name": "a"}]}})";
+  return {absl::StrCat(head, pod, "}}"), absl::StrCat(head, bare, "}}"),
+          absl::StrCat(head, R"({"kind": "Job", "spec": {"template": )", pod, "}}}}")};
 }
 
 }  // namespace

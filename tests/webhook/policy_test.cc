@@ -42,7 +42,7 @@ TEST_F(DecisionTest, AnAlternativeWhoseFaultIsForgivenMayRun) {
   pod["spec"]["containers"][0]["command"] = {"bash"};
   ASSERT_TRUE(DecideOn(pod).Denies());
   ASSERT_TRUE(settings.AddSeverity("no-kernel-image=warns").ok());
- EXPECT_FALSE(DecideOn(pod).Denies());
+  EXPECT_FALSE(DecideOn(pod).Denies());
 }
 
 TEST_F(DecisionTest, TheModeAnnotationCanBeForbidden) {
