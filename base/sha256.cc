@@ -7,7 +7,9 @@
 namespace cudagate {
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr);
+  // EVP_sha256() would have OpenSSL look the algorithm up, under a lock, for every digest.
+  static const EVP_MD* const kAlgorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  EVP_DigestInit_ex(context_.get(), kAlgorithm, nullptr);
 }
 
 void Sha256::Add(string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }

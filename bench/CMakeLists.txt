@@ -1,3 +1,5 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(empty-webhook EXCLUDE_FROM_ALL empty_webhook.cc)
 target_link_libraries(empty-webhook PRIVATE cudagate_serve)
-set_target_properties(empty-webhook PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_executable(paced-load EXCLUDE_FROM_ALL paced_load.cc)
+target_link_libraries(paced-load PRIVATE cudagate_http cudagate_serve)

@@ -27,8 +27,9 @@ from harness import (
     set_gpu,
     until,
 )
-from load import ADDRESS, in_parallel, post, wrk
+from load import ADDRESS, highest_rate, in_parallel, p99_ms, post
 from objects import Object
+from registries import FaultyRegistry
 from report import in_turns, row
 
 API, OURS, EMPTY = 443, 8443, 8444
@@ -46,12 +47,6 @@ def peak_mib(component: str) -> float:
     return int((process_of(component) / "status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
-def registry_requests() -> list[str]:
-    """Ours, from the registry's access log."""
-    lines = (SANDBOX / "log" / "registry").read_text().splitlines()
-    return [line.split('"')[1] for line in lines if line.endswith('"') and '"cudagate/' in line[-30:]]
-
-
 def plugin_at_rest() -> None:
     def cpu_ms() -> float:
         return sum(int(path.read_text().split()[0]) for path in process_of("plugin").glob("task/*/schedstat")) / 1e6
@@ -67,21 +62,21 @@ def plugin_at_rest() -> None:
     row("The plugin", result, "under 32 MiB, and idle", peak < 32 and quiet and used < 300)
 
 
-def new_top_layer() -> None:
+def new_top_layer(registry: FaultyRegistry) -> None:
     def read(image: str) -> None:
         name = post(API, PODS, objects.pod(image, ["python"]))["metadata"]["name"]
         until(lambda: "schedulingGates" not in get("pod", name)["spec"])
 
     base, layout = push_cuda12_torch("layered:1"), f"{SANDBOX}/layered:image"
-    read(base)
+    read(registry.serving(base, None))
     run("kubectl", "-n", "cudagate", "delete", "pod", own_pods("inspector")[0]["metadata"]["name"])
     run("skopeo", "copy", "--src-tls-verify=false", f"docker://{base}", f"oci:{layout}")
     run("umoci", "insert", "--image", layout, __file__, "/app/train.py")
     run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{layout}", f"docker://{REGISTRY}/layered:2")
     await_ready()
-    earlier = len(registry_requests())
-    read(f"{REGISTRY}/layered:2")
-    blobs = {line for line in registry_requests()[earlier:] if line.startswith("GET /v2/layered/blobs/")}
+    registry.requests.clear()
+    read(registry.serving(f"{REGISTRY}/layered:2", None))
+    blobs = {request["path"] for request in registry.blob_requests("layered")}  # The config is one.
     row(
         "A new top layer, in a new inspector pod",
         f"{len(blobs) - 1} of 3 layers read",
@@ -90,19 +85,17 @@ def new_top_layer() -> None:
     )
 
 
-def burst() -> None:
-    image = push_cuda12_torch("burst:1")
-    scans, earlier = metric("inspector", "cudagate_scan_duration_seconds_count"), len(registry_requests())
-    # A real scan outlasts the creates. This one is as slow, since its registry stands still meanwhile.
-    registry = int((SANDBOX / "registry.pid").read_text())
-    post(API, f"{PODS}?dryRun=All", objects.pod(image, ["python"]))
-    os.kill(registry, signal.SIGSTOP)
+def burst(registry: FaultyRegistry) -> None:
+    # A real scan outlasts the creates. This one does because its layers are kept back.
+    image = registry.serving(push_cuda12_torch("burst:1"), "hang")
+    scans = metric("inspector", "cudagate_scan_duration_seconds_count")
+    registry.requests.clear()
     in_parallel(lambda _: post(API, PODS, objects.pod(image, ["python"])), range(1000), 50)
     until(lambda: metric("inspector", "cudagate_held_pods") == 1000)
-    os.kill(registry, signal.SIGCONT)
+    registry.serving(image, None)
     began = time.monotonic()
     until(lambda: metric("inspector", "cudagate_held_pods") == 0)
-    took, requests = time.monotonic() - began, len(registry_requests()) - earlier
+    took, requests = time.monotonic() - began, len(registry.requests)
     scans = metric("inspector", "cudagate_scan_duration_seconds_count") - scans
     steered = sum(
         "affinity" in pod["spec"] for pod in get("pods")["items"] if pod["spec"]["containers"][0]["image"] == image
@@ -159,7 +152,7 @@ def direct(reviews: dict[str, Object], nodes: str) -> float:
     """Returns the lowest ratio."""
     ratios = []
     for path, review in reviews.items():
-        rates = in_turns(5, {str(port): partial(rate_of, port, path, review, 8, 2) for port in (OURS, EMPTY)})
+        rates = in_turns(5, {str(port): partial(highest_rate, port, path, review) for port in (OURS, EMPTY)})
         ours, empty = rates[str(OURS)], rates[str(EMPTY)]
         ratios.append(ours / empty)
         row(
@@ -171,20 +164,11 @@ def direct(reviews: dict[str, Object], nodes: str) -> float:
     return min(ratios)
 
 
-def rate_of(port: int, path: str, body: Object, clients: int, seconds: int) -> float:
-    return float(wrk(port, path, body, clients, seconds).rate)
-
-
 def latency(review: Object) -> None:
-    pause_ms = 4
-    clients = round(wrk(EMPTY, "/mutate", review, 8).rate / 2 * (pause_ms + 0.5) / 1000)
-    ours, empty = (wrk(port, "/mutate", review, clients, 10, pause_ms) for port in (OURS, EMPTY))
-    row(
-        f"Its p99 at {ours.rate:,.0f}/s",
-        f"{ours.p99_ms:.2f} ms against {empty.p99_ms:.2f} ms",
-        "under 1 ms",
-        ours.p99_ms < 1,
-    )
+    rate = round(highest_rate(EMPTY, "/mutate", review) / 2)
+    p99 = in_turns(5, {str(port): partial(p99_ms, port, "/mutate", review, rate) for port in (OURS, EMPTY)})
+    ours, empty = p99[str(OURS)], p99[str(EMPTY)]
+    row(f"Its p99 at {rate:,}/s", f"{ours:.2f} ms against {empty:.2f} ms", "under 1 ms", ours < 1)
 
 
 def never_seen_pods(review: Object) -> None:
@@ -195,7 +179,7 @@ def never_seen_pods(review: Object) -> None:
             spec["containers"][0]["args"].append("--seed=UNIQUE")
         else:
             spec["tolerations"].append({"key": "UNIQUE"})
-        row(f"Pods that each differ in {what}", f"{wrk(OURS, '/mutate', unique, 2).rate:,.0f}/s")
+        row(f"Pods that each differ in {what}", f"{highest_rate(OURS, '/mutate', unique, 2):,.0f}/s")
 
 
 def through_the_api_server(pod: Object) -> None:
@@ -210,7 +194,7 @@ def through_the_api_server(pod: Object) -> None:
         for kind, config in configs.items():
             patch = [{"op": "replace", "path": "/webhooks/0/clientConfig", "value": config}]
             run("kubectl", "patch", kind, "cudagate-webhook", "--type=json", "-p", json.dumps(patch))
-        return rate_of(API, f"{PODS}?dryRun=All", body, 50, 4)
+        return highest_rate(API, f"{PODS}?dryRun=All", body, 50, 3)
 
     steered = pod | {"spec": pod["spec"] | {"affinity": post(API, f"{PODS}?dryRun=All", pod)["spec"]["affinity"]}}
     for work, body in [
@@ -226,14 +210,20 @@ def through_the_api_server(pod: Object) -> None:
         )
 
 
+def end_controllers() -> None:
+    """They would take the two cores over 5,000 nodes that they can do nothing for."""
+    for name in ["controller-manager", "scheduler"]:
+        os.kill(int((SANDBOX / f"{name}.pid").read_text()), signal.SIGTERM)
+
+
 def measure() -> None:
     plugin_at_rest()
-    new_top_layer()
-    # They would take the two cores over 5,000 nodes that they can do nothing for.
-    for name in ["controller-manager", "scheduler"]:
-        os.kill(int((SANDBOX / f"{name}.pid").read_text()), signal.SIGSTOP)
+    with FaultyRegistry() as registry:
+        new_top_layer(registry)
+    end_controllers()
     add_nodes(range(50))
-    burst()
+    with FaultyRegistry() as registry:
+        burst(registry)
     images = known_images(1000)
     pod = objects.pod(images[0], ["/bin/python"])
     through_the_api_server(pod)

@@ -3,14 +3,12 @@
 import http.client
 import json
 import re
-import subprocess
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
-from harness import SANDBOX, unverified
+from harness import BUILD, SANDBOX, run, unverified
 from objects import Object
 
 ADDRESS = "10.96.0.1"
@@ -36,18 +34,20 @@ def in_parallel(work: Callable[[int], object], numbers: Iterable[int], clients: 
         list(pool.map(work, numbers))
 
 
-class Load(NamedTuple):
-    rate: float
-    p99_ms: float
-
-
-def wrk(port: int, path: str, body: Object, clients: int, seconds: int = 3, pause_ms: int = 0) -> Load:
-    """Each request has a number of its own in place of UNIQUE, if the body has that word."""
+def body_file(body: Object) -> str:
     (SANDBOX / "body.json").write_text(json.dumps(body, separators=(",", ":")))
-    argv = ["wrk", "-t1", f"-c{clients}", f"-d{seconds}s", "-s", str(Path(__file__).with_name("post.lua"))]
-    argv += [f"https://{ADDRESS}:{port}{path}", "--", str(SANDBOX / "body.json"), TOKEN, str(pause_ms)]
-    output = subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True).stdout
-    figures = re.search(r"^rate (\S+) p99 (\S+) errors 0$", output, re.MULTILINE)
-    if not figures:
+    return str(SANDBOX / "body.json")
+
+
+def highest_rate(port: int, path: str, body: Object, clients: int = 8, seconds: int = 2) -> float:
+    """Each request has a number of its own in place of UNIQUE, if the body has that word."""
+    flags = ["-t1", f"-c{clients}", f"-d{seconds}s", "-s", Path(__file__).with_name("post.lua")]
+    output = run("wrk", *flags, f"https://{ADDRESS}:{port}{path}", "--", body_file(body), TOKEN)
+    figure = re.search(r"^rate (\S+) errors 0$", output, re.MULTILINE)
+    if not figure:
         raise RuntimeError(output)
-    return Load(float(figures[1]), float(figures[2]))
+    return float(figure[1])
+
+
+def p99_ms(port: int, path: str, body: Object, rate: int) -> float:
+    return float(run(BUILD / "bench" / "paced-load", f"https://{ADDRESS}:{port}{path}", body_file(body), rate, 2))

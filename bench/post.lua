@@ -1,23 +1,21 @@
--- For wrk. Arguments: the file with the body, a bearer token, and each client's mean pause in milliseconds.
+-- For wrk. Arguments: the file with the body, and a bearer token.
 function init(arguments)
   wrk.method = "POST"
   wrk.body = io.open(arguments[1]):read("*a")
   wrk.headers["Content-Type"] = "application/json"
   wrk.headers["Authorization"] = "Bearer " .. arguments[2]
-  local pause, number = tonumber(arguments[3]), os.time() * 1000
-  if pause > 0 then
-    delay = function() return math.random(1, 2 * pause - 1) end
-  end
-  if wrk.body:find("UNIQUE") then
-    request = function()
-      number = number + 1
-      return wrk.format(nil, nil, nil, (wrk.body:gsub("UNIQUE", number)))
-    end
+  local number, fixed = 0, wrk.format()
+  local varies = wrk.body:find("UNIQUE")
+  request = function()
+    number = number + 1
+    return varies and wrk.format(nil, nil, nil, (wrk.body:gsub("UNIQUE", number))) or fixed
   end
 end
 
-function done(summary, latency)
+function request() end -- wrk calls it for every request only if it exists at the start.
+
+function done(summary)
   local errors = summary.errors
-  print(string.format("rate %f p99 %f errors %d", summary.requests / summary.duration * 1e6,
-    latency:percentile(99) / 1000, errors.connect + errors.read + errors.write + errors.status + errors.timeout))
+  print(string.format("rate %f errors %d", summary.requests / summary.duration * 1e6,
+    errors.connect + errors.read + errors.write + errors.status + errors.timeout))
 end

@@ -58,7 +58,7 @@ def push(image: str, prefix: Path, layers: int) -> list[str]:
 
 def compare(work: str, image: str, urls: list[str], most: float) -> dict[str, float]:
     times = in_turns(
-        5,
+        3,
         {
             "ours": partial(seconds, '"$1" inspect "$2" >/dev/null', CUDAGATE, image),
             "floor": partial(seconds, 'for url; do curl -sf "$url" | igzip -dc >/dev/null; done', *urls),

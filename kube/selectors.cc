@@ -1,23 +1,27 @@
 #include "kube/selectors.h"
 
 namespace cudagate::kube {
+namespace {
 
-Labels::Labels(const StringMap& labels) : starts_{0} {
-  starts_.reserve(labels.size() + 1);
+size_t HashOfKey(string_view key) { return std::hash<std::string_view>()({key.data(), key.size()}); }
+
+}  // namespace
+
+Labels::Labels(const StringMap& labels) {
+  places_.reserve(labels.size());
   for (const auto& [key, value] : labels) {
-    absl::StrAppend(&text_, key, "=", value);
-    starts_.push_back(text_.size());
+    places_.push_back({HashOfKey(key), static_cast<uint32_t>(values_.size()), static_cast<uint32_t>(value.size())});
+    values_ += value;
   }
-  text_.shrink_to_fit();
+  values_.shrink_to_fit();
+  std::ranges::sort(places_, {}, &Place::key_hash);
 }
 
 std::optional<string_view> Labels::Find(string_view key) const {
-  for (size_t i = 1; i < starts_.size(); ++i) {
-    const string_view label = string_view(text_).substr(starts_[i - 1], starts_[i] - starts_[i - 1]);
-    if (label.size() > key.size() && label[key.size()] == '=' && absl::StartsWith(label, key))
-      return label.substr(key.size() + 1);
-  }
-  return std::nullopt;
+  const size_t hash = HashOfKey(key);
+  const auto found = std::ranges::lower_bound(places_, hash, {}, &Place::key_hash);
+  if (found == places_.end() || found->key_hash != hash) return std::nullopt;
+  return string_view(values_).substr(found->start, found->size);
 }
 
 Expression Expression::Parse(const Json& expression) {
@@ -25,7 +29,9 @@ Expression Expression::Parse(const Json& expression) {
 }
 
 Json Expression::ToJson() const {
-  Json expression = {{"key", key}, {"operator", op}};
+  Json expression;
+  expression["key"] = key;
+  expression["operator"] = op;
   if (!values.empty()) expression["values"] = values;
   return expression;
 }

@@ -9,7 +9,7 @@
 
 namespace cudagate::kube {
 
-// A node's labels in one string, which takes a fifth of a map's memory.
+// A node's labels, in an eighth of a map's memory: keys are long, and are kept only as 64-bit hashes.
 class Labels {
  public:
   Labels() = default;
@@ -19,8 +19,16 @@ class Labels {
   bool operator==(const Labels&) const = default;
 
  private:
-  std::string text_;              // "KEY=VALUE" in order of key, end to end.
-  std::vector<uint32_t> starts_;  // Of each, and then the end.
+  struct Place {
+    size_t key_hash;
+    uint32_t start;
+    uint32_t size;
+
+    bool operator==(const Place&) const = default;
+  };
+
+  std::string values_;
+  std::vector<Place> places_;  // In order of hash.
 };
 
 struct Expression {

@@ -1,5 +1,7 @@
 #include "serve/lifecycle.h"
 
+#include <malloc.h>
+
 #include <csignal>
 
 #include "serve/log.h"
@@ -17,6 +19,8 @@ sigset_t SignalSet(std::initializer_list<int> numbers) {
 }  // namespace
 
 int RunDaemon(int (*run)(int, char**), int argc, char** argv) {
+  // glibc would make eight heaps for each of the node's cores, and each keeps what was freed in it.
+  mallopt(M_ARENA_MAX, 2);
   const sigset_t blocked = SignalSet({SIGTERM, SIGINT, SIGPIPE});
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   try {

@@ -16,17 +16,25 @@ bool AnyOpen(const ImageStates& images) { return std::ranges::any_of(images, &Im
 
 Json::array_t CreationPatch(const Json& pod, const Steering& steering, bool hold) {
   Json::array_t patch;
+  // Without initializer lists, which would copy the value several times.
+  const auto set = [&patch](const char* path, Json value) {
+    Json& operation = patch.emplace_back();
+    operation["op"] = "add";
+    operation["path"] = path;
+    operation["value"] = std::move(value);
+  };
   const Json& spec = At(pod, "spec");
   if (hold) {
     Json::array_t gates = ArrayAt(spec, "schedulingGates");
     gates.push_back({{"name", kGateName}});
-    patch.push_back({{"op", "add"}, {"path", "/spec/schedulingGates"}, {"value", gates}});
+    set("/spec/schedulingGates", std::move(gates));
   }
   const Json::array_t& terms = AsArray(kube::RequiredTerms(spec));
-  if (const Json::array_t steered = SteeredTerms(terms, steering); steered != terms) {
+  if (Json::array_t steered = SteeredTerms(terms, steering); steered != terms) {
     Json affinity = At(spec, "affinity");
-    affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] = steered;
-    patch.push_back({{"op", "add"}, {"path", "/spec/affinity"}, {"value", affinity}});
+    affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
+        std::move(steered);
+    set("/spec/affinity", std::move(affinity));
   }
   return patch;
 }

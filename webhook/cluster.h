@@ -44,7 +44,7 @@ class Cluster {
   Fleet fleet_;
   Catalog catalog_;
   Claims claims_;
-  JudgeCache judges_{200, absl::Minutes(10)};
+  JudgeCache judges_{100, absl::Minutes(10)};
   // Short-lived, since nodes that have left stop counting without any event.
   Cache<std::shared_ptr<const Decision>> decisions_{4000, absl::Minutes(5)};
   mutable std::mutex mutex_;  // Guards namespace_modes_.

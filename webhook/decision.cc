@@ -20,8 +20,8 @@ Candidates CandidatesOf(const Pod& pod, const Fleet& fleet, absl::Time now) {
 
 // The candidates that messages speak of, and whether any candidate at all is left for the pod.
 struct Survey {
-  std::vector<compat::NodeGroup> groups;
-  std::vector<compat::NodeGroup> fitting;
+  PodJudge::Groups groups;
+  PodJudge::Groups fitting;
   bool all_fail = false;
 };
 
@@ -31,8 +31,8 @@ Survey SurveyOf(const Pod& pod, const Candidates& candidates, const PodJudge& ju
     const bool fails = judge.Fails(node_class.key, node_class.node);
     survey.all_fail &= fails;
     if (!mentioned) return;
-    survey.groups.push_back({node_class.node, count, std::move(name)});
-    if (!fails) survey.fitting.push_back(survey.groups.back());
+    survey.groups.Add(node_class.key, {node_class.node, count, std::move(name)});
+    if (!fails) survey.fitting.Add(node_class.key, survey.groups.list.back());
   };
   const bool any_present = std::ranges::any_of(candidates.groups, &Candidates::Group::present);
   for (const auto& [node_class, present] : candidates.groups) {
@@ -81,14 +81,14 @@ Decision Decide(const Pod& pod, compat::Mode mode, const PodJudge& judge, const 
     decision.warnings.insert(decision.warnings.end(), more.begin(), more.end());
   };
   if (enforced && pod.node_name.empty() && !pod.containers.empty()) decision.steering = SteeringFor(pod, judge, fleet);
-  if (!decision.steering.empty() && !fitting.empty() && fitting.size() < groups.size()) {
+  if (!decision.steering.empty() && !fitting.list.empty() && fitting.list.size() < groups.list.size()) {
     decision.steering_cause = JoinLines(lines.fatal);
     warn(judge.Explain(fitting).other);
   } else {
     warn(lines.fatal);
     warn(lines.other);
   }
-  if (enforced && pod.needs_profiled_node && pod.node_name.empty() && groups.empty() && !fleet.CanGrow()) {
+  if (enforced && pod.needs_profiled_node && pod.node_name.empty() && groups.list.empty() && !fleet.CanGrow()) {
     warn(
         {"no node that this pod may use has a cudagate profile, so its cudagate.io annotations keep it pending until "
          "one does"});

@@ -22,6 +22,11 @@ inline constexpr const char* kSteeringLabels[] = {compat::kSmLabel, compat::kCud
 
 // The nodes that have one profile and the same steering labels, or a pool with its selector.
 struct NodeClass {
+  std::optional<string_view> Label(const std::string& name) const {
+    const auto found = labels.find(name);
+    return found == labels.end() ? std::nullopt : std::optional<string_view>(found->second);
+  }
+
   std::string key;
   compat::Node node;
   StringMap labels;

@@ -1,5 +1,7 @@
 #include "webhook/pod_judge.h"
 
+#include "base/sha256.h"
+
 namespace cudagate::webhook {
 
 bool RememberingJudge::Fails(const std::string& key, const compat::Node& node) {
@@ -7,6 +9,18 @@ bool RememberingJudge::Fails(const std::string& key, const compat::Node& node) {
   const auto [known, added] = fails_.try_emplace(key);
   if (added) known->second = judge_.Fails(node);
   return known->second;
+}
+
+Verdict RememberingJudge::Explain(const std::string& key, const std::vector<compat::NodeGroup>& groups) {
+  if (std::optional<Verdict> known = verdicts_.Find(key)) return *std::move(known);
+  Verdict verdict = compat::Explain(judge_, groups);
+  verdicts_.Put(key, verdict);
+  return verdict;
+}
+
+void PodJudge::Groups::Add(const std::string& node_key, compat::NodeGroup group) {
+  key = Sha256Of(absl::StrCat(key, node_key, "\n", group.count, "\n", group.name));
+  list.push_back(std::move(group));
 }
 
 PodJudge::PodJudge(const Pod& pod, const ImageStates& images, JudgeCache& cache)
@@ -30,11 +44,11 @@ bool PodJudge::Fails(const std::string& key, const compat::Node& node) const {
                                  : std::ranges::any_of(judges_, fails);
 }
 
-PodJudge::Lines PodJudge::Explain(const std::vector<compat::NodeGroup>& groups) const {
+PodJudge::Lines PodJudge::Explain(const Groups& groups) const {
   Lines lines;
   for (const std::shared_ptr<RememberingJudge>& one : judges_) {
     const compat::Container& container = one->judge().container();
-    const Verdict verdict = compat::Explain(one->judge(), groups);
+    const Verdict verdict = one->Explain(groups.key, groups.list);
     for (const Finding& finding : verdict.findings()) {
       const bool fatal = finding.severity() == "fails" && container.requests.mode != compat::Mode::kWarn;
       (fatal ? lines.fatal : lines.other).push_back(compat::OneLine(container.name, finding));

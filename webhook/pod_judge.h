@@ -18,12 +18,15 @@ class RememberingJudge {
 
   // `key` stands for `node`.
   bool Fails(const std::string& key, const compat::Node& node);
+  // `key` stands for `groups`.
+  Verdict Explain(const std::string& key, const std::vector<compat::NodeGroup>& groups);
   const compat::Judge& judge() const { return judge_; }
 
  private:
   const compat::Judge judge_;
   std::mutex mutex_;  // Guards fails_.
   std::map<std::string, bool> fails_;
+  Cache<Verdict> verdicts_{4, absl::InfiniteDuration()};
 };
 
 using JudgeCache = Cache<std::shared_ptr<RememberingJudge>>;
@@ -41,7 +44,14 @@ class PodJudge {
     Strings other;
     std::set<std::pair<std::string, std::string>> findings;  // Codes with their severities.
   };
-  Lines Explain(const std::vector<compat::NodeGroup>& groups) const;
+  // Groups of nodes, and a key that stands for them.
+  struct Groups {
+    void Add(const std::string& node_key, compat::NodeGroup group);
+
+    std::vector<compat::NodeGroup> list;
+    std::string key;
+  };
+  Lines Explain(const Groups& groups) const;
 
  private:
   bool any_container_suffices_;

@@ -25,9 +25,10 @@ class Profiles {
   std::shared_ptr<const compat::Image> Keep(const image::Digest& digest, ImageProfile profile);
 
   const kube::Client client_;
-  // Short-lived, so that deleting a CudaImage has it scanned again. An indexed profile is ten times a packed one.
+  // Short-lived, so that deleting a CudaImage has it scanned again. An indexed profile is much larger than a packed
+  // one.
   Cache<std::shared_ptr<const std::string>> packed_{2000, absl::Minutes(1)};
-  Cache<std::shared_ptr<const compat::Image>> indexed_{100, absl::Hours(1)};
+  Cache<std::shared_ptr<const compat::Image>> indexed_{50, absl::Hours(1)};
 };
 
 std::string CudaImagePath(const image::Digest& digest);

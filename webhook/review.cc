@@ -25,17 +25,20 @@ serve::Response ServeReview(const std::string& body, const std::function<Answer(
     CountFailOpen(FailOpen::kBadRequest);
     return {400, "not an AdmissionReview\n"};
   }
-  const Answer result = answer({StringAt(request, "namespace"), At(request, "object"), At(request, "dryRun") == true});
-  Json response = {{"uid", At(request, "uid")}, {"allowed", result.denial.empty()}};
+  Answer result = answer({StringAt(request, "namespace"), At(request, "object"), At(request, "dryRun") == true});
+  Json response;
+  response["uid"] = At(request, "uid");
+  response["allowed"] = result.denial.empty();
   if (!result.denial.empty()) response["status"] = {{"code", 403}, {"message", result.denial}};
   for (const std::string& warning : result.warnings) response["warnings"].push_back("cudagate: " + Printable(warning));
   if (!result.patch.empty()) {
     response["patchType"] = "JSONPatch";
-    response["patch"] = absl::Base64Escape(Dump(result.patch));
+    response["patch"] = absl::Base64Escape(Dump(std::move(result.patch)));
   }
-  return {200,
-          Dump({{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}}),
-          {{"Content-Type", "application/json"}}};
+  return {
+      200,
+      absl::StrCat(R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":)", Dump(response), "}"),
+      {{"Content-Type", "application/json"}}};
 }
 
 }  // namespace cudagate::webhook

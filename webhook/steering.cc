@@ -62,8 +62,8 @@ class SteeringBuilder {
   Hypotheses OfRemaining(const char* label, const Reduce& reduce) const {
     Hypotheses hypotheses;
     for (const NodeClass* one : failing_) {
-      if (const auto value = one->labels.find(label); value != one->labels.end())
-        hypotheses.emplace_back(value->second, reduce(one->node));
+      if (const std::optional<string_view> value = one->Label(label))
+        hypotheses.emplace_back(*value, reduce(one->node));
     }
     return hypotheses;
   }
@@ -89,12 +89,11 @@ class SteeringBuilder {
   void Exclude(const char* label, Strings values) {
     // A real node that fits outranks any inference, and any label that somebody has overwritten.
     std::erase_if(values, [&](const std::string& value) {
-      const kube::Expression has_value{label, "In", {value}};
-      return std::ranges::any_of(fitting_, [&](const NodeClass* one) { return has_value.Matches(one->labels); });
+      return std::ranges::any_of(fitting_, [&](const NodeClass* one) { return one->Label(label) == value; });
     });
     if (values.empty()) return;
-    const kube::Expression& added = steering_.emplace_back(kube::Expression{label, "NotIn", std::move(values)});
-    std::erase_if(failing_, [&](const NodeClass* one) { return !added.Matches(one->labels); });
+    std::erase_if(failing_, [&](const NodeClass* one) { return Contains(values, one->Label(label)); });
+    steering_.push_back({label, "NotIn", std::move(values)});
   }
 
   const PodJudge& judge_;
@@ -136,8 +135,10 @@ Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering)
     // An empty term matches no node, and must go on doing so.
     if (!terms.empty() && ArrayAt(term, "matchExpressions").empty() && ArrayAt(term, "matchFields").empty()) continue;
     Json::array_t expressions = ArrayAt(term, "matchExpressions");
-    for (const kube::Expression& expression : steering) AppendNew(expressions, expression.ToJson());
-    term["matchExpressions"] = expressions;
+    for (const kube::Expression& expression : steering) {
+      if (Json added = expression.ToJson(); !Contains(expressions, added)) expressions.push_back(std::move(added));
+    }
+    term["matchExpressions"] = std::move(expressions);
   }
   return steered;
 }

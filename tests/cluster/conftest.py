@@ -24,8 +24,16 @@ def chart(request):
         "webhook": {"clientCertificate": clients},
         "networkPolicy": {"enabled": True},
     }
+    (SANDBOX / "races").mkdir()
+    (SANDBOX / "races").chmod(0o777)
+    values["extraVolumes"].append({"name": "races", "hostPath": {"path": str(SANDBOX / "races")}})
+    values["extraVolumeMounts"].append({"name": "races", "mountPath": "/races"})
+    values["extraEnv"] = [{"name": "TSAN_OPTIONS", "value": "log_path=/races/race"}]
     (SANDBOX / "values.json").write_text(json.dumps(values))
     run(TOOLS / "install-chart", "--values", SANDBOX / "values.json")
+    yield
+    # Under `scripts/test --tsan`.
+    assert [path.read_text() for path in (SANDBOX / "races").iterdir()] == []
 
 
 @pytest.fixture

@@ -104,7 +104,8 @@ class FaultyRegistry(Server):
     """Passes requests on, and spoils those for the layers of a repository as `serving` says."""
 
     def __init__(self):
-        self.faults, self.requests = {}, []
+        self.faults = {}
+        self.requests = []  # Ours, not the container runtime's.
         super().__init__(FAULTY, Spoiler)
 
     def __exit__(self, *_):
@@ -117,8 +118,8 @@ class FaultyRegistry(Server):
         return f"{FAULTY}/{name}"
 
     def blob_requests(self, repository):
-        """Ours, not the container runtime's."""
-        return [one for one in self.requests if one["path"].startswith(f"/v2/{repository}/blobs/")]
+        downloads = [one for one in self.requests if one["method"] == "GET"]
+        return [one for one in downloads if one["path"].startswith(f"/v2/{repository}/blobs/")]
 
 
 class Spoiler(QuietHandler):
@@ -138,8 +139,9 @@ class Spoiler(QuietHandler):
         answer = upstream.getresponse()
         body, repository = answer.read(), self.path.split("/")[2]
         earlier = [one for one in self.server.requests if one["path"] == self.path]
-        if self.command == "GET" and self.headers["User-Agent"].startswith("cudagate"):
-            self.server.requests.append({"path": self.path, "range": self.headers["Range"], "time": time.monotonic()})
+        if self.headers["User-Agent"].startswith("cudagate"):
+            request = {"method": self.command, "path": self.path, "range": self.headers["Range"]}
+            self.server.requests.append(request | {"time": time.monotonic()})
         while "/blobs/" in self.path and self.server.faults.get(repository) == "hang":
             time.sleep(0.05)
         fault = self.server.faults.get(repository) if body.startswith(b"\x1f\x8b") else None
