@@ -83,7 +83,7 @@ install_oldest_cluster_tools() {
 configure() {
   install_build_tools
   if [[ ! -e $build_dir/build.ninja ]] || (($# > 0)); then
-    cmake -S "$root" -B "$build_dir" -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 "$@" >/dev/null
+    cmake -S "$root" -B "$build_dir" -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=32 "$@" >/dev/null
   fi
 }
 
