@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 import time
+import urllib.request
 from functools import partial
 from pathlib import Path
 
@@ -47,17 +48,19 @@ def peak_mib(component: str) -> float:
     return int((process_of(component) / "status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
-def plugin_at_rest() -> None:
-    def cpu_ms() -> float:
-        return sum(int(path.read_text().split()[0]) for path in process_of("plugin").glob("task/*/schedstat")) / 1e6
+def cpu_ms(process: Path) -> float:
+    user, system = (process / "stat").read_text().split()[13:15]
+    return (int(user) + int(system)) * 1000 / os.sysconf("SC_CLK_TCK")
 
+
+def plugin_at_rest() -> None:
     def writes() -> list[str]:
         fields = get("node", "node-0", "--show-managed-fields")["metadata"]["managedFields"]
         return [entry["time"] for entry in fields if entry["manager"] == "cudagate"]
 
-    before, written = cpu_ms(), writes()
+    before, written = cpu_ms(process_of("plugin")), writes()
     time.sleep(30)
-    used, peak, quiet = cpu_ms() - before, peak_mib("plugin"), writes() == written
+    used, peak, quiet = cpu_ms(process_of("plugin")) - before, peak_mib("plugin"), writes() == written
     result = f"{peak:.0f} MiB; in 30 s, {used:.0f} ms of CPU and {'no' if quiet else 'a'} write"
     row("The plugin", result, "under 32 MiB, and idle", peak < 32 and quiet and used < 300)
 
@@ -164,11 +167,20 @@ def direct(reviews: dict[str, Object], nodes: str) -> float:
     return min(ratios)
 
 
+def answered_within(bound: str) -> float:
+    """By the webhook's own histogram."""
+    with urllib.request.urlopen(f"http://{ADDRESS}:8090/metrics") as page:
+        return float(page.read().decode().split(f'route="/mutate",le="{bound}"}}')[1].split()[0])
+
+
 def latency(review: Object) -> None:
     rate = round(highest_rate(EMPTY, "/mutate", review) / 2)
+    quick, answered = answered_within("0.001"), answered_within("+Inf")
     p99 = in_turns(5, {str(port): partial(p99_ms, port, "/mutate", review, rate) for port in (OURS, EMPTY)})
     ours, empty = p99[str(OURS)], p99[str(EMPTY)]
     row(f"Its p99 at {rate:,}/s", f"{ours:.2f} ms against {empty:.2f} ms", "under 1 ms", ours < 1)
+    share = (answered_within("0.001") - quick) / (answered_within("+Inf") - answered)
+    row("Of those, handled within 1 ms", f"{share:.1%}")
 
 
 def never_seen_pods(review: Object) -> None:
@@ -182,7 +194,7 @@ def never_seen_pods(review: Object) -> None:
         row(f"Pods that each differ in {what}", f"{highest_rate(OURS, '/mutate', unique, 2):,.0f}/s")
 
 
-def through_the_api_server(pod: Object) -> None:
+def through_the_api_server(pod: Object, empty_webhook: Path) -> None:
     kinds = ["mutatingwebhookconfiguration", "validatingwebhookconfiguration"]
     ours = {kind: get(kind, "cudagate-webhook")["webhooks"][0]["clientConfig"] for kind in kinds}
     empty = {
@@ -190,11 +202,20 @@ def through_the_api_server(pod: Object) -> None:
         "caBundle": base64.b64encode((SANDBOX / "empty.crt").read_bytes()).decode(),
     }
 
+    api_server, webhook = Path("/proc", (SANDBOX / "apiserver.pid").read_text().strip()), process_of("webhook")
+
     def rate(configs: Object, body: Object) -> float:
         for kind, config in configs.items():
             patch = [{"op": "replace", "path": "/webhooks/0/clientConfig", "value": config}]
             run("kubectl", "patch", kind, "cudagate-webhook", "--type=json", "-p", json.dumps(patch))
         return highest_rate(API, f"{PODS}?dryRun=All", body, 50, 3)
+
+    def cpu_a_create(configs: Object, body: Object, backend: Path) -> str:
+        rate(configs, body)
+        before = [cpu_ms(process) for process in (api_server, backend)]
+        creates = highest_rate(API, f"{PODS}?dryRun=All", body, 50, 10) * 10
+        used = [cpu_ms(process) - earlier for process, earlier in zip((api_server, backend), before, strict=True)]
+        return " + ".join(f"{total / creates:.2f}" for total in used)
 
     steered = pod | {"spec": pod["spec"] | {"affinity": post(API, f"{PODS}?dryRun=All", pod)["spec"]["affinity"]}}
     for work, body in [
@@ -208,6 +229,8 @@ def through_the_api_server(pod: Object) -> None:
         row(
             work, f"{rates['ours']:,.0f}/s against {rates['empty']:,.0f}/s: {ratio:.2f}", "at least 0.95", ratio >= 0.95
         )
+        baseline = cpu_a_create(dict.fromkeys(kinds, empty), body, empty_webhook)
+        row("Its CPU a create: API server + webhooks", f"{cpu_a_create(ours, body, webhook)} ms against {baseline} ms")
 
 
 def end_controllers() -> None:
@@ -216,7 +239,7 @@ def end_controllers() -> None:
         os.kill(int((SANDBOX / f"{name}.pid").read_text()), signal.SIGTERM)
 
 
-def measure() -> None:
+def measure(empty_webhook: Path) -> None:
     plugin_at_rest()
     with FaultyRegistry() as registry:
         new_top_layer(registry)
@@ -226,7 +249,7 @@ def measure() -> None:
         burst(registry)
     images = known_images(1000)
     pod = objects.pod(images[0], ["/bin/python"])
-    through_the_api_server(pod)
+    through_the_api_server(pod, empty_webhook)
     small = direct(reviews_of(pod), "50")
     add_nodes(range(50, 5000))
     reviews = reviews_of(pod)
@@ -250,7 +273,7 @@ def main() -> None:
         [BUILD / "bench" / "empty-webhook", str(EMPTY), certificate, key], stderr=subprocess.DEVNULL
     ) as empty:
         try:
-            measure()
+            measure(Path("/proc", str(empty.pid)))
         finally:
             empty.terminate()
 
