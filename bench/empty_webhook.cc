@@ -19,9 +19,9 @@ serve::Response Allow(const serve::Request& request) {
 
 int Main(int argc, char** argv) {
   if (argc != 4) return 2;
-  const serve::TlsIdentity identity{ReadFile(argv[2]).value(), ReadFile(argv[3]).value()};
+  const auto identity = [argv] { return serve::TlsIdentity{ReadFile(argv[2]).value(), ReadFile(argv[3]).value()}; };
   const auto port = static_cast<uint16_t>(std::stoi(argv[1]));
-  const auto server = serve::HttpServer::Start({.port = port, .identity = [&] { return identity; }}, Allow).value();
+  const auto server = serve::HttpServer::Start({.port = port, .identity = identity}, Allow).value();
   serve::AwaitShutdown();
   return 0;
 }

@@ -79,7 +79,7 @@ install_oldest_cluster_tools() {
   export PATH=$cache_dir/kubernetes-oldest/bin:$PATH
 }
 
-# A unity build, because most of a file's compile time, and of clang-tidy's, goes to the same few headers.
+# A unity build, because most of a file's compile time goes to the same few headers.
 configure() {
   install_build_tools
   if [[ ! -e $build_dir/build.ninja ]] || (($# > 0)); then
