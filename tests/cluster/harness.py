@@ -185,10 +185,11 @@ class Namespace:
         try:
             until(lambda: results)
             yield
+            made = len(results)
+            until(lambda: len(results) > made + 3)
         finally:
             stop.set()
             thread.join()
-        assert len(results) > 5
         assert [result.stderr for result in results if result.returncode != 0] == []
         until(lambda: not any(gates(pod) for pod in self.get("pods")["items"]))
         assert {pod["status"]["phase"] for pod in self.get("pods")["items"]} == {"Pending"}

@@ -40,7 +40,7 @@ def registry_values():
         "registries": {
             "caBundle": (SANDBOX / "private.crt").read_text(),
             "mirrors": {"upstream.invalid": [f"{REGISTRY}/empty", f"{REGISTRY}/mirror"]},
-            "proxy": {"https": f"http://{PROXY}", "noProxy": ADDRESS},
+            "proxy": {"https": f"http://{PROXY}", "noProxy": f"{ADDRESS},ip6-loopback"},
             "pullSecrets": ["shared", "proxied", "not-made-yet"],
             "credentialProviders": [{"name": "cloud", "matchImages": [f"{PRIVATE}/cloud"]}],
         },
