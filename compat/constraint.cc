@@ -47,7 +47,8 @@ std::optional<Constraint> Constraint::Parse(string_view text) {
     if (!version || (!comparison && !terms.empty())) return std::nullopt;
     terms.push_back({comparison.value_or(wildcard ? Comparison::kEqual : Comparison::kAtLeast), *version});
   }
-  if (terms.empty() || terms.size() > kMostTerms) return std::nullopt;
+  if (terms.empty()) return std::nullopt;
+  terms.resize(std::min(terms.size(), kMostTerms));
   return Constraint(std::move(terms));
 }
 

@@ -23,7 +23,7 @@ class Constraint {
     bool operator==(const Term&) const = default;
   };
 
-  // Each term adds values at which unknown facts are tried.
+  // Each term adds values at which unknown facts are tried. Later ones are dropped, which can only allow more.
   static constexpr size_t kMostTerms = 8;
 
   // A bare version means "at least", and "12.x" or "12.*" means "=12".

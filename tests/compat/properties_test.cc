@@ -21,8 +21,7 @@ TEST(Properties, ConstraintsRoundTrip) {
     ASSERT_EQ(again, parsed) << text;
     ASSERT_EQ(again.ToString(), parsed.ToString()) << text;
   }
-  EXPECT_TRUE(compat::Constraint::Parse(absl::StrJoin(Strings(8, "!=1"), ",")));
-  EXPECT_FALSE(compat::Constraint::Parse(absl::StrJoin(Strings(9, "!=1"), ",")));
+  EXPECT_EQ(compat::Constraint::Parse(absl::StrJoin(Strings(1000, "!=1"), ",")).value().terms().size(), 8);
 }
 
 ImagePointer RandomImage(Random& random) {
