@@ -60,10 +60,9 @@ void PrintOtherLibraries(const compat::Workload& workload) {
 }
 
 void PrintDriverFacts(const compat::Workload& workload) {
-  for (const Binary& binary : workload.image->profile().binaries()) {
-    if (!absl::StartsWith(BaseName(binary.path()), "libcuda.so.")) continue;
-    std::cout << "\nForward compatibility: " << binary.path() << '\n';
-    if (const CompatNote& note = binary.compat_note(); !note.driver_branches().empty()) {
+  for (const Binary* binary : workload.image->libcudas()) {
+    std::cout << "\nForward compatibility: " << binary->path() << '\n';
+    if (const CompatNote& note = binary->compat_note(); !note.driver_branches().empty()) {
       std::cout << "  CUDA " << note.cuda_version() << " on drivers " << absl::StrJoin(note.driver_branches(), ", ")
                 << '\n';
     }
@@ -107,6 +106,10 @@ void PrintProfile(const LoadedImage& loaded, const std::shared_ptr<const compat:
   // A shell stands for any command that a pod might give.
   const compat::Container any_command{.command = {"sh"}};
   const compat::Workload workload = compat::FindWorkload(image, any_command, loaded.architecture);
+  if (!workload.image) {
+    std::cout << "\nNot analysed: " << compat::kTooIntricate << ".\n";
+    return;
+  }
   PrintComponents(workload);
   PrintOtherLibraries(workload);
   PrintDriverFacts(workload);

@@ -42,20 +42,23 @@ std::optional<Defect> LibraryMix(const Start& start, const Loader& loader, const
 }
 
 std::optional<Defect> MissingLibrary(const Start& start, const Loader& loader, const Component& component) {
-  Strings missing;
+  std::set<std::string> missing;
+  std::string first;
+  const auto miss = [&](const std::string& name) {
+    if (missing.empty()) first = name;
+    missing.insert(name);
+  };
   for (const Loader::Object& object : loader.objects()) {
     for (const std::string& name : object.binary->needed()) {
-      if (IsNvidiaLibrary(name) && !IsDriverLibrary(name) && !start.image.HasLibraryNamed(name))
-        AppendNew(missing, name);
+      if (IsNvidiaLibrary(name) && !IsDriverLibrary(name) && !start.image.HasLibraryNamed(name)) miss(name);
     }
   }
   // TensorFlow opens its libraries by name, and quietly uses the CPU without them.
   if (const int major = component.builds.front().cuda.major(); component.stack == Stack::kTensorFlow && major >= 11) {
     const std::string runtime = absl::StrCat("libcudart.so.", major, major == 11 ? ".0" : "");
-    if (!start.image.HasLibraryNamed(runtime)) AppendNew(missing, runtime);
+    if (!start.image.HasLibraryNamed(runtime)) miss(runtime);
   }
   if (missing.empty()) return std::nullopt;
-  const std::string first = missing.front();
   const std::string others =
       missing.size() > 1 ? absl::StrCat(" and ", missing.size() - 1, " more CUDA libraries") : "";
   return Defect{"missing-library",

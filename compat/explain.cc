@@ -53,11 +53,13 @@ Finding FindingOf(const Judge& judge, const Spread& spread, const std::vector<No
 
 Verdict Explain(const Judge& judge, const std::vector<NodeGroup>& groups) {
   std::vector<Spread> spreads;
+  bool too_intricate = false;
   Outcome worst = Outcome::kRuns;
   bool all_fail = true;
   for (const NodeGroup& group : groups) {
     const Ruling ruling = judge.Rule(group.node);
     worst = std::max(worst, ruling.outcome);
+    too_intricate |= ruling.too_intricate;
     all_fail &= ruling.outcome == Outcome::kFails;
     for (const Ruling::Entry& entry : ruling.entries) {
       auto spread = std::ranges::find_if(spreads, [&](const Spread& one) {
@@ -75,6 +77,7 @@ Verdict Explain(const Judge& judge, const std::vector<NodeGroup>& groups) {
   });
   Verdict verdict;
   verdict.set_verdict(NameOf(worst == Outcome::kFails && !all_fail ? Outcome::kWarns : worst));
+  if (too_intricate && worst == Outcome::kUnknown) verdict.set_reason(kTooIntricate);
   // An image may hold hundreds of extensions, and each fix takes a search.
   constexpr size_t kMostFindings = 20;
   for (size_t i = 0; i < std::min(spreads.size(), kMostFindings); ++i) {

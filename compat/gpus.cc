@@ -133,6 +133,11 @@ const Architecture* FindArchitecture(const Version& capability) {
   return found == Architectures().end() ? nullptr : &*found;
 }
 
+bool IsIntegrated(const Version& capability) {
+  const Architecture* architecture = FindArchitecture(capability);
+  return architecture != nullptr && architecture->integrated;
+}
+
 std::span<const KnownGpu> KnownGpus() { return kKnownGpus; }
 
 absl::StatusOr<GpuModel> ParseGpu(string_view text) {

@@ -51,6 +51,8 @@ struct Architecture {
 const std::vector<Architecture>& Architectures();
 // Null for a capability that is newer than the table.
 const Architecture* FindArchitecture(const Version& capability);
+// As in a Jetson.
+bool IsIntegrated(const Version& capability);
 
 struct KnownGpu {
   const char* name;

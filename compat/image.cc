@@ -22,6 +22,7 @@ Image::Image(ImageProfile profile) : profile_(std::move(profile)) {
     binaries_.emplace(binary.path(), &binary);
     library_names_.emplace(BaseName(binary.path()));
     library_names_.emplace(binary.soname());
+    if (absl::StartsWith(BaseName(binary.path()), "libcuda.so.")) libcudas_.push_back(&binary);
   }
   for (const Site& site : profile_.sites()) sites_.emplace(site.path(), &site);
   for (const ScriptGroup& group : profile_.scripts()) {

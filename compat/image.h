@@ -35,6 +35,8 @@ class Image {
   const Site* SiteHolding(string_view path) const;
   bool HasLibraryNamed(const std::string& name) const { return library_names_.contains(name); }
   const std::map<std::string, const ScriptTraits*>& scripts() const { return scripts_; }
+  // The files that are named like the driver's library.
+  const std::vector<const Binary*>& libcudas() const { return libcudas_; }
 
  private:
   ImageProfile profile_;
@@ -43,6 +45,7 @@ class Image {
   absl::flat_hash_map<std::string, const Site*> sites_;
   std::map<std::string, const ScriptTraits*> scripts_;
   std::set<std::string> library_names_;
+  std::vector<const Binary*> libcudas_;
 };
 
 // What is known about an image reference.

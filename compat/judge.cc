@@ -125,6 +125,7 @@ Ruling Judge::Rule(const Node& node) const {
   }
   if (!ruling.entries.empty()) ruling.outcome = std::max(ruling.outcome, Outcome::kWarns);
   const bool unread = std::ranges::any_of(workloads, [](const Workload* workload) { return !workload->image; });
+  ruling.too_intricate = std::ranges::any_of(workloads, &Workload::too_intricate);
   if (unread && !container_.requests.torch) ruling.outcome = std::max(ruling.outcome, Outcome::kUnknown);
   return ruling;
 }

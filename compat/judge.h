@@ -23,6 +23,7 @@ struct Ruling {
 
   Outcome outcome = Outcome::kRuns;
   std::vector<Entry> entries;
+  bool too_intricate = false;
 };
 
 // Analyses the container once, to be ruled on for any number of nodes. Immutable, so threads may share it.

@@ -71,6 +71,9 @@ DriverState InitializeNewer(const Libcuda& library, const Host& host, DriverStat
 }  // namespace
 
 LibcudaSearch::LibcudaSearch(const Start& start, const Strings& directories) : unseen_possible_(false) {
+  const ImageProfile& profile = start.image.profile();
+  const size_t places = (3 * directories.size()) + profile.loader_directories().size() + start.image.libcudas().size();
+  if (!start.effort.SpendOnLookups(2 * places) || !start.effort.Spend(profile.loader_cache().size())) return;
   FindOnPath(start, directories);
   FindInCache(start);
   FindAtStartUp(start);
@@ -116,12 +119,12 @@ void LibcudaSearch::FindAtStartUp(const Start& start) {
                           start.environment.IsUnknown("VLLM_ENABLE_CUDA_COMPATIBILITY") ||
                           IsOneOf(absl::AsciiStrToLower(vllm_switch), {"1", "true"});
   std::vector<Libcuda> in_compat_directory;
-  for (const Binary& binary : start.image.profile().binaries()) {
-    const std::optional<Libcuda> library = AsLibcuda(start, &binary);
+  for (const Binary* binary : start.image.libcudas()) {
+    const std::optional<Libcuda> library = AsLibcuda(start, binary);
     if (!library) continue;
     if (may_switch) switchable_.push_back(*library);
-    if (DirName(binary.path()) == resolved && library->driver) in_compat_directory.push_back(*library);
-    if (absl::EndsWith(DirName(binary.path()), "/compat/lib.real")) probed_ = library;
+    if (DirName(binary->path()) == resolved && library->driver) in_compat_directory.push_back(*library);
+    if (absl::EndsWith(DirName(binary->path()), "/compat/lib.real")) probed_ = library;
   }
   // The toolkit's hook does nothing if it finds several.
   if (in_compat_directory.size() == 1) compat_ = in_compat_directory.front();
@@ -179,9 +182,7 @@ std::vector<LibcudaChoice> LibcudaSearch::ChoicesOn(const Host& host) const {
   std::vector<LibcudaChoice> choices = ExpectedOn(host);
   for (const Libcuda& library : switchable_) choices.push_back({Kind::kImage, library, false});
   // Jetson has compat packages and rules of its own.
-  const Architecture* architecture = FindArchitecture(host.capability);
-  const bool integrated = architecture != nullptr && architecture->integrated;
-  if (host_possible_ || integrated) choices.push_back({.expected = false});
+  if (host_possible_ || IsIntegrated(host.capability)) choices.push_back({.expected = false});
   if (unseen_possible_ && !IsConsumerBrand(host.brand)) choices.push_back({.kind = Kind::kUnseen, .expected = false});
   return choices;
 }

@@ -42,6 +42,8 @@ class LibcudaSearch {
   // Whether the image has no libcuda that could be loaded, whatever the runtime and the brand.
   bool ExpectsOnlyTheHosts() const;
 
+  // About as many as ChoicesOn gives.
+  size_t Breadth() const { return 1 + switchable_.size(); }
   // The search if NGC's start-up script had run.
   LibcudaSearch ThroughBash() const;
 

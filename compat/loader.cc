@@ -1,5 +1,7 @@
 #include "compat/loader.h"
 
+#include <functional>
+
 #include "absl/strings/str_replace.h"
 #include "base/paths.h"
 #include "compat/names.h"
@@ -7,16 +9,18 @@
 namespace cudagate::compat {
 namespace {
 
-void AppendExpanded(const std::string& list, const Loader::Object& object, Strings& directories) {
+void AppendExpanded(const std::string& list, const Loader::Object& object, Effort& effort, Strings& directories) {
+  if (!effort.SpendOnPath(object.path)) return;
   const string_view origin = DirName(object.path);
   for (const string_view entry : absl::StrSplit(list, ':', absl::SkipEmpty())) {
     directories.push_back(absl::StrReplaceAll(entry, {{"$ORIGIN", origin}, {"${ORIGIN}", origin}}));
+    if (!effort.SpendOnPath(directories.back())) return;
   }
 }
 
 // An object with a RUNPATH has its RPATH ignored.
-void AppendRpath(const Loader::Object& object, Strings& directories) {
-  if (object.binary->runpath().empty()) AppendExpanded(object.binary->rpath(), object, directories);
+void AppendRpath(const Loader::Object& object, Effort& effort, Strings& directories) {
+  AppendExpanded(object.binary->runpath().empty() ? object.binary->rpath() : "", object, effort, directories);
 }
 
 }  // namespace
@@ -25,12 +29,12 @@ Strings Preloads(const Environment& environment) {
   return absl::StrSplit(environment.Get("LD_PRELOAD"), absl::ByAnyChar(": "), absl::SkipEmpty());
 }
 
-Loader::Loader(const Image& image, const Environment& environment, const std::string& program)
-    : image_(image), library_path_(environment.Directories("LD_LIBRARY_PATH")) {
+Loader::Loader(const Start& start, const std::string& program)
+    : image_(start.image), effort_(start.effort), library_path_(start.environment.Directories("LD_LIBRARY_PATH")) {
   // A program's $ORIGIN comes from the kernel, with links followed.
-  has_program_ = !program.empty() && Add(image.Resolve(program), std::nullopt, false);
+  has_program_ = !program.empty() && Add(image_.Resolve(program), std::nullopt, false);
   const std::optional<size_t> owner = has_program_ ? std::optional<size_t>(0) : std::nullopt;
-  for (const std::string& name : Preloads(environment)) {
+  for (const std::string& name : Preloads(start.environment)) {
     if (const std::optional<std::string> path = Find(name, owner)) Add(*path, owner, false);
   }
   LoadNeeded(0);
@@ -52,15 +56,17 @@ const Binary* Loader::Loaded(const std::string& name) const {
 Strings Loader::SearchPath(std::optional<size_t> requester) const {
   Strings directories;
   if (!requester || objects_[*requester].binary->runpath().empty()) {
-    for (std::optional<size_t> i = requester; i; i = objects_[*i].owner) AppendRpath(objects_[*i], directories);
-    if (has_program_) AppendRpath(objects_.front(), directories);
+    for (std::optional<size_t> i = requester; i; i = objects_[*i].owner)
+      AppendRpath(objects_[*i], effort_, directories);
+    if (has_program_) AppendRpath(objects_.front(), effort_, directories);
   }
   directories.insert(directories.end(), library_path_.begin(), library_path_.end());
-  if (requester) AppendExpanded(objects_[*requester].binary->runpath(), objects_[*requester], directories);
+  if (requester) AppendExpanded(objects_[*requester].binary->runpath(), objects_[*requester], effort_, directories);
   return directories;
 }
 
 std::optional<std::string> Loader::Find(const std::string& name, std::optional<size_t> requester) const {
+  if (!effort_.Spend(image_.profile().loader_cache().size())) return std::nullopt;
   Strings paths;
   for (const std::string& directory : SearchPath(requester)) paths.push_back(JoinPath(directory, name));
   // The NVIDIA toolkit rebuilds the cache from ld.so.conf; other runtimes leave the image's own.
@@ -74,6 +80,7 @@ std::optional<std::string> Loader::Find(const std::string& name, std::optional<s
                                 "/usr/lib/aarch64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
     paths.push_back(JoinPath(directory, name));
   }
+  if (!std::ranges::all_of(paths, std::bind_front(&Effort::SpendOnPath, &effort_))) return std::nullopt;
   const auto found =
       std::ranges::find_if(paths, [&](const std::string& path) { return image_.BinaryAt(path) != nullptr; });
   return found == paths.end() ? std::nullopt : std::optional(*found);
@@ -82,6 +89,9 @@ std::optional<std::string> Loader::Find(const std::string& name, std::optional<s
 bool Loader::Add(const std::string& path, std::optional<size_t> owner, bool late) {
   const Binary* binary = image_.BinaryAt(path);
   if (binary == nullptr) return false;
+  // Each component that loads it keeps a copy of its targets.
+  const size_t targets = binary->gpu_code().common().size() + binary->gpu_code().other().size();
+  if (!effort_.Spend(objects_.size() + (256 * targets))) return false;
   if (!binary->soname().empty()) by_name_.emplace(binary->soname(), binary);
   if (std::ranges::find(objects_, binary, &Object::binary) != objects_.end()) return false;
   objects_.push_back({binary, path, owner, late});

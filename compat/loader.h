@@ -5,12 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "compat/container.h"
-#include "compat/image.h"
+#include "compat/start.h"
 
 namespace cudagate::compat {
 
-// One process's libraries. It refers to the image, which must outlive it.
+// One process's libraries. It refers to the start, which must outlive it.
 class Loader {
  public:
   struct Object {
@@ -21,7 +20,7 @@ class Loader {
   };
 
   // Starts with the program, if the profile has it, and LD_PRELOAD.
-  Loader(const Image& image, const Environment& environment, const std::string& program);
+  Loader(const Start& start, const std::string& program);
 
   // As dlopen with a path, followed by the dlopens of cuDNN's parts.
   void Open(const std::string& path);
@@ -40,6 +39,7 @@ class Loader {
   void OpenParts(size_t opener);
 
   const Image& image_;
+  Effort& effort_;
   Strings library_path_;
   bool has_program_ = false;
   std::vector<Object> objects_;

@@ -41,18 +41,23 @@ Package& PackageFor(const std::string& name, const Site& site, Packages& package
   std::string module = IsFramework(stack) ? std::string(MainModule(stack)) : name;
   // flash_attn_2_cuda.so belongs to flash_attn, and tensorrt_libs to tensorrt.
   for (const Distribution& distribution : site.distributions()) {
-    if (!IsFramework(stack) && !IsFramework(StackOf(distribution.name())) &&
-        absl::StartsWith(module, distribution.name() + "_")) {
+    string_view rest = module;
+    if (absl::ConsumePrefix(&rest, distribution.name()) && absl::StartsWith(rest, "_") && !IsFramework(stack) &&
+        !IsFramework(StackOf(distribution.name()))) {
       module = distribution.name();
     }
   }
   return packages.try_emplace(module, Package{module, StackOf(module), &site}).first->second;
 }
 
-Packages PackagesIn(const Image& image, const Site& site) {
+Packages PackagesIn(const Start& start, const Site& site) {
+  const Image& image = start.image;
+  const size_t steps_to_place = size_t{8} * site.distributions().size();  // In PackageFor.
   Packages packages;
+  if (!start.effort.Spend(steps_to_place * (site.distributions().size() + site.builds().size()))) return packages;
   const auto add_binary = [&](const std::string& path) {
-    if (image.SiteHolding(path) != &site || image.BinaryAt(path) == nullptr) return;
+    if (!start.effort.SpendOnPath(path) || image.SiteHolding(path) != &site || image.BinaryAt(path) == nullptr) return;
+    if (!start.effort.Spend(steps_to_place)) return;
     const string_view relative = absl::StripPrefix(absl::StripPrefix(path, site.path()), "/");
     PackageFor(TopLevelModule(relative), site, packages).binaries.push_back(path);
   };
@@ -69,10 +74,10 @@ Packages PackagesIn(const Image& image, const Site& site) {
   return packages;
 }
 
-Packages PackagesOn(const Image& image, const PythonPath& path) {
+Packages PackagesOn(const Start& start, const PythonPath& path) {
   Packages packages;
   for (const Site* site : path.sites) {
-    for (auto& [module, package] : PackagesIn(image, *site)) {
+    for (auto& [module, package] : PackagesIn(start, *site)) {
       const auto [entry, added] = packages.try_emplace(module, package);
       if (added || package.stack != Stack::kJax) continue;
       // JAX finds its plugins anywhere on the path.
@@ -137,7 +142,7 @@ std::optional<Version> StatedCuda(const Package& package) {
 class PackageReader {
  public:
   PackageReader(const Start& start, const PythonPath& path, const Package& package)
-      : start_(start), package_(package), loader_(start.image, start.environment, path.interpreter) {
+      : start_(start), package_(package), loader_(start, path.interpreter) {
     first_own_ = loader_.objects().size();
     for (const std::string& file : ImportedFiles(package)) loader_.Open(file);
   }
@@ -252,9 +257,10 @@ std::optional<Companion> AsCompanion(const Image& image, const Package& package)
 }  // namespace
 
 std::vector<Component> PythonComponents(const Start& start, const PythonPath& path) {
-  const Packages packages = PackagesOn(start.image, path);
+  const Packages packages = PackagesOn(start, path);
   std::vector<Component> components;
   for (const auto& [module, package] : packages) {
+    if (!start.effort.Spend(packages.size())) break;
     std::optional<Component> component = package.stack == Stack::kSupport && module != "nvidia"
                                              ? std::nullopt
                                              : PackageReader(start, path, package).Read();

@@ -23,7 +23,7 @@ bool StandsAlone(const Start& start, const Binary& binary) {
 }  // namespace
 
 Component ProgramComponent(const Start& start, const std::string& path) {
-  const Loader loader(start.image, start.environment, path);
+  const Loader loader(start, path);
   Component program{.name = std::string(BaseName(path)), .path = start.image.Resolve(path)};
   program.builds = {BuildOf(loader)};
   if (const Binary* libtorch = loader.Loaded("libtorch_cuda.so"))
@@ -38,7 +38,7 @@ std::vector<Component> OtherPrograms(const Start& start) {
   for (const Binary& binary : start.image.profile().binaries()) {
     const std::string name(BaseName(binary.path()));
     const bool named = start.launch.named_programs.contains(name) && !IsPythonName(name);
-    if (!binary.program() || !(named || StandsAlone(start, binary))) continue;
+    if (start.effort.IsUsedUp() || !binary.program() || !(named || StandsAlone(start, binary))) continue;
     Component& program = programs.emplace_back(ProgramComponent(start, binary.path()));
     if (named) continue;
     program.defects.clear();

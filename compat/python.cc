@@ -8,7 +8,6 @@ namespace {
 
 // PREFIX/lib/pythonX.Y/site-packages, taken apart.
 struct StandardSite {
-  const Site* site;
   std::string prefix;
   std::string python;  // "python3.10", or Debian's "python3".
 };
@@ -20,7 +19,7 @@ std::optional<StandardSite> AsStandardSite(const Site& site) {
       !IsOneOf(BaseName(lib), {"lib", "lib64"})) {
     return std::nullopt;
   }
-  return StandardSite{&site, std::string(DirName(lib)), std::string(BaseName(python))};
+  return StandardSite{std::string(DirName(lib)), std::string(BaseName(python))};
 }
 
 // The user site's base, or none if the user or the home is not known.
@@ -94,6 +93,7 @@ class PathFinder {
   }
 
   void AddPrefix(const std::string& prefix, PythonPath& path, bool only_dist_packages = false) const {
+    if (!start_.effort.SpendOnLookups(start_.image.profile().sites().size())) return;
     const std::string resolved = start_.image.Resolve(prefix);
     std::vector<const Site*> shared;
     for (const Site& site : start_.image.profile().sites()) {
@@ -107,7 +107,7 @@ class PathFinder {
   }
 
   void Add(const Site* site, PythonPath& path) const {
-    if (site == nullptr) return;
+    if (site == nullptr || !start_.effort.Spend((1 + site->extra_paths().size()) * path.sites.size())) return;
     AppendNew(path.sites, site);
     for (const std::string& extra : site->extra_paths()) {
       if (const Site* added = start_.image.SiteAt(extra)) AppendNew(path.sites, added);
@@ -131,10 +131,11 @@ std::vector<PythonPath> PossiblePythonPaths(const Start& start) {
   if (known) paths = PathFinder(start, start.launch.path).Paths();
   for (const Site& site : start.image.profile().sites()) {
     const std::optional<StandardSite> standard = AsStandardSite(site);
-    const bool on_a_path =
-        std::ranges::any_of(paths, [&](const PythonPath& path) { return Contains(path.sites, &site); });
+    const auto has_it = [&](const PythonPath& path) {
+      return start.effort.Spend(1 + path.sites.size()) && Contains(path.sites, &site);
+    };
     // A program may add a directory that belongs to no interpreter, such as Bazel's runfiles, to sys.path.
-    if (known && (standard || on_a_path)) continue;
+    if (known && (standard || std::ranges::any_of(paths, has_it))) continue;
     paths.push_back({standard ? absl::StrCat(standard->prefix, "/bin/", standard->python) : "", {&site}});
   }
   return paths;

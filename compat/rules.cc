@@ -9,6 +9,8 @@ using Sightings = std::vector<Sighting>;
 
 bool AnyFatal(const Sightings& sightings) { return std::ranges::any_of(sightings, &Sighting::fatal); }
 
+bool LacksCode(const Sighting& sighting) { return sighting.fault.reason == Reason::kNoCode; }
+
 void Soften(Sightings& sightings, string_view doubt) {
   for (Sighting& sighting : sightings) {
     if (sighting.fatal && !doubt.empty()) sighting = {sighting.fault, false, doubt};
@@ -68,9 +70,7 @@ Sightings FileFaults(const Workload& workload, const Component& component, const
     }
   }
   if (std::ranges::count_if(sightings, &Sighting::fatal) < std::ssize(build.files)) {
-    std::erase_if(sightings, [](const Sighting& one) {
-      return one.fault.reason == Reason::kNoCode && IsSpecialised(*one.fault.file);
-    });
+    std::erase_if(sightings, [](const Sighting& one) { return LacksCode(one) && IsSpecialised(*one.fault.file); });
     if (build.files_load_on_demand) Soften(sightings, "when it is used");
   }
   // CuPy compiles nearly all of its kernels when it runs, for any GPU that its toolkit has not dropped.
@@ -84,13 +84,12 @@ Sightings FileFaults(const Workload& workload, const Component& component, const
 Sightings BuildFaults(const Workload& workload, const Component& component, const Build& build, const Host& host,
                       const DriverState& driver) {
   Sightings sightings = FileFaults(workload, component, build, host, driver);
-  const auto lacks_code = [](const Sighting& sighting) { return sighting.fault.reason == Reason::kNoCode; };
   const bool too_old = DriverTooOld(build.cuda, driver);
   const bool pre_ampere = (IsFramework(component.stack) || component.has_pre_ampere_math) &&
                           build.cuda_major_is_known && build.cuda.major() < 11 && host.capability.major() >= 8;
-  if (too_old || (pre_ampere && component.has_pre_ampere_math)) std::erase_if(sightings, std::not_fn(lacks_code));
+  if (too_old || (pre_ampere && component.has_pre_ampere_math)) std::erase_if(sightings, std::not_fn(LacksCode));
   if (too_old) sightings.push_back({{Reason::kCudaTooNew, &component, &build}, true});
-  if (pre_ampere && std::ranges::none_of(sightings, lacks_code)) {
+  if (pre_ampere && std::ranges::none_of(sightings, LacksCode)) {
     sightings.push_back({{Reason::kPreAmpereMath, &component, &build},
                          component.has_pre_ampere_math,
                          component.has_pre_ampere_math ? "" : "if it has them built in"});
@@ -262,8 +261,7 @@ Sightings CodeFaults(const Workload& workload, const Component& component, const
     Sightings found = BuildFaults(workload, component, build, host, driver);
     if (!AnyFatal(found) && component.builds.size() > 1) return {};
     // Of several failing builds, one that a newer driver would mend is the most useful to report.
-    const auto lacks_code = [](const Sighting& sighting) { return sighting.fault.reason == Reason::kNoCode; };
-    if (!mildest || std::ranges::any_of(*mildest, lacks_code)) mildest = std::move(found);
+    if (!mildest || std::ranges::any_of(*mildest, LacksCode)) mildest = std::move(found);
   }
   return mildest.value_or(Sightings{});
 }

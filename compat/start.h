@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compat/container.h"
+#include "compat/effort.h"
 #include "compat/image.h"
 #include "compat/launch.h"
 
@@ -25,6 +26,7 @@ struct Start {
   const Container& container;
   Environment environment;
   Launch launch;
+  mutable Effort effort;
 };
 
 }  // namespace cudagate::compat

@@ -11,11 +11,6 @@ Version ModernCapability(const Version& capability) {
   return capability == Version(10, 1) ? Version(11, 0) : capability;
 }
 
-bool IsIntegrated(const Version& capability) {
-  const Architecture* architecture = FindArchitecture(capability);
-  return architecture != nullptr && architecture->integrated;
-}
-
 }  // namespace
 
 std::optional<Target> Target::Parse(string_view name) {

@@ -108,22 +108,39 @@ void ReadRequirements(const Environment& environment, Workload& workload) {
   }
 }
 
+// What ruling on a component will take. Only the main code is tried on the thousands of nodes that could exist.
+size_t StepsToRule(const Component& component) {
+  size_t items = 10;
+  for (const Build& build : component.builds) {
+    for (const CodeFile& file : build.files) items += 4 + file.targets.size();
+    ++items;
+  }
+  return items * component.libcuda.Breadth() * (IsMain(component) ? 4000 : 400);
+}
+
+// False if it takes too much effort.
+bool Analyse(const Container& container, Workload& workload) {
+  const Start start(*workload.image, container);
+  workload.libcuda = LibcudaSearch(start, start.environment.Directories("LD_LIBRARY_PATH"));
+  workload.components =
+      start.launch.kind == Launch::Kind::kProgram ? ComponentsOfProgram(start) : ComponentsOfImage(start);
+  start.effort.Spend(StepsToRule({.libcuda = workload.libcuda}));
+  for (Component& component : workload.components) {
+    if (start.effort.Spend(StepsToRule(component))) NoteStartUpChanges(start, component);
+  }
+  // The hook runs before the command can change anything.
+  ReadRequirements(Environment(workload.image->profile().process(), container), workload);
+  const bool as_given = !start.launch.changes_library_path;
+  workload.ignores_cubins = as_given && start.environment.Get("CUDA_FORCE_PTX_JIT") == "1";
+  workload.ignores_ptx = as_given && start.environment.Get("CUDA_DISABLE_PTX_JIT") == "1";
+  return !start.effort.IsUsedUp();
+}
+
 }  // namespace
 
 Workload FindWorkload(std::shared_ptr<const Image> image, const Container& container, const std::string& architecture) {
   Workload workload{.image = std::move(image), .architecture = architecture};
-  if (workload.image) {
-    const Start start(*workload.image, container);
-    workload.libcuda = LibcudaSearch(start, start.environment.Directories("LD_LIBRARY_PATH"));
-    workload.components =
-        start.launch.kind == Launch::Kind::kProgram ? ComponentsOfProgram(start) : ComponentsOfImage(start);
-    for (Component& component : workload.components) NoteStartUpChanges(start, component);
-    // The hook runs before the command can change anything.
-    ReadRequirements(Environment(workload.image->profile().process(), container), workload);
-    const bool as_given = !start.launch.changes_library_path;
-    workload.ignores_cubins = as_given && start.environment.Get("CUDA_FORCE_PTX_JIT") == "1";
-    workload.ignores_ptx = as_given && start.environment.Get("CUDA_DISABLE_PTX_JIT") == "1";
-  }
+  if (workload.image && !Analyse(container, workload)) workload = {.too_intricate = true, .architecture = architecture};
   if (container.requests.torch) ApplyDeclaredTorch(*container.requests.torch, workload);
   return workload;
 }

@@ -9,8 +9,11 @@
 
 namespace cudagate::compat {
 
+inline constexpr char kTooIntricate[] = "the image's GPU code is past the limit of what is analysed";
+
 struct Workload {
-  std::shared_ptr<const Image> image;  // Null if it could not be read. The other members point into it.
+  std::shared_ptr<const Image> image;  // Null if it is unread or too intricate. The other members point into it.
+  bool too_intricate = false;
   std::vector<Component> components;
   LibcudaSearch libcuda;  // For a process that is none of the components.
   std::vector<Requirement> requirements;

@@ -173,7 +173,9 @@ TEST(Properties, TheLoaderModelAgreesWithTheRealOne) {
     if (absl::StrContains(trace, "not found")) continue;
     ++complete;
     const ImagePointer image = ImageOf({layer}, {"LD_LIBRARY_PATH=" + library_path, "LD_PRELOAD=" + preload});
-    const compat::Loader loader(*image, compat::Environment(image->profile().process(), {}), program);
+    const Container container;
+    const compat::Start start(*image, container);
+    const compat::Loader loader(start, program);
     Strings modelled;
     for (const compat::Loader::Object& object : loader.objects()) modelled.push_back(object.binary->path());
     expected.insert(expected.begin(), program);
