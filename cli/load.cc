@@ -21,21 +21,27 @@ namespace {
 // Appears only once a scan has taken a moment, and leaves no trace.
 class ProgressLine {
  public:
+  explicit ProgressLine(const image::Content& content) {
+    for (const image::LayerBlob& layer : content.layers) total_ += std::clamp<int64_t>(layer.size, 0, int64_t{1} << 40);
+  }
   ~ProgressLine() {
     if (shown_) std::cerr << "\r\033[K";
   }
 
-  void Show(int64_t done, int64_t total) {
+  void Advance(int64_t bytes) {
     const std::scoped_lock lock(mutex_);
+    done_ += bytes;
     if (absl::Now() < next_) return;
     next_ = absl::Now() + absl::Milliseconds(200);
     shown_ = true;
-    std::cerr << absl::StrFormat("\rReading layers: %d of %d MB (%d%%)\033[K", done / 1'000'000, total / 1'000'000,
-                                 done * 100 / std::max<int64_t>(total, 1));
+    std::cerr << absl::StrFormat("\rReading layers: %d of %d MB (%d%%)\033[K", done_ / 1'000'000, total_ / 1'000'000,
+                                 done_ * 100 / std::max<int64_t>(total_, 1));
   }
 
  private:
+  int64_t total_ = 0;
   std::mutex mutex_;  // Guards the rest.
+  int64_t done_ = 0;
   absl::Time next_ = absl::Now() + absl::Milliseconds(500);
   bool shown_ = false;
 };
@@ -87,9 +93,9 @@ absl::StatusOr<LoadedImage> FromRegistry(string_view name, const std::string& wa
 
 absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Content>& content) {
   if (!content.ok()) return content.status();
-  ProgressLine line;
+  ProgressLine line(*content);
   image::ScanOptions options{.time_limit = absl::InfiniteDuration()};
-  if (isatty(STDERR_FILENO) != 0) options.progress = [&](int64_t done, int64_t total) { line.Show(done, total); };
+  if (isatty(STDERR_FILENO) != 0) options.on_download = [&](int64_t bytes) { line.Advance(bytes); };
   return image::Scan(*content, options);
 }
 

@@ -14,8 +14,7 @@ Pattern Pattern::Parse(string_view text) {
   string_view path = parts.second;
   if (IsOneOf(path, {"v1", "v2"})) path = "";
   if (!absl::ConsumePrefix(&path, "v1/")) absl::ConsumePrefix(&path, "v2/");
-  const std::string host = absl::AsciiStrToLower(parts.first);
-  return {IsOneOf(host, {"index.docker.io", "registry-1.docker.io"}) ? kDockerHub : host, std::string(path)};
+  return {NormalRegistry(parts.first), std::string(path)};
 }
 
 bool Pattern::MatchesHost(string_view registry) const {

@@ -14,6 +14,7 @@ class Layout : public Store {
 
   absl::StatusOr<std::string> ReadTop() override;
   absl::StatusOr<std::string> ReadManifest(const Digest& digest) override;
+  absl::StatusOr<std::string> ReadConfig(const Digest& digest) override { return ReadManifest(digest); }
   absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) override;
 
  private:

@@ -37,9 +37,9 @@ absl::StatusOr<Json> ParseManifest(const std::string& text) {
 }
 
 absl::StatusOr<ImageConfig> ReadConfig(Store& store, const Json& manifest) {
-  ASSIGN_OR_RETURN(const LayerBlob blob, BlobOf(store, At(manifest, "config")));
-  std::string text;
-  RETURN_IF_ERROR(blob.read(AppendUpTo(kLargestDocument, text)));
+  ASSIGN_OR_RETURN(const Digest digest, Digest::Parse(StringAt(manifest, "config", "digest")));
+  ASSIGN_OR_RETURN(const std::string text, store.ReadConfig(digest));
+  if (Digest::Of(text) != digest) return absl::DataLossError("the config does not match its digest");
   return ImageConfig::Parse(text);
 }
 

@@ -30,6 +30,11 @@ absl::StatusOr<Digest> Digest::Parse(string_view text) {
 
 Digest Digest::Of(string_view bytes) { return Digest(Sha256Of(bytes)); }
 
+std::string NormalRegistry(string_view host) {
+  const std::string lower = absl::AsciiStrToLower(host);
+  return IsOneOf(lower, {"index.docker.io", "registry-1.docker.io"}) ? kDockerHub : lower;
+}
+
 absl::StatusOr<Reference> Reference::Parse(string_view text) {
   // It never repeats the text, which may be a URL with a password.
   const auto invalid = [](string_view why) {
@@ -48,7 +53,7 @@ absl::StatusOr<Reference> Reference::Parse(string_view text) {
   const string_view first = text.substr(0, text.find('/'));
   if (first != text && (ContainsAny(first, {".", ":"}) || first == "localhost")) {
     if (!OnlyAlnumAnd(first, ".-:[]") || first.front() == '.') return invalid("the registry is no host name");
-    reference.registry = absl::AsciiStrToLower(first);
+    reference.registry = NormalRegistry(first);
     text.remove_prefix(first.size() + 1);
   }
   if (const size_t colon = text.find(':'); colon != string_view::npos) {
@@ -61,7 +66,6 @@ absl::StatusOr<Reference> Reference::Parse(string_view text) {
   for (const string_view component : absl::StrSplit(text, '/')) {
     if (!IsPathComponent(component)) return invalid("a name has lower-case letters, digits and ._-/ only");
   }
-  if (IsOneOf(reference.registry, {"index.docker.io", "registry-1.docker.io"})) reference.registry = kDockerHub;
   const bool official = reference.registry == kDockerHub && !absl::StrContains(text, '/');
   reference.repository = absl::StrCat(official ? "library/" : "", text);
   return reference;

@@ -27,6 +27,9 @@ class Digest {
 
 inline constexpr char kDockerHub[] = "docker.io";
 
+// In lower case, and with Docker Hub's aliases made one.
+std::string NormalRegistry(string_view host);
+
 struct Reference {
   std::string registry;    // With its port, if any.
   std::string repository;  // "library/ubuntu"

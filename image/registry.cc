@@ -195,6 +195,11 @@ absl::StatusOr<std::string> Registry::ReadManifest(const Digest& digest) {
   return std::move(response.body);
 }
 
+absl::StatusOr<std::string> Registry::ReadConfig(const Digest& digest) {
+  ASSIGN_OR_RETURN(HttpResponse response, CallForDocument("blobs/" + digest.ToString()));
+  return std::move(response.body);
+}
+
 absl::Status Registry::ReadBlob(const Digest& digest, const ByteSink& sink) {
   int64_t received = 0;
   absl::Status refusal;  // The sink's own, which no retry mends.
@@ -203,9 +208,11 @@ absl::Status Registry::ReadBlob(const Digest& digest, const ByteSink& sink) {
     return refusal = sink(bytes);
   };
   const auto attempt = [&] {
-    const absl::Status status =
-        Call("blobs/" + digest.ToString(), {.stop = options_.stop, .resume_from = received, .sink = count}).status();
+    const HttpRequest request{
+        .deadline = options_.blob_deadline, .stop = options_.stop, .resume_from = received, .sink = count};
+    const absl::Status status = Call("blobs/" + digest.ToString(), request).status();
     if (!refusal.ok()) return absl::OkStatus();
+    if (!status.ok() && absl::Now() >= request.deadline) return absl::OutOfRangeError("the scan ran out of time");
     return absl::IsDeadlineExceeded(status) ? absl::UnavailableError("the download has stalled") : status;
   };
   // A download that gets on deserves more attempts.

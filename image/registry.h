@@ -17,6 +17,7 @@ struct RegistryOptions {
   std::vector<Credential> credentials;  // Tried in order, then none.
   Access access;
   absl::Duration document_timeout = absl::Seconds(20);
+  absl::Time blob_deadline = absl::InfiniteFuture();     // An error's body can trickle, and never reaches the sink.
   absl::Duration first_pause = absl::Milliseconds(250);  // Before a retry.
   std::stop_token stop;
 };
@@ -27,6 +28,7 @@ class Registry : public Store {
 
   absl::StatusOr<std::string> ReadTop() override;
   absl::StatusOr<std::string> ReadManifest(const Digest& digest) override;
+  absl::StatusOr<std::string> ReadConfig(const Digest& digest) override;
   // A broken download goes on where it stopped.
   absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) override;
 

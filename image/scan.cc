@@ -12,9 +12,7 @@ namespace {
 class TreeReader {
  public:
   TreeReader(const Content& content, const ScanOptions& options)
-      : content_(content), options_(options), deadline_(absl::Now() + options.time_limit) {
-    for (const LayerBlob& layer : content.layers) total_ += std::clamp<int64_t>(layer.size, 0, int64_t{1} << 40);
-  }
+      : content_(content), options_(options), deadline_(absl::Now() + options.time_limit) {}
 
   absl::StatusOr<Tree> Read() {
     {
@@ -47,8 +45,6 @@ class TreeReader {
     }
     const auto read_counting = [&](const ByteSink& sink) {
       return layer.read([&](string_view bytes) {
-        const int64_t done = done_ += static_cast<int64_t>(bytes.size());
-        if (options_.progress) options_.progress(done, total_);
         if (options_.on_download) options_.on_download(std::ssize(bytes));
         RETURN_IF_ERROR(Proceed());
         return sink(bytes);
@@ -74,9 +70,7 @@ class TreeReader {
   const Content& content_;
   const ScanOptions& options_;
   const absl::Time deadline_;
-  int64_t total_ = 0;
   Budget budget_;
-  std::atomic<int64_t> done_ = 0;
   std::atomic<size_t> next_to_read_ = 0;
   std::atomic<bool> failed_ = false;
 

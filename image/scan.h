@@ -16,10 +16,9 @@ namespace cudagate::image {
 struct ScanOptions {
   absl::Duration time_limit = absl::Hours(1);
   std::stop_token stop;
-  // Stored bytes read so far, and in all. Called from several threads.
-  std::function<void(int64_t done, int64_t total)> progress;
   LayerCache* cache = nullptr;
-  std::function<void(int64_t bytes)> on_download;  // As `progress`, but with each piece's size.
+  // Gets the size of each piece of a layer as it is stored. Called from several threads.
+  std::function<void(int64_t bytes)> on_download;
 };
 
 // Reads two layers at a time.

@@ -19,6 +19,8 @@ class Store {
   // The index or manifest that the reference names.
   virtual absl::StatusOr<std::string> ReadTop() = 0;
   virtual absl::StatusOr<std::string> ReadManifest(const Digest& digest) = 0;
+  // A blob that is a document, and has a manifest's limits.
+  virtual absl::StatusOr<std::string> ReadConfig(const Digest& digest) = 0;
   virtual absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) = 0;
 };
 

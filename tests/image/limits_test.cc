@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 #include <zstd.h>
 
+#include <future>
+
 #include "base/cache.h"
 #include "base/proto_json.h"
 #include "image/manifest.h"
@@ -32,6 +34,27 @@ TEST(Limits, AnImagePastOneIsRefusedWithTheReason) {
       blobs, blobs.Add(Dump({{"config", blobs.Add("{}")}, {"layers", Json::array_t(1001, blobs.Add(""))}})));
   image::Registry registry(image::Reference::Parse(server.Image()).value(), {});
   EXPECT_EQ(image::OpenVariant(registry, image::Resolve(registry).value().top).status().message(), "over 1000 layers");
+}
+
+TEST(Limits, NoAnswerOfARegistryOutlastsItsDeadline) {
+  Blobs blobs;
+  const Json manifest = blobs.AddImage(Layer().Python());
+  const Json document = Json::parse(blobs.by_digest.at(StringAt(manifest, "digest")));
+  for (const bool config : {true, false}) {
+    std::promise<void> ended;
+    const std::string stalled = StringAt(config ? At(document, "config") : ArrayAt(document, "layers")[0], "digest");
+    const FakeRegistry server(blobs, manifest, [&, end = ended.get_future().share()](const serve::Request& request) {
+      if (absl::EndsWith(request.target, stalled)) end.wait();
+      return std::optional<serve::Response>();
+    });
+    image::Registry registry(
+        image::Reference::Parse(server.Image()).value(),
+        {.document_timeout = absl::Seconds(config ? 2 : 20), .blob_deadline = absl::Now() + absl::Milliseconds(300)});
+    const absl::StatusOr<image::Content> content = image::OpenVariant(registry, image::Resolve(registry).value().top);
+    const absl::Status status = content.ok() ? image::Scan(*content, {}).status() : content.status();
+    ended.set_value();
+    EXPECT_THAT(std::string(status.message()), HasSubstr(config ? "Timeout" : "ran out of time"));
+  }
 }
 
 TEST(Limits, ScansShareOneBudgetInWhichTheSmallGoOn) {
