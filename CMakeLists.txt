@@ -35,6 +35,8 @@ add_subdirectory(proto)
 # Designated initializers leave fields at their defaults on purpose, and GCC 12 sees overlaps in std::string that
 # are not there (GCC bug 105651).
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# Clang reports the standard library's own stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 foreach(part base compat image kube serve plugin webhook cli)
   add_subdirectory(${part})

@@ -35,10 +35,8 @@ absl::StatusOr<pid_t> Spawn(const Command& command, int input, int output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  if (!command.interactive) {
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  }
+  if (!command.interactive) posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  if (!command.shows_errors) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   // The daemons block signals, and a child would inherit that.
   sigset_t none;
   sigemptyset(&none);

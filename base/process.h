@@ -15,8 +15,8 @@ struct Command {
   std::map<std::string, std::string> env;  // Added to ours.
   std::string input;
   absl::Time deadline = absl::InfiniteFuture();
-  // It gets our standard input and error. Otherwise its errors are dropped, since they may show credentials.
-  bool interactive = false;
+  bool interactive = false;   // It gets our standard input in place of `input`.
+  bool shows_errors = false;  // Otherwise they are dropped, since they may show credentials.
 };
 
 struct Exit {

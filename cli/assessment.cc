@@ -10,18 +10,14 @@ using compat::Outcome;
 
 std::string WaiverOf(const webhook::Pod& pod, const webhook::Settings& settings) {
   const std::string& name_space = pod.ref.name_space;
-  if (name_space == settings.lease.name_space || Contains(settings.exempt_namespaces, name_space))
-    return absl::StrCat("namespace ", name_space, " is exempt");
+  if (settings.IsExemptNamespace(name_space)) return absl::StrCat("namespace ", name_space, " is exempt");
   if (pod.tied_to_its_node) return "DaemonSet and mirror pods only get warnings";
   return pod.mode.value_or(compat::Mode::kEnforce) == compat::Mode::kEnforce ? "" : "it has cudagate.io/mode";
 }
 
 // A pool is one more group, without nodes.
 webhook::Candidates CandidatesOf(const webhook::Pod& pod, const webhook::Fleet& fleet) {
-  if (!pod.node_name.empty()) {
-    const auto node_class = fleet.ClassOfNode(pod.node_name);
-    return node_class ? webhook::Candidates{.groups = {{node_class, 1}}} : webhook::Candidates{.unprofiled = 1};
-  }
+  if (!pod.node_name.empty()) return fleet.OnlyNode(pod.node_name);
   webhook::Candidates candidates = fleet.CandidatesFor(pod.placement, absl::Now());
   if (candidates.empty()) return candidates;
   for (const auto& pool : candidates.pools) candidates.groups.push_back({pool, 0});
@@ -60,9 +56,9 @@ std::string WhatNodesLeaveOpen(const webhook::Pod& pod, const webhook::Candidate
   return absl::StrCat("it may also use ", Counted(candidates.unprofiled, "GPU node"), " without cudagate labels");
 }
 
-Outcome OverallOutcome(const Assessment& assessment, const webhook::Candidates& candidates) {
+Outcome OverallOutcome(const Assessment& assessment, const webhook::Candidates& candidates, bool all_read) {
   if (assessment.decision.Denies()) return Outcome::kFails;
-  Outcome outcome = assessment.notes.empty() ? Outcome::kRuns : Outcome::kWarns;
+  Outcome outcome = assessment.notes.empty() && all_read ? Outcome::kRuns : Outcome::kWarns;
   if (assessment.containers.empty()) return outcome;
   if (assessment.classes.empty() || (assessment.UsableNodes() == 0 && candidates.unprofiled > 0))
     return Outcome::kUnknown;
@@ -87,6 +83,9 @@ Assessment Assess(const webhook::Pod& pod, const webhook::ImageStates& images, c
       pod.containers.empty() ? webhook::Candidates() : CandidatesOf(pod, inventory.fleet());
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     assessment.containers.push_back(AssessContainer(pod, pod.containers[i], images[i], candidates, inventory));
+    if (const Verdict& verdict = assessment.containers.back().verdict; verdict.has_reason())
+      assessment.unknowns.push_back(
+          absl::StrCat("container ", Quoted(pod.containers[i].spec.name), ": ", verdict.reason()));
     if (images[i].problem.ok()) continue;
     assessment.unknowns.push_back(absl::StrCat("cannot read the image of container ",
                                                Quoted(pod.containers[i].spec.name), ": ", images[i].problem.message()));
@@ -98,7 +97,8 @@ Assessment Assess(const webhook::Pod& pod, const webhook::ImageStates& images, c
   }
   if (const std::string open = WhatNodesLeaveOpen(pod, candidates); !open.empty() && !pod.containers.empty())
     assessment.unknowns.push_back(open);
-  assessment.outcome = OverallOutcome(assessment, candidates);
+  assessment.outcome =
+      OverallOutcome(assessment, candidates, std::ranges::none_of(images, &webhook::ImageState::IsOpen));
   return assessment;
 }
 

@@ -26,6 +26,8 @@ absl::Status RunExecPlugin(const Json& exec, const Json& cluster, kube::Config& 
   const std::string plugin = "the exec plugin " + Quoted(StringAt(exec, "command"));
   const std::string& mode = StringAt(exec, "interactiveMode");
   Command command{.argv = AsStrings(At(exec, "args")), .interactive = mode != "Never" && isatty(STDIN_FILENO) != 0};
+  // A login by device code prints its URL and waits, also where a manifest is piped in. A CI log gets none of it.
+  command.shows_errors = command.interactive || isatty(STDERR_FILENO) != 0;
   if (mode == "Always" && !command.interactive) return absl::FailedPreconditionError(plugin + " needs a terminal");
   command.argv.insert(command.argv.begin(), StringAt(exec, "command"));
   for (const Json& variable : ArrayAt(exec, "env"))
@@ -43,8 +45,8 @@ absl::Status RunExecPlugin(const Json& exec, const Json& cluster, kube::Config& 
         absl::StrCat("cannot run its exec plugin: ", exit.status().message(), hint.empty() ? "" : ". ", hint));
   }
   if (exit->status != 0)
-    return absl::UnavailableError(
-        absl::StrCat(plugin, " exited with status ", exit->status, ". `kubectl get nodes` shows its message"));
+    return absl::UnavailableError(absl::StrCat(plugin, " exited with status ", exit->status,
+                                               command.shows_errors ? "" : ". `kubectl get nodes` shows its message"));
   const Json credential = At(ParseJson(exit->output).value_or(Json()), "status");
   config.token = StringAt(credential, "token");
   config.tls.certificate_pem = StringAt(credential, "clientCertificateData");

@@ -39,17 +39,39 @@ webhook::ImageState ImageReader::ReadAnywhere(const std::string& name) {
 
 const webhook::ImageState& ImageReader::Read(const std::string& name) {
   const auto [entry, added] = read_.try_emplace(name);
-  if (added) entry->second = StateOf(name, FromRegistry(name));
+  if (!added) return entry->second;
+  const absl::StatusOr<image::Reference> reference = image::Reference::Parse(name);
+  entry->second = StateOf(name, reference.ok() ? FromRegistry(*reference) : reference.status());
+  if (reference.ok() && stored_ && !entry->second.problem.ok()) FallBackOnCluster(*reference, entry->second);
   return entry->second;
 }
 
+void ImageReader::FallBackOnCluster(const image::Reference& reference, webhook::ImageState& state) {
+  if (!listed_) listed_ = webhook::ListStoredImages(*options_.client).value_or(std::vector<webhook::StoredImage>());
+  const auto latest = std::ranges::find_if(*listed_, [&](const webhook::StoredImage& one) {
+    return reference.digest ? one.top == reference.digest->ToString() : one.reference == reference.ToString();
+  });
+  if (latest == listed_->end()) return;
+  for (const webhook::StoredImage& one : *listed_) {
+    if (const auto image = one.top == latest->top ? FindProfile(one.digest) : nullptr)
+      state.variants.by_architecture.merge(compat::ImageVariants::Of(image).by_architecture);
+  }
+  if (state.variants.by_architecture.empty()) return;
+  // The image may have more variants than were read.
+  for (const std::string& architecture : options_.architectures) state.variants.by_architecture[architecture];
+  const std::string day = absl::FormatTime("%Y-%m-%d", latest->used, absl::UTCTimeZone());
+  state.problem = reference.digest ? absl::OkStatus()
+                                   : absl::UnavailableError(absl::StrCat(
+                                         state.problem.message(), ". The verdict is on ", latest->top.substr(0, 19),
+                                         ", which the tag named in the cluster on ", day));
+}
+
 std::shared_ptr<const compat::Image> ImageReader::FindProfile(const image::Digest& digest) {
-  const auto stored = stored_ ? stored_->Load(digest, absl::InfiniteFuture()).value_or(nullptr) : nullptr;
+  const auto stored = stored_ ? stored_->Load(digest, absl::InfiniteFuture()) : nullptr;
   return stored ? stored : FindCachedProfile(digest);
 }
 
-absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const std::string& name) {
-  ASSIGN_OR_RETURN(const image::Reference reference, image::Reference::Parse(name));
+absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Reference& reference) {
   if (const auto known = reference.digest ? FindProfile(*reference.digest) : nullptr)
     return compat::ImageVariants::Of(known);
 

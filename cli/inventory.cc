@@ -14,14 +14,6 @@ std::string WhyUnlabelled(const Json& annotations) {
 
 }  // namespace
 
-// The Fleet alone knows what makes a GPU node.
-bool CountsAsGpuNode(const Json& node, const webhook::Settings& settings) {
-  const webhook::Settings without_pools{.gpu_resources = settings.gpu_resources};
-  webhook::Fleet alone(without_pools);
-  alone.Update(node);
-  return !alone.CandidatesFor({.tolerations = {{.op = "Exists"}}}, absl::Now()).empty();
-}
-
 Inventory::Inventory(webhook::Settings settings, const Json::array_t& nodes)
     : settings_(std::move(settings)), fleet_(settings_) {
   for (const auto& pool : fleet_.pools()) names_by_key_[pool->key] = "pool/" + pool->labels.begin()->second;
@@ -30,7 +22,7 @@ Inventory::Inventory(webhook::Settings settings, const Json::array_t& nodes)
     const std::string& name = StringAt(node, "metadata", "name");
     if (const auto node_class = fleet_.ClassOfNode(name)) {
       AddToClass(node, *node_class);
-    } else if (CountsAsGpuNode(node, settings_)) {
+    } else if (webhook::IsGpuNode(node, settings_)) {
       unlabelled_[name] = WhyUnlabelled(At(node, "metadata", "annotations"));
     }
   }

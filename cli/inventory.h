@@ -9,8 +9,6 @@
 
 namespace cudagate::cli {
 
-bool CountsAsGpuNode(const Json& node, const webhook::Settings& settings);
-
 class Inventory {
  public:
   // The nodes that share a cudagate.io/class, and so always get equal verdicts.

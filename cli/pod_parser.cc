@@ -8,18 +8,16 @@ PodParser::PodParser(const webhook::Settings& settings, const std::optional<kube
 }
 
 void PodParser::LearnClaim(const Json& object, const std::string& name_space) {
-  const bool is_template = StringAt(object, "kind") == "ResourceClaimTemplate";
-  if (!is_template && StringAt(object, "kind") != "ResourceClaim") return;
-  in_files_[{NamespaceOf(object, name_space), is_template, StringAt(object, "metadata", "name")}] =
-      is_template ? At(object, "spec", "spec") : At(object, "spec");
+  const std::string& kind = StringAt(object, "kind");
+  if (absl::StartsWith(kind, "ResourceClaim"))
+    in_files_[{NamespaceOf(object, name_space), kind, StringAt(object, "metadata", "name")}] = object;
 }
 
 webhook::Pod PodParser::Parse(const Json& pod, const std::string& name_space) {
   const auto brings_gpu = [&](const Json& claim, const std::string& request) {
-    const bool is_template = StringAt(claim, "resourceClaimName").empty();
-    const std::string& name = StringAt(claim, is_template ? "resourceClaimTemplateName" : "resourceClaimName");
-    if (const auto spec = in_files_.find({name_space, is_template, name}); spec != in_files_.end())
-      return webhook::SpecBringsGpu(spec->second, request, settings_.gpu_device_classes);
+    const auto [kind, name] = webhook::SourceOfClaim(claim);
+    if (const auto source = in_files_.find({name_space, kind, name}); source != in_files_.end())
+      return webhook::SourceBringsGpu(source->second, request, settings_.gpu_device_classes);
     return in_cluster_ && in_cluster_->BringsGpu(name_space, claim, request, absl::InfiniteFuture());
   };
   return webhook::Pod::Parse(pod, name_space, settings_, brings_gpu);

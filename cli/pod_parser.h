@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include "webhook/claims.h"
 #include "webhook/pod.h"
@@ -26,7 +25,7 @@ class PodParser {
  private:
   const webhook::Settings& settings_;
   std::optional<webhook::Claims> in_cluster_;
-  std::map<std::tuple<std::string, bool, std::string>, Json> in_files_;  // By namespace, whether a template, and name.
+  std::map<Strings, Json> in_files_;  // By namespace, kind and name.
 };
 
 // Its own, or else `usual`.

@@ -36,12 +36,10 @@ Strings WebhookFlags(const kube::Client& client) {
 }
 
 bool HasAutoscaler(const kube::Client& client, const Json::array_t& nodes) {
-  const webhook::Settings defaults;
-  webhook::Fleet fleet(defaults);
-  for (const Json& node : nodes) fleet.Update(node);
-  const auto note = [&](const Json& /*sign*/) { fleet.SetAutoscalerSign("/", true); };
+  bool found = std::ranges::any_of(nodes, webhook::ShowsAutoscaler);
+  const auto note = [&](const Json& /*sign*/) { found = true; };
   for (const char* collection : webhook::kAutoscalerSigns) client.List(collection, note).IgnoreError();
-  return fleet.IsOpenEnded();
+  return found;
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "cli/documents.h"
-#include "cli/inventory.h"
 #include "cli/policy.h"
 #include "compat/labels.h"
+#include "webhook/fleet.h"
 
 namespace cudagate::cli {
 namespace {
@@ -40,7 +40,7 @@ absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
   Snapshot snapshot{InstalledPolicy(client, nodes)};
   ASSIGN_OR_RETURN(const webhook::Settings settings, SettingsOf(snapshot.policy));
   for (const Json& node : nodes) {
-    if (CountsAsGpuNode(node, settings)) snapshot.nodes.push_back(EssentialsOf(node));
+    if (webhook::IsGpuNode(node, settings)) snapshot.nodes.push_back(EssentialsOf(node));
   }
   return snapshot;
 }

@@ -12,12 +12,8 @@ std::string LikenessOf(const Subject& subject) {
   const webhook::Pod& pod = subject.pod;
   Json facts = Json::array({pod.owner ? pod.owner->uid : pod.ref.uid, subject.running_images});
   facts.push_back(pod.placement.node_selector);
-  for (const webhook::GpuContainer& container : pod.containers) {
-    facts.push_back(Json::array({container.image, container.spec.name, container.spec.command, container.spec.args}));
-    for (const compat::Variable& variable : container.spec.env) {
-      if (compat::IsReadByRules(variable.name)) facts.push_back(variable.name + "=" + variable.value.value_or(""));
-    }
-  }
+  for (const webhook::GpuContainer& container : pod.containers)
+    facts.push_back(container.image + container.fingerprint);
   return Dump(facts);
 }
 

@@ -1,5 +1,7 @@
 #include "kube/objects.h"
 
+#include <absl/strings/escaping.h>
+
 namespace cudagate::kube {
 
 std::string PathOf(string_view api_version, string_view resource, string_view name_space, string_view name) {
@@ -22,6 +24,12 @@ ObjectRef TopOwner(const Client& client, const ObjectRef& owner) {
   const absl::StatusOr<Json> object =
       client.Get(PathOf(owner.api_version, replica_set ? "replicasets" : "jobs", owner.name_space, owner.name));
   return object.ok() ? ControllerOf(*object, owner.name_space).value_or(owner) : owner;
+}
+
+std::string SecretData(const Json& secret, string_view key) {
+  std::string text;
+  absl::Base64Unescape(StringAt(secret, "data", key), &text);
+  return text;
 }
 
 absl::Time TimeOf(const Json& timestamp) {

@@ -24,6 +24,9 @@ std::optional<ObjectRef> ControllerOf(const Json& object, const std::string& nam
 // The Deployment of a ReplicaSet, the CronJob of a Job, and otherwise `owner` itself.
 ObjectRef TopOwner(const Client& client, const ObjectRef& owner);
 
+// Empty if the Secret lacks it.
+std::string SecretData(const Json& secret, string_view key);
+
 // The infinite past for what is no timestamp.
 absl::Time TimeOf(const Json& timestamp);
 std::string FormatMicroTime(absl::Time time);

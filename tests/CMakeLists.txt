@@ -14,7 +14,9 @@ target_link_options(old_nvml PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOU
 add_executable(rival-plugin support/rival_plugin.cc)
 target_link_libraries(rival-plugin PRIVATE cudagate_plugin)
 add_executable(idle support/idle.cc)
-target_link_options(idle PRIVATE -static)
+# A sanitizer's runtime cannot be linked statically.
+target_compile_options(idle PRIVATE -fno-sanitize=all)
+target_link_options(idle PRIVATE -static -fno-sanitize=all)
 add_executable(make-torch-layer support/make_torch_layer.cc)
 target_link_libraries(make-torch-layer PRIVATE test_support)
 add_custom_target(cluster-fixtures DEPENDS simulated_nvml idle make-torch-layer rival-plugin)
@@ -39,12 +41,13 @@ endfunction()
 
 # One program for the judge and the scanner, and one for the daemons, whose libraries are slow to load.
 add_test_program(core_tests base/text_test.cc compat/code_rules_test.cc compat/defects_test.cc
-  compat/explain_test.cc compat/libcuda_test.cc compat/main_code_test.cc compat/properties_test.cc
+  compat/effort_test.cc compat/explain_test.cc compat/libcuda_test.cc compat/main_code_test.cc compat/properties_test.cc
   compat/values_test.cc image/access_test.cc image/limits_test.cc image/registry_test.cc image/scan_test.cc image/tree_test.cc)
 target_link_libraries(core_tests PRIVATE cudagate_serve)
 
 add_test_program(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc plugin/runtime_test.cc
   fuzz/seeds_test.cc fuzz/targets.cc serve/http_server_test.cc serve/work_queue_test.cc
+  webhook/collector_test.cc webhook/outage_test.cc
   webhook/decision_test.cc webhook/growth_test.cc webhook/policy_test.cc webhook/stored_test.cc)
 target_link_libraries(daemon_tests PRIVATE cudagate_plugin cudagate_webhook)
 

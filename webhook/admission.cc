@@ -87,13 +87,16 @@ Answer Admission::Validate(const Review& review) {
   const absl::Time deadline = absl::Now() + kCreateBudget;
   const Pod pod = cluster_.ParsePod(review.object, review.name_space, deadline);
   if (cluster_.ModeOf(pod) == compat::Mode::kOff) return {};
-  // A held pod's images are the inspector's to judge: this replica may remember what the tag named before.
-  const ImageStates unread(pod.containers.size());
-  const auto [images, decision] =
-      pod.IsHeld() ? Assessment{unread, cluster_.DecideOn(pod, unread)} : Assess(pod, deadline);
-  if (pod.IsHeld() && !decision->Denies()) return {.warnings = pod.annotation_warnings};
-  if (!review.dry_run) CountVerdict(images, *decision);
+  if (pod.IsHeld()) {
+    // Its images are the inspector's to judge: this replica may remember what the tag named before.
+    const ImageStates unread(pod.containers.size());
+    const std::shared_ptr<const Decision> decision = cluster_.DecideOn(pod, unread);
+    return decision->Denies() ? Deny(pod, unread, *decision, review.dry_run)
+                              : Answer{.warnings = pod.annotation_warnings};
+  }
+  const auto [images, decision] = Assess(pod, deadline);
   if (decision->Denies()) return Deny(pod, images, *decision, review.dry_run);
+  if (!review.dry_run) CountVerdict(images, *decision);
   Answer answer{.warnings = decision->warnings};
   if (!AnyOpen(images)) return answer;
   answer.warnings.emplace_back("the image has not been read yet, so its CUDA code was not checked");
@@ -107,11 +110,15 @@ Answer Admission::Validate(const Review& review) {
 
 Answer Admission::Deny(const Pod& pod, const ImageStates& images, const Decision& decision, bool dry_run) {
   if (!cluster_.IsCurrent() && pod.annotation_errors.empty()) {
-    CountFailOpen(FailOpen::kStaleFleet);
-    serve::LogWarning("admitting a pod: our view of the nodes may be stale", {{"pod", pod.DisplayName()}});
+    // A held pod is still to be judged.
+    if (!dry_run && !pod.IsHeld()) {
+      CountUnjudged(FailOpen::kStaleFleet);
+      serve::LogWarning("admitting a pod: our view of the nodes may be stale", {{"pod", pod.DisplayName()}});
+    }
     return {.warnings = {decision.denial}};
   }
   if (dry_run) return {decision.denial, decision.warnings};
+  CountVerdict(images, decision);
   serve::LogInfo("denied a pod", {{"pod", pod.DisplayName()}, {"cause", decision.denial}});
   // A controller shows the denial only on itself, and users describe the Deployment, not its ReplicaSet.
   if (pod.owner && !recently_posted_.Find(pod.owner->uid + decision.denial)) {

@@ -27,7 +27,7 @@ ImageState Catalog::StateOf(const Resolver::Result& result, absl::Time deadline)
     if (!variant.architecture.empty()) state.variants.by_architecture[variant.architecture];
   }
   for (const image::Variant& variant : resolved.wanted) {
-    const std::shared_ptr<const compat::Image> image = profiles_.Load(variant.digest, deadline).value_or(nullptr);
+    const std::shared_ptr<const compat::Image> image = profiles_.Load(variant.digest, deadline);
     if (!image) {
       state.unscanned.push_back(variant.digest);
       continue;

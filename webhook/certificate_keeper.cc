@@ -11,12 +11,6 @@ namespace {
 
 constexpr absl::Duration kYear = absl::Hours(365 * 24);
 
-std::string DataOf(const Json& secret, const char* key) {
-  std::string text;
-  absl::Base64Unescape(StringAt(secret, "data", key), &text);
-  return text;
-}
-
 }  // namespace
 
 CertificateKeeper::CertificateKeeper(kube::Client client, std::string name_space, std::string secret,
@@ -41,12 +35,13 @@ absl::StatusOr<serve::TlsIdentity> CertificateKeeper::Identity() {
 absl::StatusOr<Json> CertificateKeeper::ReadOrRenewSecret() {
   const std::string path = kube::PathOf("v1", "secrets", name_space_, secret_);
   absl::StatusOr<Json> secret = client_.Get(path);
-  if (!secret.ok() || serve::IsValidAt(DataOf(*secret, "tls.crt"), absl::Now() + kYear)) return secret;
+  if (!secret.ok() || serve::IsValidAt(kube::SecretData(*secret, "tls.crt"), absl::Now() + kYear)) return secret;
   ASSIGN_OR_RETURN(const serve::TlsIdentity made,
                    serve::MakeSelfSigned(absl::StrCat(service_, ".", name_space_, ".svc"), 10 * kYear));
   // The replicas go on serving the last one for a moment.
   const std::string bundle =
-      made.certificate_pem + Identity().value_or(serve::TlsIdentity{DataOf(*secret, "tls.crt")}).certificate_pem;
+      made.certificate_pem +
+      Identity().value_or(serve::TlsIdentity{kube::SecretData(*secret, "tls.crt")}).certificate_pem;
   return client_.Patch(path, kube::PatchType::kMerge,
                        {{"metadata", {{"resourceVersion", At(*secret, "metadata", "resourceVersion")}}},
                         {"data",
@@ -75,7 +70,7 @@ absl::Status CertificateKeeper::Reconcile() {
   const std::scoped_lock lock(mutex_);
   // A new certificate waits until the API server has had time to trust it.
   if (!identity_.ok() || (mutating.value_or(false) && validating.value_or(false))) {
-    identity_ = serve::TlsIdentity{DataOf(secret, "tls.crt"), DataOf(secret, "tls.key")};
+    identity_ = serve::TlsIdentity{kube::SecretData(secret, "tls.crt"), kube::SecretData(secret, "tls.key")};
   }
   return mutating.ok() ? validating.status() : mutating.status();
 }

@@ -1,11 +1,20 @@
 #include "webhook/claims.h"
 
+#include <absl/strings/ascii.h>
+
 #include "kube/objects.h"
 #include "webhook/metrics.h"
 
 namespace cudagate::webhook {
 
-bool SpecBringsGpu(const Json& spec, const std::string& request, const Strings& gpu_classes) {
+std::pair<std::string, std::string> SourceOfClaim(const Json& claim) {
+  if (const std::string& own = StringAt(claim, "resourceClaimName"); !own.empty()) return {"ResourceClaim", own};
+  return {"ResourceClaimTemplate", StringAt(claim, "resourceClaimTemplateName")};
+}
+
+bool SourceBringsGpu(const Json& source, const std::string& request, const Strings& gpu_classes) {
+  const Json& outer = At(source, "spec");
+  const Json& spec = outer.contains("spec") ? At(outer, "spec") : outer;
   const auto names_gpu = [&](const Json& one) { return Contains(gpu_classes, StringAt(one, "deviceClassName")); };
   return std::ranges::any_of(ArrayAt(spec, "devices", "requests"), [&](const Json& one) {
     // With a fallback on other devices, the pod is not bound to meet a GPU.
@@ -30,13 +39,10 @@ std::shared_ptr<const Json> Claims::Read(const std::string& path, absl::Time dea
 bool Claims::BringsGpu(const std::string& name_space, const Json& claim, const std::string& request,
                        absl::Time deadline) {
   const std::string api = StringAt(*Read("/apis/resource.k8s.io", deadline), "preferredVersion", "groupVersion");
-  const std::string& own = StringAt(claim, "resourceClaimName");
-  const std::string& name = own.empty() ? StringAt(claim, "resourceClaimTemplateName") : own;
+  const auto [kind, name] = SourceOfClaim(claim);
   if (api.empty() || name.empty()) return false;
-  const std::shared_ptr<const Json> object =
-      Read(kube::PathOf(api, own.empty() ? "resourceclaimtemplates" : "resourceclaims", name_space, name), deadline);
-  return SpecBringsGpu(own.empty() ? At(*object, "spec", "spec") : At(*object, "spec"), request,
-                       settings_.gpu_device_classes);
+  const std::string path = kube::PathOf(api, absl::AsciiStrToLower(kind) + "s", name_space, name);
+  return SourceBringsGpu(*Read(path, deadline), request, settings_.gpu_device_classes);
 }
 
 }  // namespace cudagate::webhook

@@ -25,7 +25,9 @@ class Claims {
   Cache<std::shared_ptr<const Json>> objects_{1000, absl::Seconds(10)};
 };
 
-// The same for a ResourceClaim's spec, in any version of its API.
-bool SpecBringsGpu(const Json& spec, const std::string& request, const Strings& gpu_classes);
+// The kind and the name of what an entry of a pod's resourceClaims refers to.
+std::pair<std::string, std::string> SourceOfClaim(const Json& claim);
+// As BringsGpu, for a ResourceClaim or a ResourceClaimTemplate in any version of their API.
+bool SourceBringsGpu(const Json& source, const std::string& request, const Strings& gpu_classes);
 
 }  // namespace cudagate::webhook

@@ -56,7 +56,7 @@ void Cluster::SetNamespaceMode(const std::string& name, std::optional<compat::Mo
 }
 
 compat::Mode Cluster::ModeOfNamespace(const std::string& name) const {
-  if (name == settings_.lease.name_space || Contains(settings_.exempt_namespaces, name)) return compat::Mode::kOff;
+  if (settings_.IsExemptNamespace(name)) return compat::Mode::kOff;
   const std::scoped_lock lock(mutex_);
   const auto labelled = namespace_modes_.find(name);
   return labelled == namespace_modes_.end() ? settings_.mode : labelled->second;

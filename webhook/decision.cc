@@ -7,10 +7,7 @@ namespace {
 constexpr size_t kMostWarnings = 4;
 
 Candidates CandidatesOf(const Pod& pod, const Fleet& fleet, absl::Time now) {
-  if (!pod.node_name.empty()) {
-    const std::shared_ptr<const NodeClass> node_class = fleet.ClassOfNode(pod.node_name);
-    return node_class ? Candidates{.groups = {{node_class, 1}}} : Candidates{.unprofiled = 1};
-  }
+  if (!pod.node_name.empty()) return fleet.OnlyNode(pod.node_name);
   // Our expressions look like a user's own. They rule out only nodes that fail, so they change
   // nothing here unless they leave none.
   const Candidates candidates = fleet.CandidatesFor(pod.placement, now);

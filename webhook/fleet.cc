@@ -15,7 +15,18 @@ bool IsPassing(string_view taint) {
          ContainsAny(taint, {"cluster-autoscaler.kubernetes.io/", "not-ready", "NotReady", "startup"});
 }
 
-// Never by allocatable, which drops to zero while a plugin restarts.
+std::string ProfileTextOf(const Json& node) {
+  const Json& annotations = At(node, "metadata", "annotations");
+  // Where our plugin reports that the driver is gone, other labels are stale.
+  if (annotations.contains(compat::kProfileAnnotation) || annotations.contains(compat::kProblemAnnotation)) {
+    return StringAt(annotations, compat::kProfileAnnotation);
+  }
+  const std::optional<NodeProfile> discovered = DiscoveredProfile(At(node, "metadata", "labels"));
+  return discovered ? ToStoredJson(*discovered) : "";
+}
+
+}  // namespace
+
 bool IsGpuNode(const Json& node, const Settings& settings) {
   const Json& labels = At(node, "metadata", "labels");
   for (const char* key :
@@ -39,18 +50,6 @@ bool ShowsAutoscaler(const Json& node) {
   }
   return false;
 }
-
-std::string ProfileTextOf(const Json& node) {
-  const Json& annotations = At(node, "metadata", "annotations");
-  // Where our plugin reports that the driver is gone, other labels are stale.
-  if (annotations.contains(compat::kProfileAnnotation) || annotations.contains(compat::kProblemAnnotation)) {
-    return StringAt(annotations, compat::kProfileAnnotation);
-  }
-  const std::optional<NodeProfile> discovered = DiscoveredProfile(At(node, "metadata", "labels"));
-  return discovered ? ToStoredJson(*discovered) : "";
-}
-
-}  // namespace
 
 Fleet::Fleet(const Settings& settings) : settings_(settings) {
   for (const Pool& pool : settings.pools) {
@@ -166,6 +165,11 @@ Strings Fleet::HostnamesOf(const NodeClass& node_class) const {
 std::set<std::string> Fleet::Architectures() const {
   const std::shared_lock lock(mutex_);
   return architectures_;
+}
+
+Candidates Fleet::OnlyNode(const std::string& name) const {
+  const std::shared_ptr<const NodeClass> node_class = ClassOfNode(name);
+  return node_class ? Candidates{.groups = {{node_class, 1}}} : Candidates{.unprofiled = 1};
 }
 
 Candidates Fleet::CandidatesFor(const kube::Placement& placement, absl::Time now) const {

@@ -48,6 +48,10 @@ struct Candidates {
   bool selects_a_pool = false;
 };
 
+// Never by allocatable, which drops to zero while a plugin restarts.
+bool IsGpuNode(const Json& node, const Settings& settings);
+bool ShowsAutoscaler(const Json& node);
+
 class Fleet {
  public:
   // `settings` must outlive it.
@@ -76,6 +80,8 @@ class Fleet {
   std::set<std::string> Architectures() const;
 
   Candidates CandidatesFor(const kube::Placement& placement, absl::Time now) const;
+  // For a pod that is bound.
+  Candidates OnlyNode(const std::string& name) const;
 
  private:
   struct Member {

@@ -103,19 +103,21 @@ std::optional<ImageStates> Inspector::SettledImages(const Tracked& tracked, absl
   const compat::Mode mode = cluster_.ModeOf(pod);
   if (mode == compat::Mode::kOff) return ImageStates(pod.containers.size());
   const bool may_wait = !pod.IsHeld() || (mode == compat::Mode::kEnforce && now < settler_.Deadline(pod));
-  ImageStates images;
-  // The registry is asked whether the tag has moved since the pod came only when nothing else is missing, so that a
-  // stream of pods during a scan costs no requests.
-  for (const absl::Duration max_age : {kFreshFor, std::min(kFreshFor, now - tracked.seen + kPushGrace)}) {
-    images = cluster_.ImagesOf(pod, max_age, absl::InfinitePast());
+  const auto look_up = [&](absl::Duration max_age) -> std::optional<ImageStates> {
+    ImageStates images = cluster_.ImagesOf(pod, max_age, absl::InfinitePast());
     for (ImageState& image : images) {
       for (const image::Digest& digest : image.unscanned)
         image.problem.Update(scans_.Ensure(image.resolved, digest, pod.ref.name_space));
     }
     const auto awaited = [](const ImageState& image) { return image.IsOpen() && image.problem.ok(); };
     if (may_wait && std::ranges::any_of(images, awaited)) return std::nullopt;
-  }
-  return images;
+    return images;
+  };
+  // The registry is asked whether the tag has moved since the pod came only when nothing else is missing, so that a
+  // stream of pods during a scan costs no requests.
+  const std::optional<ImageStates> images = look_up(kFreshFor);
+  const absl::Duration since_seen = now - tracked.seen + kPushGrace;
+  return images && since_seen < kFreshFor ? look_up(since_seen) : images;
 }
 
 void Inspector::KeepLease(const std::stop_token& stop) {

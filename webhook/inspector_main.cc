@@ -12,6 +12,8 @@ void AddInspectorFlags(CLI::App& app, InspectorSettings& own) {
       ->check(CLI::PositiveNumber);
   serve::AddDuration(app, "--scan-timeout", own.scan_timeout, "How long one image may take");
   serve::AddDuration(app, "--retention", own.retention, "How long the profile of an unused image is kept");
+  app.add_option("--profile-cache-mib", own.profile_cache_mib, "The size of all CudaImage objects together")
+      ->check(CLI::Range(1, 4096));
   app.add_option("--layer-cache-mib", own.layer_cache_mib, "The size of all CudaLayer objects together")
       ->check(CLI::Range(0, 1024));
 }

@@ -10,7 +10,6 @@ namespace cudagate::webhook {
 namespace {
 
 constexpr int64_t kLargestLayerObject = 1'200'000;  // etcd takes 1.5 MiB.
-constexpr int64_t kCostOfAnObject = 4096;
 
 std::string LayerPath(const std::string& name = "") { return kube::PathOf(kOwnApi, "cudalayers", "", name); }
 

@@ -24,6 +24,11 @@ void CountFailOpen(FailOpen reason) {
   OwnMetrics().Count(kFailedOpen, {{"reason", kFailOpenNames[static_cast<size_t>(reason)]}});
 }
 
+void CountUnjudged(FailOpen reason) {
+  CountFailOpen(reason);
+  OwnMetrics().Count(kVerdicts, {{"verdict", "unknown"}});
+}
+
 void CountLookup(const char* cache, bool hit) {
   OwnMetrics().Count(kCacheLookups, {{"cache", cache}, {"result", hit ? "hit" : "miss"}});
 }

@@ -36,6 +36,8 @@ enum class FailOpen {
 serve::Metrics& OwnMetrics();
 
 void CountFailOpen(FailOpen reason);
+// The same for a pod that gets no verdict later either, and so counts as unknown.
+void CountUnjudged(FailOpen reason);
 void CountLookup(const char* cache, bool hit);
 
 // Logs and counts a failure to do `what`, such as "post an event". Does nothing for OK.

@@ -43,8 +43,7 @@ absl::Status ReleaseHeldPods(const kube::Client& client, const Settings& setting
     if (!absl::IsNotFound(released)) status.Update(released);
     if (!released.ok()) return;
     serve::LogWarning("released a pod unchecked", {{"pod", pod.DisplayName()}, {"cause", why}});
-    CountFailOpen(FailOpen::kOverdue);
-    OwnMetrics().Count(kVerdicts, {{"verdict", "unknown"}});
+    CountUnjudged(FailOpen::kOverdue);
     PostOn(client, pod.ref, kUnchecked, "released without a check: " + why);
   };
   const JsonShape shape = JsonShape::Of(

@@ -25,6 +25,12 @@ std::string CudaImagePath(const image::Digest& digest) {
   return kube::PathOf(kOwnApi, "cudaimages", "", ObjectName(digest));
 }
 
+absl::StatusOr<Json> ReadCudaImage(const kube::Client& client, const image::Digest& digest) {
+  absl::StatusOr<Json> object = client.Get(CudaImagePath(digest));
+  if (absl::IsNotFound(object.status())) object = Json();
+  return object;
+}
+
 Json EmptyCudaImage(const image::Digest& digest, const image::Reference& seen_as) {
   return {{"apiVersion", kOwnApi},
           {"kind", "CudaImage"},
@@ -36,7 +42,9 @@ Json CudaImageOf(const image::Digest& digest, const image::Reference& seen_as,
                  const std::shared_ptr<const compat::Image>& image) {
   Json object = EmptyCudaImage(digest, seen_as);
   object["contents"] = ContentsOf(image);
-  object["profile"] = ParseJson(ToStoredJson(image->profile())).value_or(Json());
+  const std::string profile = ToStoredJson(image->profile());
+  object["cost"] = kCostOfAnObject + std::ssize(profile);
+  object["profile"] = ParseJson(profile).value_or(Json());
   return object;
 }
 
@@ -51,12 +59,16 @@ absl::StatusOr<ImageProfile> ProfileIn(const Json& cuda_image) {
 
 std::shared_ptr<const compat::Image> Profiles::Keep(const image::Digest& digest, ImageProfile profile) {
   packed_.Put(digest.hex(), std::make_shared<const std::string>(profile.SerializeAsString()));
+  return Index(digest, std::move(profile));
+}
+
+std::shared_ptr<const compat::Image> Profiles::Index(const image::Digest& digest, ImageProfile profile) {
   auto image = std::make_shared<const compat::Image>(std::move(profile));
   indexed_.Put(digest.hex(), image);
   return image;
 }
 
-absl::StatusOr<std::shared_ptr<const compat::Image>> Profiles::Load(const image::Digest& digest, absl::Time deadline) {
+std::shared_ptr<const compat::Image> Profiles::Load(const image::Digest& digest, absl::Time deadline) {
   const std::shared_ptr<const std::string> packed = packed_.Find(digest.hex()).value_or(nullptr);
   const bool may_ask = deadline > absl::Now();
   if (may_ask) CountLookup("profile", packed != nullptr);
@@ -64,14 +76,15 @@ absl::StatusOr<std::shared_ptr<const compat::Image>> Profiles::Load(const image:
     if (auto image = indexed_.Find(digest.hex())) return *image;
     ImageProfile profile;
     profile.ParseFromString(*packed);
-    auto image = std::make_shared<const compat::Image>(std::move(profile));
-    indexed_.Put(digest.hex(), image);
-    return image;
+    return Index(digest, std::move(profile));
   }
   if (!may_ask) return nullptr;
-  const absl::StatusOr<Json> object = client_.Until(deadline).Get(CudaImagePath(digest));
-  if (!object.ok() && !absl::IsNotFound(object.status())) return object.status();
-  absl::StatusOr<ImageProfile> profile = object.ok() ? ProfileIn(*object) : object.status();
+  const absl::StatusOr<Json> object = ReadCudaImage(client_.Until(deadline), digest);
+  return object.ok() ? Adopt(digest, *object) : nullptr;
+}
+
+std::shared_ptr<const compat::Image> Profiles::Adopt(const image::Digest& digest, const Json& cuda_image) {
+  absl::StatusOr<ImageProfile> profile = ProfileIn(cuda_image);
   return profile.ok() ? Keep(digest, *std::move(profile)) : nullptr;
 }
 
@@ -80,6 +93,7 @@ absl::Status Profiles::Store(const image::Digest& digest, const image::Reference
     return absl::OutOfRangeError("its profile is over the limit of 1 MiB");
   // Held pods are judged from memory even if the API server cannot take it now.
   const Json object = CudaImageOf(digest, seen_as, Keep(digest, std::move(profile)));
+  stored_cost_ += AsInteger(At(object, "cost"));
   return Within("cannot store its profile",
                 client_.Patch(CudaImagePath(digest), kube::PatchType::kApply, object).status());
 }

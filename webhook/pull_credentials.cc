@@ -1,6 +1,5 @@
 #include "webhook/pull_credentials.h"
 
-#include "absl/strings/escaping.h"
 #include "kube/objects.h"
 
 namespace cudagate::webhook {
@@ -33,10 +32,7 @@ absl::Status PullCredentials::AddPodSecret(const std::string& name_space, const 
   if (!IsOneOf(type, {"kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg"})) {
     return absl::InvalidArgumentError("its type is not kubernetes.io/dockerconfigjson");
   }
-  std::string config;
-  absl::Base64Unescape(StringAt(secret, "data", type == "kubernetes.io/dockercfg" ? ".dockercfg" : ".dockerconfigjson"),
-                       &config);
-  return keyring.Add(config);
+  return keyring.Add(kube::SecretData(secret, type == "kubernetes.io/dockercfg" ? ".dockercfg" : ".dockerconfigjson"));
 }
 
 std::vector<image::Credential> PullCredentials::For(const image::Reference& reference, const std::string& name_space,

@@ -4,9 +4,9 @@
 
 namespace cudagate::webhook {
 
-int64_t UnfinishedScans(const kube::Client& client, const image::Digest& digest) {
-  const Json object = client.Get(CudaImagePath(digest)).value_or(Json());
-  return StringAt(object, "scan", "release") == CUDAGATE_VERSION ? AsInteger(At(object, "scan", "unfinished")) : 0;
+int64_t UnfinishedScans(const Json& cuda_image) {
+  const Json& scan = At(cuda_image, "scan");
+  return StringAt(scan, "release") == CUDAGATE_VERSION ? AsInteger(At(scan, "unfinished")) : 0;
 }
 
 absl::Status BeginScan(const kube::Client& client, const image::Digest& digest, const image::Reference& seen_as,
@@ -19,9 +19,8 @@ absl::Status BeginScan(const kube::Client& client, const image::Digest& digest, 
 }
 
 absl::Status AbandonScan(const kube::Client& client, const image::Digest& digest) {
-  const absl::StatusOr<Json> object = client.Get(CudaImagePath(digest));
-  if (!object.ok()) return absl::IsNotFound(object.status()) ? absl::OkStatus() : object.status();
-  return ProfileIn(*object).ok() ? absl::OkStatus() : client.Delete(CudaImagePath(digest));
+  ASSIGN_OR_RETURN(const Json object, ReadCudaImage(client, digest));
+  return object.is_null() || ProfileIn(object).ok() ? absl::OkStatus() : client.Delete(CudaImagePath(digest));
 }
 
 }  // namespace cudagate::webhook

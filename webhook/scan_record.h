@@ -8,7 +8,7 @@
 namespace cudagate::webhook {
 
 // Only this release's count, since another may not crash.
-int64_t UnfinishedScans(const kube::Client& client, const image::Digest& digest);
+int64_t UnfinishedScans(const Json& cuda_image);
 
 absl::Status BeginScan(const kube::Client& client, const image::Digest& digest, const image::Reference& seen_as,
                        int64_t unfinished);

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "base/sleep.h"
 #include "image/scan.h"
 #include "webhook/metrics.h"
 #include "webhook/scan_record.h"
@@ -21,23 +22,23 @@ absl::Status Scans::Ensure(const std::shared_ptr<const Resolved>& source, const 
                            const std::string& name_space) {
   const Job job{source, digest, name_space};
   const std::scoped_lock lock(mutex_);
-  if (const std::optional<absl::Status> failure = failures_.Find(job.Key() + source->source.repository))
-    return *failure;
+  if (const std::optional<absl::Status> failure = failures_.Find(job.FailureKey())) return *failure;
   if (under_way_.contains(job.Key())) return absl::OkStatus();
-  if (!loaders_.Add([this, job](const std::stop_token& /*stop*/) { LoadOrScan(job); })) return TooManyScans();
+  if (!loaders_.Add(std::bind_front(&Scans::LoadOrScan, this, job))) return TooManyScans();
   under_way_.insert(job.Key());
   return absl::OkStatus();
 }
 
-void Scans::LoadOrScan(Job job) {
-  const absl::StatusOr<std::shared_ptr<const compat::Image>> stored =
-      profiles_.Load(job.digest, absl::InfiniteFuture());
+void Scans::LoadOrScan(Job job, const std::stop_token& stop) {
+  const absl::StatusOr<Json> stored = ReadCudaImage(client_, job.digest);
+  NoteError("read a profile", stored.status(), job.digest.ToString());
   // While the API server is away, a scan could not be stored either. The pod's next turn asks again.
-  if (!stored.ok() || *stored) {
+  if (!stored.ok()) SleepFor(absl::Seconds(1), stop);
+  if (!stored.ok() || profiles_.Adopt(job.digest, *stored)) {
     Finish(job, absl::OkStatus());
     return;
   }
-  job.unfinished = UnfinishedScans(client_, job.digest);
+  job.unfinished = UnfinishedScans(*stored);
   serve::WorkQueue& queue = job.unfinished == kMostUnfinishedScans - 1 ? suspects_ : scanners_;
   if (job.unfinished >= kMostUnfinishedScans) {
     Finish(job, absl::InternalError(absl::StrCat("the inspector died ", job.unfinished,
@@ -69,7 +70,10 @@ absl::Status Scans::ScanAndStore(const Job& job, const std::stop_token& stop) {
   // By digest, since the tag may move on. Reading the top finds the credential that works.
   image::Reference pinned = job.resolved->source;
   pinned.digest = job.digest;
-  image::Registry registry(pinned, {.credentials = job.resolved->credentials, .access = access_, .stop = stop});
+  image::Registry registry(pinned, {.credentials = job.resolved->credentials,
+                                    .access = access_,
+                                    .blob_deadline = absl::Now() + time_limit_,
+                                    .stop = stop});
   RETURN_IF_ERROR(registry.ReadTop().status());
   ASSIGN_OR_RETURN(const image::Content content, image::OpenVariant(registry, job.digest));
   RegistryLayers cache(layers_, registry, pinned.registry);
@@ -81,11 +85,10 @@ absl::Status Scans::ScanAndStore(const Job& job, const std::stop_token& stop) {
 }
 
 void Scans::Finish(const Job& job, const absl::Status& status) {
-  const std::string key = job.Key() + job.resolved->source.repository;
   if (absl::IsOutOfRange(status)) {
-    failures_.Put(key, status, kLimitRememberedFor);
+    failures_.Put(job.FailureKey(), status, kLimitRememberedFor);
   } else if (!status.ok()) {
-    failures_.Put(key, status);
+    failures_.Put(job.FailureKey(), status);
   }
   const std::scoped_lock lock(mutex_);
   under_way_.erase(job.Key());

@@ -35,9 +35,11 @@ class Scans {
 
     // A registry that serves a digest badly or slowly holds up no other that has it.
     std::string Key() const { return resolved->source.registry + digest.hex(); }
+    // Nor does a repository that lacks its layers.
+    std::string FailureKey() const { return Key() + resolved->source.repository; }
   };
 
-  void LoadOrScan(Job job);
+  void LoadOrScan(Job job, const std::stop_token& stop);
   void Scan(const Job& job, const std::stop_token& stop);
   absl::Status ScanAndStore(const Job& job, const std::stop_token& stop);
   void Finish(const Job& job, const absl::Status& status);

@@ -52,6 +52,10 @@ struct Settings {
 
   // A trailing "*" in `gpu_resources` matches any rest.
   bool IsGpuResource(string_view name) const;
+  // Our own is one.
+  bool IsExemptNamespace(const std::string& name) const {
+    return name == lease.name_space || Contains(exempt_namespaces, name);
+  }
   // The globs in `exempt_images` meet the name as written and in full, with and without its tag.
   bool IsExemptImage(const std::string& image) const;
 
@@ -64,6 +68,7 @@ struct InspectorSettings {
   double writes_per_second = 200;
   absl::Duration scan_timeout = absl::Hours(1);
   absl::Duration retention = absl::Hours(30 * 24);
+  int64_t profile_cache_mib = 256;
   int64_t layer_cache_mib = 32;
 };
 

@@ -14,7 +14,11 @@ absl::Time RetryTime(const Pod& pod, const absl::Status& status) {
   return absl::Now() + absl::Seconds(2);
 }
 
-void CountRelease(const ImageStates& images, const Decision& decision) {
+void CountRelease(const ImageStates& images, const Decision& decision, bool fleet_is_current) {
+  if (decision.Denies() && !fleet_is_current) {
+    CountUnjudged(FailOpen::kStaleFleet);
+    return;
+  }
   CountVerdict(images, decision);
   const auto open = std::ranges::find_if(images, &ImageState::IsOpen);
   if (open != images.end()) CountFailOpen(open->problem.ok() ? FailOpen::kHoldExpired : FailOpen::kUnreadable);
@@ -34,7 +38,7 @@ absl::Time Settler::Settle(const std::shared_ptr<const Pod>& pod, const ImageSta
     if (!released.ok() && !absl::IsAborted(released) && absl::Now() >= Deadline(*pod))
       released = ReleasePod(pod_writer_, *pod, {});
     if (!released.ok()) return RetryTime(*pod, released);
-    CountRelease(images, *decision);
+    CountRelease(images, *decision, cluster_.IsCurrent());
   }
   reporters_.Add([=, this](const std::stop_token& /*stop*/) { Report(*pod, images, *decision); });
   return absl::InfiniteFuture();
@@ -68,7 +72,7 @@ void Settler::Report(const Pod& pod, const ImageStates& images, const Decision& 
       post(kUnchecked, absl::StrCat("container ", Quoted(pod.containers[i].spec.name),
                                     ": the image was not checked, because ", why));
     } else if (images[i].resolved) {
-      for (const image::Variant& variant : images[i].resolved->wanted) collector_.Touch(variant.digest);
+      collector_.Touch(*images[i].resolved);
     }
   }
   if (decision.Denies()) post(kWarned, decision.denial);

@@ -14,7 +14,7 @@ class Settler {
       : cluster_(cluster),
         pod_writer_(cluster.client().WritingAtMost(settings.writes_per_second)),
         event_writer_(cluster.client().WritingAtMost(settings.writes_per_second)),
-        collector_(event_writer_, settings.retention) {}
+        collector_(event_writer_, cluster.profiles(), settings) {}
 
   // Returns when to look at the pod again, which is the infinite future if it is done.
   absl::Time Settle(const std::shared_ptr<const Pod>& pod, const ImageStates& images);

@@ -133,6 +133,8 @@ inspector:
   scanTimeout: 1h
   # How long the profile of an image that no pod uses is kept.
   retention: 720h
+  # The size of all CudaImage objects together. That of a torch image takes about 25 KiB.
+  profileCacheMiB: 256
   # The size of all CudaLayer objects together. 0 keeps none.
   layerCacheMiB: 32
   priorityClassName: ""

@@ -24,13 +24,17 @@ class ClusterTest : public ProgramTest {
     const Json all_pods = {{"items", pods}};
     Json deployments;
     deployments["items"][0]["spec"]["template"]["spec"]["containers"][0] = webhook;
-    const FakeApi api(
-        {{"/api/v1/nodes", {{"items", nodes}}},
-         {"/api/v1/pods", all_pods},
-         {"/api/v1/namespaces/default/events", {{"items", events}}},
-         {"/apis/apps/v1/deployments", deployments},
-         {"/api/v1/namespaces/default/pods", all_pods},
-         {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}});
+    std::map<std::string, Json> documents = {
+        {"/api/v1/nodes", {{"items", nodes}}},
+        {"/apis/cudagate.io/v1alpha1/cudaimages", {{"items", cuda_images}}},
+        {"/api/v1/pods", all_pods},
+        {"/api/v1/namespaces/default/events", {{"items", events}}},
+        {"/apis/apps/v1/deployments", deployments},
+        {"/api/v1/namespaces/default/pods", all_pods},
+        {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}};
+    for (const Json& object : cuda_images)
+      documents["/apis/cudagate.io/v1alpha1/cudaimages/" + StringAt(object, "metadata", "name")] = object;
+    const FakeApi api(documents);
     scratch.Write(".kube/config",
                   "current-context: a\ncontexts: [{name: a, context: {cluster: a}}]\n"
                   "clusters: [{name: a, cluster: {server: '" +
@@ -44,6 +48,7 @@ class ClusterTest : public ProgramTest {
   FakeRegistry registry{blobs, manifest};
   Json nodes = Json::parse(ReadFile(kSavedNodes).value())["nodes"];
   Json::array_t pods;
+  Json::array_t cuda_images;
   Json events;
   Json webhook = {{"name", "webhook"}};
 };
@@ -69,6 +74,41 @@ TEST_F(ClusterTest, AuditJudgesWhatRunsRatherThanWhatTheTagNames) {
   EXPECT_THAT(output.text, ContainsRegex("pod/misplaced +1 +sm80-[^ ]+ +fails +steered +no-kernel-image\n"));
   EXPECT_THAT(output.text, ContainsRegex("pytorchjob/tune +2 +sm70-[^ ]+ +fails +denied +cpu-only-build\n"));
   EXPECT_THAT(output.text, HasSubstr("4 GPU workloads in all namespaces: fails 2, runs 1, unknown 1\n"));
+}
+
+TEST_F(ClusterTest, AuditTellsApartPodsOfOneOwnerThatGetOtherVerdicts) {
+  for (const char* name : {"plain", "mounted"}) {
+    AddPod(name, "a100-0", manifest)["metadata"]["ownerReferences"][0] = {
+        {"kind", "RayCluster"}, {"name", "ray"}, {"uid", "1"}, {"controller", true}};
+  }
+  pods.front()["spec"]["containers"][0]["volumeMounts"][0]["mountPath"] = "/opt/conda";
+  EXPECT_THAT(Ask({"audit"}).text, HasSubstr("fails 1, warns 1\n"));
+}
+
+TEST_F(ClusterTest, WithoutTheRegistryAnIndexOrATagIsFoundAmongTheStoredProfiles) {
+  const std::string index = "sha256:" + std::string(64, 'e');
+  const auto store = [&](char digit, const Json& image, const std::string& top, const char* day) {
+    const Json profile =
+        Json::parse(Cudagate({"inspect", registry.Image() + "@" + StringAt(image, "digest"), "-o", "json"}).text);
+    const Json annotations = {{"cudagate.io/last-reference", registry.Host() + "/team/app:private"},
+                              {"cudagate.io/last-digest", top},
+                              {"cudagate.io/last-used", absl::StrCat(day, "T00:00:00Z")}};
+    cuda_images.push_back({{"metadata", {{"name", "sha256-" + std::string(64, digit)}, {"annotations", annotations}}},
+                           {"profile", profile}});
+  };
+  AddPod("idle", "a100-0", {{"digest", index}});
+  EXPECT_EQ(Ask({"audit"}).status, 3);
+  store('1', cpu, index, "2025-01-01");
+  store('2', ampere, "sha256:" + std::string(64, 'f'), "2025-02-01");
+  const Output audit = Ask({"audit"});
+  EXPECT_THAT(audit.text, ::testing::AllOf(HasSubstr("cpu-only-build"), Not(HasSubstr("cannot read"))));
+
+  const Output tag = Ask({"check", registry.Host() + "/team/app:private", "-n", "default"});
+  EXPECT_EQ(tag.status, 0);
+  EXPECT_THAT(tag.text, ContainsRegex("main +runs +runs\n"));
+  EXPECT_THAT(tag.text,
+              HasSubstr("The verdict is on sha256:ffffffffffff, which the tag named in the cluster on 2025-02-01"));
+  EXPECT_EQ(Ask({"check", registry.Host() + "/team/app:other", "-n", "default"}).status, 3);
 }
 
 TEST_F(ClusterTest, ExplainShowsWhereAMisplacedPodCouldRun) {

@@ -52,5 +52,22 @@ users: [{name: a, user: {)",
   }
 }
 
+TEST_F(KubeconfigTest, AnExecPluginCanPromptOnATerminal) {
+  scratch.Write(
+      ".kube/login",
+      "#!/bin/sh\necho \"Visit the page, $KUBERNETES_EXEC_INFO\" >&2; read -r code; echo \"got $code.\" >&2; exit 1");
+  scratch.Write(".kube/config", R"(current-context: a
+contexts: [{name: a, context: {cluster: a, user: a}}]
+clusters: [{name: a, cluster: {server: "https://127.0.0.1:1"}}]
+users: [{name: a, user: {exec: {command: ./login}}}])");
+  const auto on_terminal = [&](const char* command) {
+    return Run({"sh", "-c", "echo typed | script -qec \"$0\" /dev/null", command}).text;
+  };
+  EXPECT_THAT(on_terminal(CUDAGATE_PROGRAM " nodes"), ContainsRegex("Visit the page.*\"interactive\":true.*got typed"));
+  EXPECT_THAT(on_terminal("echo piped | " CUDAGATE_PROGRAM " nodes"),
+              ContainsRegex("Visit the page.*\"interactive\":false.*got \\."));
+  EXPECT_THAT(Cudagate({"nodes"}).text, Not(HasSubstr("Visit")));
+}
+
 }  // namespace
 }  // namespace cudagate::testing

@@ -123,7 +123,7 @@ void FuzzReview(const std::string& input) {
   const auto answer = [](const webhook::Review& review) {
     const Json& object = review.object.contains("kind") ? webhook::TemplateOf(review.object) : review.object;
     const auto brings_gpu = [](const Json& claim, const std::string& request) {
-      return webhook::SpecBringsGpu(claim, request, {"gpu"});
+      return webhook::SourceBringsGpu(claim, request, {"gpu"});
     };
     const webhook::Pod pod = webhook::Pod::Parse(object, review.name_space, kSettings, brings_gpu);
     Require(!webhook::FingerprintOf(pod).empty(), "a pod has a fingerprint");

@@ -70,9 +70,9 @@ TEST(Claims, OnlyOneThatIsBoundToBringAGpuCounts) {
       {"name": "maybe", "firstAvailable": [{"deviceClassName": "gpu"}, {"deviceClassName": "amd"}]},
       {"name": "network", "exactly": {"deviceClassName": "nic"}}]}})");
   for (const char* request : {"", "beta", "stable", "any-gpu"})
-    EXPECT_TRUE(webhook::SpecBringsGpu(spec, request, {"gpu", "mig"})) << request;
+    EXPECT_TRUE(webhook::SourceBringsGpu({{"spec", spec}}, request, {"gpu", "mig"})) << request;
   for (const char* request : {"maybe", "network", "absent"})
-    EXPECT_FALSE(webhook::SpecBringsGpu(spec, request, {"gpu", "mig"})) << request;
+    EXPECT_FALSE(webhook::SourceBringsGpu({{"spec", spec}}, request, {"gpu", "mig"})) << request;
 }
 
 // A decision is remembered by the fingerprint, and a review is read only in the listed fields.

@@ -23,6 +23,7 @@ spec:
           properties:
             image: {type: string, description: The reference under which it was first seen.}
             contents: {type: string, description: Its frameworks and GPU programs.}
+            cost: {type: integer, description: The bytes that it takes of the chart's inspector.profileCacheMiB.}
             scan:
               type: object
               description: Present until it has been read to its end.

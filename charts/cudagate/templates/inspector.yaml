@@ -23,7 +23,8 @@ spec:
           args:
             - --identity=$(POD_NAME)
             {{- include "cudagate.flags" (dict "write-rate" $inspector.writeRate "scan-timeout" $inspector.scanTimeout
-                "retention" $inspector.retention "layer-cache-mib" $inspector.layerCacheMiB) | indent 12 }}
+                "retention" $inspector.retention "profile-cache-mib" $inspector.profileCacheMiB
+                "layer-cache-mib" $inspector.layerCacheMiB) | indent 12 }}
             {{- include "cudagate.settings" . | indent 12 }}
           env:
             {{- include "cudagate.daemonEnv" . | nindent 12 }}

@@ -26,14 +26,9 @@ spec:
           args:
             - --node-name=$(NODE_NAME)
             - --host-mount=/host
-            {{- $flags := dict "host-root" $plugin.hostRoot "driver-root" $plugin.driverRoot "allocation" $plugin.allocation
+            {{- include "cudagate.flags" (dict "host-root" $plugin.hostRoot "driver-root" $plugin.driverRoot "allocation" $plugin.allocation
                 "runtime" $plugin.runtime "toolkit" $plugin.toolkitVersion "compat-mode" $plugin.compatMode
-                "probe-interval" $plugin.probeInterval "nvml-timeout" $plugin.nvmlTimeout }}
-            {{- range $flag, $value := $flags }}
-            {{- if $value }}
-            - {{ printf "--%s=%v" $flag $value | quote }}
-            {{- end }}
-            {{- end }}
+                "probe-interval" $plugin.probeInterval "nvml-timeout" $plugin.nvmlTimeout) | indent 12 }}
             {{- if $plugin.advertise }}
             - --advertise
             {{- end }}
