@@ -74,8 +74,10 @@ def private_registry():
 class Server(http.server.ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, address, handler):
+    def __init__(self, address, handler, tls=None):
         super().__init__(("", int(address.split(":")[1])), handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=[0.05]).start()
 
     def __exit__(self, *_):
@@ -89,12 +91,14 @@ class QuietHandler(http.server.BaseHTTPRequestHandler):
 
 
 class Tunnel(QuietHandler):
-    """A proxy that leads to the private registry, whatever the name."""
+    """A proxy that leads to one port, whatever the name."""
+
+    port = 5001  # The private registry's.
 
     def do_CONNECT(self):
         self.send_response(200)
         self.end_headers()
-        with socket.create_connection((ADDRESS, 5001)) as upstream:
+        with socket.create_connection((ADDRESS, self.port)) as upstream:
             ends = {self.connection: upstream, upstream: self.connection}
             while data := (source := select.select(ends, [], [])[0][0]).recv(1 << 16):
                 ends[source].sendall(data)

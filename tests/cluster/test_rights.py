@@ -1,10 +1,27 @@
 """What cudagate's accounts and pods may do, and who may call it."""
 
+import base64
 import http.client
 import json
+import ssl
 
 import pytest
-from harness import CHART, REGISTRY, SANDBOX, attempt, own_pods, pod_spec, run, unverified
+from harness import (
+    CHART,
+    GATE,
+    REGISTRY,
+    SANDBOX,
+    attempt,
+    gates,
+    own_pods,
+    pod_spec,
+    push_cuda12_torch,
+    run,
+    set_gpu,
+    until,
+    unverified,
+)
+from registries import PROXY, QuietHandler, Server
 
 
 @pytest.mark.parametrize(
@@ -40,6 +57,7 @@ def test_the_policy_confines_changes_to_pods(space):
         ("gated", {"spec": {"schedulingGates": None}}, "only remove its own gate"),
         ("gated", {"spec": {"affinity": affinity}}, "only remove its own gate"),
         ("gated", {"metadata": {"labels": {"app": "stolen"}}}, "only remove its own gate"),
+        ("gated", {"metadata": {"annotations": {"a": "b"}}}, "only remove its own gate"),
         ("gated", {"status": {"phase": "Succeeded"}}, "only to fail it"),
         ("bound", failed, "not scheduled"),
     ]:
@@ -47,6 +65,46 @@ def test_the_policy_confines_changes_to_pods(space):
         connection = http.client.HTTPSConnection("10.96.0.1", context=unverified())
         connection.request("PATCH", path, json.dumps(patch), headers)
         assert words in json.load(connection.getresponse())["message"], patch
+
+
+class Stamper(QuietHandler):
+    """A webhook that notes on each pod who changed it last."""
+
+    def do_POST(self):
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = review.pop("request")
+        patch = [{"op": "add", "path": "/metadata/annotations", "value": {"by": request["userInfo"]["username"]}}]
+        encoded = base64.b64encode(json.dumps(patch).encode()).decode()
+        review["response"] = {"uid": request["uid"], "allowed": True, "patchType": "JSONPatch", "patch": encoded}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(review).encode())
+
+
+def test_the_policy_strands_no_pod_that_another_webhook_annotates(space):
+    set_gpu("A100")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(SANDBOX / "private.crt", SANDBOX / "private.key")
+    authority = base64.b64encode((SANDBOX / "private.crt").read_bytes()).decode()
+    webhook = {
+        "name": "stamp.example.com",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "clientConfig": {"url": f"https://{PROXY}", "caBundle": authority},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": space.name}},
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["*"], "resources": ["pods"]}],
+    }
+    kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration"}
+    spec = pod_spec(push_cuda12_torch("stamped:1"))
+    with Server(PROXY, Stamper, tls):
+        space.apply(kind | {"metadata": {"name": "stamp"}, "webhooks": [webhook]})
+        try:
+            until(lambda: '"by"' in space.submit("probe", spec, "--dry-run=server").stdout)
+            assert gates(space.create("stamped", spec)) == [GATE]
+            assert space.await_phase("stamped", "Running")["metadata"]["annotations"]["by"].endswith("inspector")
+        finally:
+            run("kubectl", "delete", "mutatingwebhookconfiguration", "stamp")
 
 
 def test_only_the_api_servers_client_certificate_is_answered():

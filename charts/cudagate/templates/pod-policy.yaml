@@ -24,7 +24,7 @@ spec:
       message: cudagate may change only pods that are not scheduled
     # The API server lets an update change little else.
     - expression: >-
-        {{- range list "metadata.?labels" "metadata.?annotations" "metadata.?finalizers" "metadata.?ownerReferences"
+        {{- range list "metadata.?labels" "metadata.?finalizers" "metadata.?ownerReferences"
             "spec.?containers" "spec.?initContainers" "spec.?tolerations" "spec.?nodeSelector" "spec.?activeDeadlineSeconds"
             "spec.?terminationGracePeriodSeconds" "spec.?affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution" }}
         object.{{ . }} == oldObject.{{ . }} &&
@@ -32,6 +32,12 @@ spec:
         (variables.isStatus || variables.after == variables.before.filter(name, name != "cudagate.io/inspect")) &&
         ("cudagate.io/inspect" in variables.before || object.spec.?affinity == oldObject.spec.?affinity)
       message: cudagate may only remove its own gate, and add to the required node affinity as it does so
+    # Another webhook may annotate every update, which looks like our own edit. A release without steering is our last
+    # resort, and must get through.
+    - expression: >-
+        object.metadata.?annotations == oldObject.metadata.?annotations ||
+        (variables.after != variables.before && object.spec.?affinity == oldObject.spec.?affinity)
+      message: cudagate may only remove its own gate, and not change a pod's annotations
     - expression: >-
         !variables.isStatus || (object.status.phase == "Failed" && object.status.?reason.orValue("") == "CudaIncompatible")
       message: cudagate may change a pod's status only to fail it as CudaIncompatible
