@@ -24,7 +24,7 @@ install_packages() {
   done
   ((${#missing[@]} > 0)) || return 0
   say "Installing ${missing[*]}"
-  # Debian starts a daemon when it installs one, and etcd, containerd and the registry must run only in the sandbox.
+  # Debian starts a daemon when it installs one, and these must run only in the sandbox, if at all.
   local policy=/usr/sbin/policy-rc.d status=0
   if [[ -e $policy ]]; then policy=; else printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$policy"; fi
   as_root apt-get update -qq &&
@@ -32,7 +32,7 @@ install_packages() {
     status=$?
   [[ -z $policy ]] || as_root rm "$policy"
   for package in "${missing[@]}"; do
-    if [[ -d /run/systemd/system && $package =~ ^(etcd|containerd|docker-registry) ]]; then
+    if [[ -d /run/systemd/system && $package =~ ^(etcd|containerd|docker-registry|prometheus$) ]]; then
       as_root systemctl disable "${package%-server}"
     fi
   done

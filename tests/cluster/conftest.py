@@ -37,6 +37,12 @@ def chart(request):
 
 
 @pytest.fixture
+def dra():
+    if "resource.k8s.io/v1\n" not in run("kubectl", "api-versions"):
+        pytest.skip("this Kubernetes has no stable DRA")
+
+
+@pytest.fixture
 def faulty():
     with FaultyRegistry() as registry:
         yield registry

@@ -86,15 +86,26 @@ def kill(pod):
     run("ctr", "--namespace=k8s.io", "task", "kill", "--signal=KILL", container)
 
 
+def scrape(address, port=8080):
+    connection = http.client.HTTPConnection(address, port)
+    connection.request("GET", "/metrics")
+    return connection.getresponse().read().decode()
+
+
 def metric(component, series):
     """The sum over the component's replicas."""
-    total = 0
-    for pod in own_pods(component):
-        connection = http.client.HTTPConnection(pod["status"]["podIP"], 8080)
-        connection.request("GET", "/metrics")
-        lines = connection.getresponse().read().decode().splitlines()
-        total += sum(float(line.split()[-1]) for line in lines if line.startswith(series))
-    return total
+    lines = [line for pod in own_pods(component) for line in scrape(pod["status"]["podIP"]).splitlines()]
+    return sum(float(line.split()[-1]) for line in lines if line.startswith(series))
+
+
+def define(group, kind, plural):
+    """Makes a namespaced custom type that takes any content."""
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
+    spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    head = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    run("kubectl", "apply", "-f-", stdin=json.dumps(head | {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}))
+    until(lambda: attempt("kubectl", "get", f"{plural}.{group}").returncode == 0)
 
 
 def stored(image):
@@ -153,6 +164,15 @@ class Namespace:
         result = attempt("kubectl", "-n", self.name, "apply", "-f", "-", stdin=json.dumps(manifest))
         assert result.returncode == 0, result.stderr
         return result.stderr
+
+    def claiming(self, image, device_class):
+        """Returns the spec of a pod with a DRA claim."""
+        devices = {"devices": {"requests": [{"name": "device", "exactly": {"deviceClassName": device_class}}]}}
+        template = {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaimTemplate", "spec": {"spec": devices}}
+        self.apply(template | {"metadata": {"name": device_class}})
+        spec = pod_spec(image, resourceClaims=[{"name": "claim", "resourceClaimTemplateName": device_class}])
+        spec["containers"][0]["resources"] = {"claims": [{"name": "claim"}]}
+        return spec
 
     def await_phase(self, name, phase, seconds=60):
         self.kubectl("wait", f"pod/{name}", f"--timeout={seconds}s", f"--for=jsonpath={{.status.phase}}={phase}")

@@ -191,24 +191,14 @@ def test_a_dry_run_leaves_no_trace_and_a_real_denial_is_counted(space):
     assert space.events("dry", "CudaIncompatible") + space.events("unseen", "CudaUnchecked") == []
 
 
+@pytest.mark.usefixtures("dra")
 def test_a_claim_on_nvidias_device_class_makes_a_gpu_pod(space):
-    if "resource.k8s.io/v1\n" not in run("kubectl", "api-versions"):
-        pytest.skip("this Kubernetes has no stable DRA")
     set_gpu("A100")
     image = push_volta_torch("dra:1")
-
-    def claiming(device_class):
-        devices = {"devices": {"requests": [{"name": "device", "exactly": {"deviceClassName": device_class}}]}}
-        template = {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaimTemplate", "spec": {"spec": devices}}
-        space.apply(template | {"metadata": {"name": device_class}})
-        spec = pod_spec(image, resourceClaims=[{"name": "claim", "resourceClaimTemplateName": device_class}])
-        spec["containers"][0]["resources"] = {"claims": [{"name": "claim"}]}
-        return spec
-
-    assert gates(space.create("network", claiming("nic.example.com"))) == []
-    assert gates(space.create("gpu", claiming("gpu.nvidia.com"))) == [GATE]
+    assert gates(space.create("network", space.claiming(image, "nic.example.com"))) == []
+    assert gates(space.create("gpu", space.claiming(image, "gpu.nvidia.com"))) == [GATE]
     assert NO_KERNEL_IMAGE in space.await_phase("gpu", "Failed")["status"]["message"]
-    assert NO_KERNEL_IMAGE in space.denial("again", claiming("gpu.nvidia.com"))
+    assert NO_KERNEL_IMAGE in space.denial("again", space.claiming(image, "gpu.nvidia.com"))
 
 
 def test_where_an_autoscaler_shows_a_pod_that_fits_no_node_waits_for_one(space):

@@ -1,5 +1,6 @@
 """What the chart renders and refuses."""
 
+import json
 import re
 import shutil
 
@@ -45,14 +46,35 @@ def test_the_first_releases_values_alone_suffice(tmp_path):
     assert kinds(old) == kinds(CHART)
 
 
-def test_the_options_that_the_sandbox_cannot_run_are_rendered():
-    options = "webhook.certificate.source=certManager,registries.podSecrets.enabled=false"
-    options += ",monitoring.alerts=true,monitoring.serviceMonitor=true"
-    manifest = run("helm", "template", "cudagate", CHART, REQUIRED, f"--set={options}")
-    for kind in ["Issuer", "Certificate", "ServiceMonitor", "PrometheusRule"]:
-        assert f"\nkind: {kind}\n" in manifest
-    assert "cert-manager.io/inject-ca-from: default/cudagate-webhook" in manifest
-    assert manifest.count("secretName: cudagate-issued") == 2
-    assert "resources: [secrets]" not in manifest
+def test_each_alert_fires_on_its_trouble_alone(tmp_path):
+    """By Prometheus's own evaluator, an hour into each trouble."""
+    manifest = run("helm", "template", CHART, REQUIRED, "--set=monitoring.alerts=true", "-s=templates/monitoring.yaml")
+    (tmp_path / "rules.yaml").write_text(manifest.split("\nspec:\n")[1])
     source = (TOOLS.parent.parent / "webhook" / "metrics.h").read_text()
     assert set(re.findall(r"cudagate_\w+", manifest)) <= set(re.findall(r"cudagate_\w+", source))
+    healthy = {
+        "cudagate_inspector_up": "1+0x60",
+        'cudagate_verdicts_total{verdict="runs"}': "0+20x60",
+        'cudagate_verdicts_total{verdict="unknown"}': "0+1x60",
+        'cudagate_errors_total{action="post an event"}': "0+1x60",
+        'apiserver_admission_webhook_fail_open_count{name="other.example.com"}': "0+1x60",
+    }
+    troubles = {
+        None: {},
+        "CudagatePodsUnjudged": {'cudagate_verdicts_total{verdict="unknown"}': "0+3x60"},
+        "CudagateWebhookFailingOpen": {
+            'apiserver_admission_webhook_fail_open_count{name="bind.cudagate.io"}': "0+1x60"
+        },
+        "CudagateWebhookAbsent": {"cudagate_inspector_up": "1"},
+        "CudagateInspectorDown": {"cudagate_inspector_up": "0+0x60"},
+        "CudagateCannotReleasePods": {'cudagate_errors_total{action="update a held pod"}': "0+1x60"},
+    }
+    assert set(troubles) == {None, *re.findall(r"alert: (\w+)", manifest)}
+    tests = []
+    for alert, trouble in troubles.items():
+        firing = [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []
+        series = [{"series": name, "values": values} for name, values in (healthy | trouble).items()]
+        query = {"expr": 'sum by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "1h", "exp_samples": firing}
+        tests.append({"interval": "1m", "input_series": series, "promql_expr_test": [query]})
+    (tmp_path / "tests.json").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": tests}))
+    run("promtool", "test", "rules", tmp_path / "tests.json")

@@ -9,8 +9,10 @@ import pytest
 from harness import (
     BUILD,
     NO_KERNEL_IMAGE,
+    REGISTRY,
     SANDBOX,
     attempt,
+    define,
     get,
     pod_spec,
     push_cuda12_torch,
@@ -20,6 +22,7 @@ from harness import (
     set_gpu,
     until,
 )
+from registries import PRIVATE, PROXY, Server, Tunnel, private_registry
 
 
 @pytest.fixture(autouse=True)
@@ -109,24 +112,11 @@ def test_explain_tells_why_a_pod_waits(space):
 
 
 def test_explain_finds_the_templates_of_a_custom_kind(space):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    definition = {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "trainings.example.com"},
-        "spec": {
-            "group": "example.com",
-            "scope": "Namespaced",
-            "names": {"kind": "Training", "plural": "trainings"},
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
     image = push_volta_torch("cli-custom:1")
     roles = {role: {"template": {"spec": pod_spec(image, gpus)}} for role, gpus in {"head": 0, "worker": 1}.items()}
     training = {"apiVersion": "example.com/v1", "kind": "Training", "metadata": {"name": "tune"}, "spec": roles}
-    space.apply(definition)
+    define("example.com", "Training", "trainings")
     try:
-        run("kubectl", "wait", "--for=condition=Established", "crd/trainings.example.com")
         until(lambda: attempt("kubectl", "-n", space.name, "create", "-f-", stdin=json.dumps(training)).returncode == 0)
         (worker,) = report("explain", "trainings.example.com/tune", "-n", space.name, status=1)["workloads"]
     finally:
@@ -148,6 +138,26 @@ def test_audit_finds_a_cpu_build_that_holds_a_gpu(space):
     assert re.search(rf"^{space.name} +deployment/idle +1 +{own_class()} +fails +denied +cpu-only-build$", table, re.M)
     rows = [row for row in report("audit", "-A", status=1)["workloads"] if row["namespace"] == space.name]
     assert {row["name"]: row["verdict"] for row in rows} == {"idle": "fails", "fine": "runs"}
+
+
+def test_a_user_who_cannot_pull_gets_the_verdict_on_what_the_cluster_has_read(space):
+    image = push_volta_torch("shared/cli:1").replace(REGISTRY, PRIVATE)
+    with private_registry():
+        assert report("check", image, status=3)["verdict"] == "unknown"
+        space.make_known(image)
+        assert "which the tag named in the cluster on" in cudagate("check", image, status=1)
+
+
+@pytest.mark.usefixtures("dra")
+def test_check_looks_up_claims_and_autoscalers(space):
+    spec = space.claiming(push_volta_torch("cli-dra:1"), "gpu.nvidia.com")
+    pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "claims"}, "spec": spec})
+    assert "it is denied" in cudagate("check", "-f", "-", "-n", space.name, stdin=pod, status=1)
+    space.kubectl("create", "configmap", "cluster-autoscaler-status")
+    try:
+        assert "admitted even under enforce" in cudagate("check", "-f", "-", "-n", space.name, stdin=pod)
+    finally:
+        space.kubectl("delete", "configmap", "cluster-autoscaler-status")
 
 
 def push_with_stale_compat(name, directory):
@@ -241,3 +251,25 @@ def test_credentials_of_every_kind_from_a_list_of_files(space, tmp_path, monkeyp
         assert "sesame" not in refusal
         assert "give --nodes" in cudagate("audit", "--context", "tenant", status=3)
         assert f"in namespace {space.name}" in cudagate("audit", "--context", "tenant", "--nodes", saved)
+
+
+def test_a_kubeconfigs_proxy_and_server_name(tmp_path):
+    class ToApiServer(Tunnel):
+        port = 443
+
+    config = json.loads(run("kubectl", "config", "view", "--raw", "--flatten", "-o", "json"))
+    far = {"server": "https://far.invalid", "proxy-url": f"http://{PROXY}", "tls-server-name": "kubernetes"}
+    config["clusters"][0]["cluster"] |= far
+    (tmp_path / "far").write_text(json.dumps(config))
+    with Server(PROXY, ToApiServer):
+        assert own_class() in cudagate("nodes", "--kubeconfig", tmp_path / "far")
+
+
+def test_in_a_pod_it_uses_the_service_account(space):
+    account = f"--serviceaccount={space.name}:default"
+    run("kubectl", "create", "clusterrolebinding", space.name, "--clusterrole=cluster-admin", account)
+    spec = pod_spec(f"{REGISTRY}/cudagate:dev", gpus=0, restartPolicy="Never")
+    spec["containers"][0]["command"] = ["/usr/bin/cudagate", "audit"]
+    space.create("audit", spec)
+    space.await_phase("audit", "Succeeded")
+    assert space.kubectl("logs", "audit") == f"0 GPU workloads in namespace {space.name}\n"

@@ -122,6 +122,24 @@ def test_a_killed_webhook_replica_denies_and_holds_nothing(space):
         until(lambda: restarts_and_readiness(victim) == (1, True))
 
 
+def test_a_drain_takes_one_webhook_replica_at_a_time():
+    def evict(pod):
+        name = pod["metadata"]["name"]
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        path = f"/api/v1/namespaces/cudagate/pods/{name}/eviction"
+        return attempt("kubectl", "create", "--raw", path, "-f-", stdin=json.dumps(eviction))
+
+    first, second = own_pods("webhook")
+    run("kubectl", "cordon", "node-0")
+    try:
+        until(lambda: evict(first).returncode == 0)
+        assert "disruption budget" in evict(second).stderr
+    finally:
+        run("kubectl", "uncordon", "node-0")
+    until(lambda: len(own_pods("webhook")) == 2)
+    run("kubectl", "-n", "cudagate", "rollout", "status", "deployment/cudagate-webhook")
+
+
 def restarts_and_readiness(pod):
     (status,) = get("pod", "-n", "cudagate", pod["metadata"]["name"])["status"]["containerStatuses"]
     return status["restartCount"], status["ready"]

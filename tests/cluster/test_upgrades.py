@@ -1,7 +1,10 @@
 """These change the installation and at last remove it, so they run after all the others."""
 
+import base64
 import json
+import shutil
 import ssl
+import time
 
 from harness import (
     CHART,
@@ -10,6 +13,7 @@ from harness import (
     SANDBOX,
     attempt,
     await_ready,
+    define,
     gates,
     get,
     own_pods,
@@ -17,6 +21,7 @@ from harness import (
     push_cuda12_torch,
     push_volta_torch,
     run,
+    scrape,
     set_gpu,
     stored,
     until,
@@ -29,30 +34,59 @@ CHANGES = {
     "allowModeAnnotation": False,
     "pools": [{"selector": {POOL: "volta"}, "gpu": "V100"}, {"selector": {POOL: "hopper"}, "gpu": "H100"}],
     "registries": {"allowed": [REGISTRY, PRIVATE], "podSecrets": {"namespaces": ["default"]}},
-    "inspector": {"retention": "4s", "layerCacheMiB": 1},
+    "inspector": {"retention": "4s", "layerCacheMiB": 1, "profileCacheMiB": 1},
 }
 
 
-def await_rollouts():
+def await_rollouts(pods=3):
     for component in ["webhook", "inspector"]:
         run("kubectl", "-n", "cudagate", "rollout", "status", f"deployment/cudagate-{component}", "--timeout=90s")
-    until(lambda: len(own_pods("webhook") + own_pods("inspector")) == 3)
+    until(lambda: len(own_pods("webhook") + own_pods("inspector")) == pods)
 
 
 def assert_all_were_steered(space):
     assert [pod["metadata"]["name"] for pod in space.get("pods")["items"] if "affinity" not in pod["spec"]] == []
 
 
-def test_a_rolling_upgrade_checks_every_pod_and_keeps_the_certificate(space):
+def served(port=8443):
+    return {ssl.get_server_certificate((pod["status"]["podIP"], port)) for pod in own_pods("webhook")}
+
+
+def await_new_certificate(before, port=8443):
+    """Has the kubelet renew the mounted Secret now rather than within a minute. The containers must stay."""
+    containers = [pod["status"]["containerStatuses"] for pod in own_pods("webhook")]
+
+    def renewed():
+        ours = "--selector=app.kubernetes.io/component=webhook"
+        run("kubectl", "-n", "cudagate", "annotate", "pods", ours, "--overwrite", f"poked={time.time()}")
+        return not served(port) & before
+
+    until(renewed, 120)
+    assert [pod["status"]["containerStatuses"] for pod in own_pods("webhook")] == containers
+    await_ready()
+
+
+def test_a_rolling_upgrade_checks_every_pod_keeps_the_certificate_and_brings_the_crd(space, tmp_path):
     set_gpu("A100")
+    later = shutil.copytree(CHART, tmp_path / "chart")
+    definitions = later / "templates" / "crd.yaml"
+    definitions.write_text(definitions.read_text().replace("name: Contents", "name: Later"))
     certificate = get("secret", "-n", "cudagate", "cudagate-webhook")["data"]
     old_pods = {pod["metadata"]["name"] for pod in own_pods("webhook")}
     with space.stream_of_creates(push_cuda12_torch("upgrade:1")):
-        run(*HELM, "upgrade", "cudagate", CHART, "--reuse-values", "--values=-", stdin=json.dumps(CHANGES))
+        run(*HELM, "upgrade", "cudagate", later, "--reuse-values", "--values=-", stdin=json.dumps(CHANGES))
         await_rollouts()
     assert not old_pods & {pod["metadata"]["name"] for pod in own_pods("webhook")}
     assert_all_were_steered(space)
     assert get("secret", "-n", "cudagate", "cudagate-webhook")["data"] == certificate
+    assert "LATER" in run("kubectl", "get", "cudaimages")
+
+
+def test_the_charts_certificate_is_replaced_as_the_manual_says():
+    before = served()
+    run("kubectl", "-n", "cudagate", "delete", "secret", "cudagate-webhook")
+    run(*HELM, "upgrade", "cudagate", CHART, "--reuse-values")
+    await_new_certificate(before)
 
 
 def test_a_pool_at_zero_keeps_a_pod_that_only_it_can_run(space):
@@ -83,7 +117,10 @@ def test_profiles_are_collected_unless_a_pod_runs_their_image(space):
     space.await_phase("running", "Running")
     space.make_known(unused)
     assert stored(unused)
-    until(lambda: not stored(unused))
+    metadata = {"name": "sha256-" + "0" * 64, "annotations": {"cudagate.io/last-used": "2999-01-01T00:00:00Z"}}
+    costly = {"apiVersion": "cudagate.io/v1alpha1", "kind": "CudaImage", "metadata": metadata}
+    run("kubectl", "create", "-f-", stdin=json.dumps(costly | {"image": "costly", "cost": 1 << 20}))
+    until(lambda: not stored(unused) and not stored("costly"))
     assert stored(running)
     assert sum(layer["cost"] for layer in get("cudalayers")["items"]) <= 1 << 20
 
@@ -124,20 +161,80 @@ def test_a_rendered_chart_survives_rendering_again_and_a_new_certificate(space):
     await_rollouts()
     set_gpu("A100")
     await_ready()
-
-    def served():
-        return {ssl.get_server_certificate((pod["status"]["podIP"], 9443)) for pod in own_pods("webhook")}
-
-    before = served()
+    before = served(9443)
     assert len(before) == 1
     with space.stream_of_creates(push_cuda12_torch("rendered:1")):
         run("kubectl", "apply", "-f", "-", stdin=run(*render, "--no-hooks"))
         run("kubectl", "-n", "cudagate", "patch", "secret", "cudagate-certificate", "-p", '{"data": null}')
-        until(lambda: not served() & before)
+        until(lambda: not served(9443) & before)
     assert_all_were_steered(space)
     # The cleanup hook was applied too, and must have done nothing.
     run("kubectl", "-n", "cudagate", "wait", "job/cudagate-cleanup", "--for=condition=Complete")
     assert "cudagate.io/class" in get("node", "node-0")["metadata"]["labels"]
+
+
+def issue_as_cert_manager_would(directory):
+    """Fills the Certificate's Secret, and the configurations that ask for its authority."""
+    (certificate,) = get("certificates", "-n", "cudagate")["items"]
+    spec = certificate["spec"]
+    assert "selfSigned" in get("issuer", "-n", "cudagate", spec["issuerRef"]["name"])["spec"]
+    names = ",".join(f"DNS:{name}" for name in spec["dnsNames"])
+    subject = ["-subj", f"/CN={spec['commonName']}", "-addext", f"subjectAltName={names}"]
+    key, pem = directory / "tls.key", directory / "tls.crt"
+    run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-noenc", *subject, "-keyout", key, "-out", pem)
+    create = ["kubectl", "-n", "cudagate", "create", "secret", "tls", spec["secretName"], "--cert", pem, "--key", key]
+    run("kubectl", "apply", "-f-", stdin=run(*create, "--dry-run=client", "-ojson"))
+    for configuration in get("mutatingwebhookconfigurations,validatingwebhookconfigurations")["items"]:
+        source = configuration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"]
+        assert source == f"cudagate/{certificate['metadata']['name']}"
+        for webhook in configuration["webhooks"]:
+            webhook["clientConfig"]["caBundle"] = base64.b64encode(pem.read_bytes()).decode()
+        run("kubectl", "replace", "-f-", stdin=json.dumps(configuration))
+
+
+def test_cert_manager_the_host_network_and_monitoring(space, tmp_path):
+    """The operators are not here: their types take any content, and the test does their part."""
+    for kind in ["Issuer", "Certificate"]:
+        define("cert-manager.io", kind, kind.lower() + "s")
+    for kind in ["ServiceMonitor", "PrometheusRule"]:
+        define("monitoring.coreos.com", kind, kind.lower() + "s")
+    toleration = {"key": "example.com/system", "operator": "Exists"}
+    placement = {"priorityClassName": "system-cluster-critical", "tolerations": [toleration]}
+    webhook = {"certificate": {"source": "certManager"}, "hostNetwork": True, "port": 9443, "metricsPort": 9080}
+    options = {
+        "webhook": webhook | placement | {"replicas": 1},
+        "inspector": {"retention": "1h"},
+        "monitoring": {"serviceMonitor": True, "alerts": True},
+        "registries": {"podSecrets": {"enabled": False}},
+    }
+    render = [*HELM, "template", "cudagate", CHART, "--no-hooks", "--values", SANDBOX / "values.yaml", "--values=-"]
+    manifest = run(*render, stdin=json.dumps(options))
+    assert "resources: [secrets]" not in manifest
+    run("kubectl", "apply", "-f-", stdin=manifest)
+    issue_as_cert_manager_would(tmp_path)
+    await_rollouts(pods=2)
+    await_ready()
+    (pod,) = own_pods("webhook")
+    assert pod["status"]["podIP"] == pod["status"]["hostIP"]
+    assert pod["spec"]["priority"] > 0
+    assert toleration in pod["spec"]["tolerations"]
+    before = served(9443)
+    issue_as_cert_manager_would(tmp_path)
+    await_new_certificate(before, 9443)
+
+    space.create("private", pod_spec(f"{REGISTRY}/absent:1", imagePullSecrets=[{"name": "pull"}]))
+    assert "does not let cudagate read" in space.await_event("private", "CudaUnchecked")["message"]
+
+    (monitor,) = get("servicemonitors", "-n", "cudagate")["items"]
+    selector = ",".join(map("=".join, monitor["spec"]["selector"]["matchLabels"].items()))
+    targets = get("endpointslices", "-n", "cudagate", "-l", selector)["items"]
+    assert len(targets) == 3
+    for target in targets:
+        (port,) = target["ports"]
+        assert [{"port": port["name"]}] == monitor["spec"]["endpoints"]
+        page = scrape(target["endpoints"][0]["addresses"][0], port["port"])
+        assert "cudagate_" in page
+        run("promtool", "check", "metrics", stdin=page)
 
 
 def test_the_manuals_emergency_release(space):
