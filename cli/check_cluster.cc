@@ -42,8 +42,8 @@ Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image,
   return Publish(all, image.output);
 }
 
-Result CheckFiles(const ClusterFlags& cluster, const Strings& files, const std::string& output) {
-  ASSIGN_OR_RETURN(const std::vector<Manifest> manifests, ReadManifests(files));
+Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const std::string& output) {
+  ASSIGN_OR_RETURN(const std::vector<Manifest> manifests, ReadManifests(files.paths, files.recursive));
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kNodes));
   for (const Manifest& manifest : manifests) session->parser.LearnClaim(manifest.object, session->name_space);
   std::vector<Assessed> all;

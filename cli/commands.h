@@ -42,6 +42,11 @@ struct ClusterFlags {
   Strings plain_http;
 };
 
+struct FileFlags {
+  Strings paths;
+  bool recursive = false;
+};
+
 struct PlanFlags {
   std::string driver;
   std::string gpu;
@@ -58,7 +63,7 @@ using Result = absl::StatusOr<compat::Outcome>;
 
 Result Nodes(const ClusterFlags& cluster, const std::string& output);
 Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags);
-Result CheckFiles(const ClusterFlags& cluster, const Strings& files, const std::string& output);
+Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const std::string& output);
 // `target` is POD, TYPE/NAME, or TYPE and NAME.
 Result Explain(const ClusterFlags& cluster, const Strings& target, const std::string& output);
 Result Audit(const ClusterFlags& cluster, const std::string& output);

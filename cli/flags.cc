@@ -73,8 +73,10 @@ void DeclareCheck(CLI::App& app, Flags& flags) {
 
   AddClusterFlags(check, flags.cluster);
   AddSavedNodesFlag(check, flags.cluster);
-  check.add_option("-f,--filename", flags.files, "A YAML or JSON file, a directory of them, or -; may be repeated")
-      ->excludes(image, env);
+  CLI::Option* file = check.add_option("-f,--filename", flags.files.paths,
+                                       "A YAML or JSON file, a directory of them, or -; may be repeated");
+  file->excludes(image, env);
+  check.add_flag("-R,--recursive", flags.files.recursive, "Also the directories below that of -f")->needs(file);
 }
 
 void DeclareClusterCommands(CLI::App& app, Flags& flags) {

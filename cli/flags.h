@@ -18,7 +18,7 @@ struct Flags {
   CheckFlags check;
   ClusterFlags cluster;
   PlanFlags plan;
-  Strings files;
+  FileFlags files;
   Strings target;
   std::string shell;
 };

@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "cli/docker_config.h"
+#include "cli/manifests.h"
 #include "image/docker_archive.h"
 #include "image/layout.h"
 #include "image/manifest.h"
@@ -104,7 +105,9 @@ bool NamesFiles(string_view image) { return StartsWithAny(image, {"oci:", "docke
 absl::Status CheckUsage(const ImageFlags& flags) {
   RETURN_IF_ERROR(ArchitectureOfPlatform(flags.platform).status());
   if (NamesFiles(flags.image)) return absl::OkStatus();
-  if (StartsWithAny(flags.image, {"/", "."})) {
+  // As a reference, the name of a file would be sent to Docker Hub.
+  if (StartsWithAny(flags.image, {"/", "."}) ||
+      (IsNamedLikeManifest(flags.image) && !absl::StrContains(flags.image, ':'))) {
     return absl::InvalidArgumentError(
         "a path needs oci:, docker-archive: or dir: before it, or -f if it is a manifest");
   }

@@ -39,7 +39,7 @@ int Check(const CLI::App& command, const Flags& flags, bool as_plugin) {
   if (!node_flag.empty() && !cluster_flag.empty())
     return wrong(
         absl::StrCat(node_flag, " describes one node, and ", cluster_flag, " is for a cluster: give only one"));
-  if (!flags.files.empty()) {
+  if (!flags.files.paths.empty()) {
     if (!flags.check.command.empty()) return wrong("with --filename, the command is that of the file");
     return ExitStatusOf(CheckFiles(flags.cluster, flags.files, flags.image.output));
   }
@@ -63,8 +63,9 @@ int Dispatch(const CLI::App& command, const Flags& flags, bool as_plugin) {
   return kExitRuns;
 }
 
-// kubectl's users write -o=json, and put flags such as -n before the command.
+// kubectl's users write -o=json and `help plan`, and put flags such as -n before the command.
 void UndoKubectlHabits(Strings& arguments) {
+  if (!arguments.empty() && IsOneOf(arguments.front(), {"help", "version"})) arguments.front().insert(0, "--");
   for (std::string& word : arguments) {
     if (word.size() > 3 && word[0] == '-' && absl::ascii_isalpha(word[1]) && word[2] == '=') word.erase(2, 1);
   }

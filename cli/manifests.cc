@@ -8,12 +8,13 @@
 namespace cudagate::cli {
 namespace {
 
-absl::StatusOr<Strings> FilesAt(const std::string& path) {
+absl::StatusOr<Strings> FilesAt(const std::string& path, bool recursive) {
   std::error_code error;
   if (path == "-" || !std::filesystem::is_directory(path, error)) return Strings{path};
   Strings files;
-  for (const std::filesystem::path& entry : std::filesystem::directory_iterator(path, error)) {
-    if (IsOneOf(entry.extension().string(), {".yaml", ".yml", ".json"})) files.push_back(entry);
+  for (std::filesystem::recursive_directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
+    if (!recursive) entry.disable_recursion_pending();
+    if (IsNamedLikeManifest(entry->path())) files.push_back(entry->path());
   }
   if (error) return absl::InvalidArgumentError(absl::StrCat(path, ": ", error.message()));
   std::ranges::sort(files);
@@ -39,10 +40,14 @@ absl::Status AddObjects(Json value, string_view usual_kind, const std::string& p
 
 }  // namespace
 
-absl::StatusOr<std::vector<Manifest>> ReadManifests(const Strings& paths) {
+bool IsNamedLikeManifest(const std::string& path) {
+  return IsOneOf(std::filesystem::path(path).extension().string(), {".yaml", ".yml", ".json"});
+}
+
+absl::StatusOr<std::vector<Manifest>> ReadManifests(const Strings& paths, bool recursive) {
   std::vector<Manifest> manifests;
   for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(const Strings files, FilesAt(path));
+    ASSIGN_OR_RETURN(const Strings files, FilesAt(path, recursive));
     for (const std::string& file : files) {
       ASSIGN_OR_RETURN(std::vector<Document> documents, ReadDocuments(file));
       for (Document& document : documents)

@@ -15,6 +15,8 @@ struct Manifest {
 };
 
 // Each path is a file, a directory of .yaml, .yml and .json files, or "-". Lists give their items. Never empty.
-absl::StatusOr<std::vector<Manifest>> ReadManifests(const Strings& paths);
+absl::StatusOr<std::vector<Manifest>> ReadManifests(const Strings& paths, bool recursive);
+
+bool IsNamedLikeManifest(const std::string& path);
 
 }  // namespace cudagate::cli

@@ -53,6 +53,7 @@ TEST_F(CliTest, WrongUsageExitsWith2AndNamesTheFlag) {
   EXPECT_EQ(CheckOn("Not An Image", "A100").status, 2);
   EXPECT_EQ(Cudagate({"check", layout, "--gpu", "A100", "--driver", "12.2"}).status, 2);
   EXPECT_EQ(Cudagate({}).status, 2);
+  EXPECT_THAT(CheckOn("localhost/job.yaml", "A100").text, HasSubstr("-f if it is a manifest"));
 }
 
 TEST_F(CliTest, ProbesThisMachineAndJudgesAgainstIt) {
@@ -170,6 +171,8 @@ TEST_F(CliTest, OnlyATerminalGetsColour) {
 TEST_F(CliTest, HelpAndCompletionFollowTheNameThatItIsRunBy) {
   EXPECT_THAT(Run({Alias("kubectl-cudagate"), "plan", "--help"}).text, HasSubstr("  kubectl cudagate plan --driver"));
   EXPECT_THAT(Cudagate({"plan", "--help"}).text, HasSubstr("  cudagate plan --driver"));
+  EXPECT_EQ(Cudagate({"help", "plan"}).text, Cudagate({"plan", "--help"}).text);
+  EXPECT_EQ(Cudagate({"version"}).text, CUDAGATE_VERSION "\n");
   const std::string hook = Alias("kubectl_complete-cudagate");
   EXPECT_EQ(Run({hook, "p"}).text, "plan\nprobe\n:4\n");
   EXPECT_EQ(Run({hook, "plan", "--sel"}).text, "--selector\n:4\n");

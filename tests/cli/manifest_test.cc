@@ -67,6 +67,14 @@ TEST_F(ManifestTest, SaysWhatAdmissionWouldDo) {
   EXPECT_EQ(answer(JobWith("IMAGE", "IMAGE\n          imagePullPolicy: Never")), "3 unknown admitted");
 }
 
+TEST_F(ManifestTest, ADirectoryIsReadAsKubectlReadsIt) {
+  Save("all/fits.yml", JobWith("ampere", "volta"));
+  Save("all/notes.txt", "{");
+  Save("all/below/fails.yaml", kJob);
+  EXPECT_EQ(Cudagate({"check", "-f", scratch.Path("all"), "--nodes", kSavedNodes}).status, 0);
+  EXPECT_EQ(Cudagate({"check", "-Rf", scratch.Path("all"), "--nodes", kSavedNodes}).status, 1);
+}
+
 TEST_F(ManifestTest, FollowsTheSavedPolicyAndAnySpellingOfZero) {
   EXPECT_THAT(
       CheckFile(absl::StrReplaceAll(kJob, {{"nvidia.com/gpu", "example.com/gpu-slice"}, {"ampere", "volta"}})).text,
