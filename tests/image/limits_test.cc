@@ -30,8 +30,8 @@ TEST(Limits, AnImagePastOneIsRefusedWithTheReason) {
   EXPECT_THAT(WhyUnread(Layer().Python().Tar(), {.time_limit = absl::ZeroDuration()}), HasSubstr("the scan took over"));
 
   Blobs blobs;
-  const FakeRegistry server(
-      blobs, blobs.Add(Dump({{"config", blobs.Add("{}")}, {"layers", Json::array_t(1001, blobs.Add(""))}})));
+  const Json manifest = blobs.Add(Dump({{"config", blobs.Add("{}")}, {"layers", Json::array_t(1001, blobs.Add(""))}}));
+  const FakeRegistry server(blobs, manifest);
   image::Registry registry(image::Reference::Parse(server.Image()).value(), {});
   EXPECT_EQ(image::OpenVariant(registry, image::Resolve(registry).value().top).status().message(), "over 1000 layers");
 }
