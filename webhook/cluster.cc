@@ -85,8 +85,9 @@ std::shared_ptr<const Decision> Cluster::DecideOn(const Pod& pod, const ImageSta
 void CountVerdict(const ImageStates& images, const Decision& decision) {
   if (images.empty()) return;
   const char* verdict = decision.warnings.empty() ? "runs" : "warns";
-  if (std::ranges::any_of(images, [](const ImageState& image) { return image.IsOpen() || !image.resolved; }))
-    verdict = "unknown";
+  const auto unread = [](const ImageState& image) { return image.IsOpen() || !image.resolved; };
+  if (decision.too_intricate || std::ranges::any_of(images, unread)) verdict = "unknown";
+  if (decision.too_intricate) CountFailOpen(FailOpen::kTooIntricate);
   OwnMetrics().Count(kVerdicts, {{"verdict", decision.Denies() ? "fails" : verdict}});
   for (const auto& [code, severity] : decision.findings)
     OwnMetrics().Count(kFindings, {{"code", code}, {"severity", severity}});

@@ -73,7 +73,8 @@ Decision Decide(const Pod& pod, compat::Mode mode, const PodJudge& judge, const 
     return {JoinLines(lines.fatal), pod.annotation_warnings, lines.findings};
   }
 
-  Decision decision{.warnings = pod.annotation_errors, .findings = lines.findings};
+  Decision decision{
+      .warnings = pod.annotation_errors, .findings = lines.findings, .too_intricate = lines.too_intricate};
   const auto warn = [&](const Strings& more) {
     decision.warnings.insert(decision.warnings.end(), more.begin(), more.end());
   };

@@ -15,6 +15,7 @@ struct Decision {
   std::set<std::pair<std::string, std::string>> findings;  // Codes with their severities.
   Steering steering;                                       // Empty for a pod that is denied.
   std::string steering_cause;                              // Why some candidates are ruled out, if any are.
+  bool too_intricate = false;                              // It is admitted with an image that was not analysed.
 };
 
 // A pod with a node name is judged against that node. Only `kEnforce` denies or steers.

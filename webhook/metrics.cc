@@ -5,8 +5,8 @@ namespace {
 
 // In the order of FailOpen.
 constexpr const char* kFailOpenNames[] = {"inspector-down", "unreadable-image", "hold-expired", "not-held",
-                                          "overdue",        "not-ready",        "stale-fleet",  "binding-error",
-                                          "round-spent",    "bad-request"};
+                                          "too-intricate",  "overdue",          "not-ready",    "stale-fleet",
+                                          "binding-error",  "round-spent",      "bad-request"};
 
 }  // namespace
 

@@ -18,12 +18,13 @@ inline constexpr serve::Metric kLongestHold{"cudagate_longest_hold_seconds", "Th
 inline constexpr serve::Metric kInspectorUp{"cudagate_inspector_up", "Whether the inspector's Lease is fresh."};
 inline constexpr serve::Metric kErrors{"cudagate_errors_total", "Failures of our own calls to the API server."};
 
-// The ways of failing open. The first four concern a pod's image.
+// The ways of failing open. The first five concern a pod's image.
 enum class FailOpen {
   kInspectorDown,
   kUnreadable,
   kHoldExpired,
   kNotHeld,
+  kTooIntricate,
   kOverdue,
   kNotReady,
   kStaleFleet,

@@ -49,8 +49,10 @@ PodJudge::Lines PodJudge::Explain(const Groups& groups) const {
   for (const std::shared_ptr<RememberingJudge>& one : judges_) {
     const compat::Container& container = one->judge().container();
     const Verdict verdict = one->Explain(groups.key, groups.list);
-    if (verdict.has_reason())
+    if (verdict.has_reason()) {
+      lines.too_intricate = true;
       lines.other.push_back(absl::StrCat("container ", Quoted(container.name), " was not checked: ", verdict.reason()));
+    }
     for (const Finding& finding : verdict.findings()) {
       const bool fatal = finding.severity() == "fails" && container.requests.mode != compat::Mode::kWarn;
       (fatal ? lines.fatal : lines.other).push_back(compat::OneLine(container.name, finding));

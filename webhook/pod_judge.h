@@ -43,6 +43,7 @@ class PodJudge {
     Strings fatal;
     Strings other;
     std::set<std::pair<std::string, std::string>> findings;  // Codes with their severities.
+    bool too_intricate = false;                              // One of the images is.
   };
   // Groups of nodes, and a key that stands for them.
   struct Groups {

@@ -45,6 +45,20 @@ TEST_F(DecisionTest, AnAlternativeWhoseFaultIsForgivenMayRun) {
   EXPECT_FALSE(DecideOn(pod).Denies());
 }
 
+TEST_F(DecisionTest, AnImagePastTheLimitOfAnalysisIsAdmittedWithTheReason) {
+  AddNode("a100", "A100 535.104");
+  ImageProfile profile = image->profile();
+  for (int number = 0; number < 5000; ++number) {
+    Binary& binary = *profile.add_binaries();
+    binary.set_path(absl::StrCat(kSite, "/module", number, "/a.so"));
+    binary.mutable_gpu_code()->add_other()->set_name("sm_30");
+  }
+  image = std::make_shared<compat::Image>(profile);
+  const webhook::Decision decision = DecideOn(PodWith("{}"));
+  EXPECT_TRUE(decision.too_intricate && decision.steering.empty() && !decision.Denies());
+  EXPECT_EQ(decision.warnings, Strings{absl::StrCat("container \"train\" was not checked: ", compat::kTooIntricate)});
+}
+
 TEST_F(DecisionTest, TheModeAnnotationCanBeForbidden) {
   settings.allows_mode_annotation = false;
   AddNode("a100", "A100 535.104");
