@@ -101,6 +101,13 @@ void ParseYaml(string_view text, DocumentBuilder& builder) {
   }
 }
 
+// What an editor does not show, or what came along when the text was pasted.
+const char* HintAtHiddenCause(string_view text) {
+  if (absl::StrContains(text, "\n\t")) return ". YAML cannot be indented with tabs";
+  if (absl::StrContains(text, "\xc2\xa0")) return ". The file has no-break spaces; replace them with plain ones";
+  return absl::StartsWith(text, "```") ? ". Remove the Markdown fence around it" : "";
+}
+
 absl::StatusOr<std::string> ReadStandardInput() {
   std::string text;
   const ByteSink append = AppendUpTo(size_t{16} << 20, text);
@@ -132,8 +139,7 @@ absl::StatusOr<std::vector<Document>> ReadDocuments(const std::string& path) {
   } catch (const YAML::Exception& error) {
     if (IsOneOf(error.msg, {YAML::ErrorMsg::EOF_IN_SCALAR, YAML::ErrorMsg::DOC_IN_SCALAR}))
       return broken(std::max(builder.line, 1), "a quote here or just below is never closed");
-    const char* hint = absl::StrContains(*text, "\n\t") ? ". YAML cannot be indented with tabs" : "";
-    return broken(error.mark.line + 1, absl::StrCat("not valid YAML or JSON: ", error.msg, hint));
+    return broken(error.mark.line + 1, absl::StrCat("not valid YAML or JSON: ", error.msg, HintAtHiddenCause(*text)));
   }
   return std::move(builder.documents);
 }

@@ -45,6 +45,12 @@ void RestoreUserId(Json& spec_or_container) {
     spec_or_container["securityContext"]["runAsUser"] = user;
 }
 
+// Not what is no number, such as ${GPUS}: that pod is to be judged.
+bool IsZero(string_view quantity) {
+  const string_view number = quantity.substr(0, quantity.find_first_not_of("+-.0123456789"));
+  return quantity.empty() || (!number.empty() && number.find_first_of("123456789") == string_view::npos);
+}
+
 // Admission tells only zero from the rest, and expects it as "0".
 void NormaliseGpus(Json& container, const webhook::Settings& settings, Json& tolerations) {
   for (const char* section : {"limits", "requests"}) {
@@ -53,7 +59,7 @@ void NormaliseGpus(Json& container, const webhook::Settings& settings, Json& tol
       if (!quantities.is_object() || !settings.IsGpuResource(resource)) continue;
       // The API server keeps a custom resource's numbers as they came.
       const std::string quantity = value.is_number() ? Dump(value) : AsString(value);
-      if (quantity.substr(0, quantity.find_first_of("eE")).find_first_of("123456789") == std::string::npos) {
+      if (IsZero(quantity)) {
         container["resources"][section][resource] = "0";
       } else {  // As the ExtendedResourceToleration admission plugin of managed clusters does.
         tolerations.push_back({{"key", resource}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
@@ -82,6 +88,12 @@ absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::
   std::vector<FoundPod> found;
   Strings path;
   FindPods(object, Json(), path, found);
+  // A slip in a key or its indentation must not pass for a workload that needs no GPU.
+  if (found.empty() && IsOneOf(StringAt(object, "apiVersion"), {"v1", "apps/v1", "batch/v1"}) &&
+      IsOneOf(StringAt(object, "kind"), {"Pod", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"})) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("this ", StringAt(object, "kind"), " has no list of \"containers\""));
+  }
   std::vector<Subject> subjects;
   for (FoundPod& pod : found) {
     Subject subject{.kind = StringAt(object, "kind"),

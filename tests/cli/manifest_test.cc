@@ -82,6 +82,8 @@ TEST_F(ManifestTest, FollowsTheSavedPolicyAndAnySpellingOfZero) {
   for (const char* zero : {"0", "\"0\"", "0.0", "0m", "0e3", "null", ""}) {
     EXPECT_THAT(CheckFile(JobWith("gpu: 1", absl::StrCat("gpu: ", zero))).text, HasSubstr("nothing to judge")) << zero;
   }
+  for (const char* some : {"1e0", "0.5", "${GPUS}", "one"})
+    EXPECT_EQ(CheckFile(JobWith("gpu: 1", absl::StrCat("gpu: ", some))).status, 1) << some;
 }
 
 TEST_F(ManifestTest, PoolsAutoscalersSeveritiesAndExemptionsCount) {
@@ -189,6 +191,9 @@ TEST_F(ManifestTest, ABrokenFileGetsItsLineAndCause) {
            {JobWith("IMAGE", "{{ .Values.image }}"), "line 11: a key must be text"},
            {JobWith("IMAGE", "*absent"), "line 11: not valid YAML"},
            {JobWith("- name", "  name"), "line 1: job/train: \"containers\" must be a list"},
+           {JobWith("containers", "container"), "line 1: this Job has no list of \"containers\""},
+           {JobWith("kind: ", "kind:\u00a0"), "no-break spaces"},
+           {absl::StrCat("```yaml\n", kJob, "```\n"), "Markdown fence"},
            {"kind: Service\n---\nreplicas: 3\n", "line 3: not a Kubernetes object"},
            {"{\n  \"kind\": \"Pod\"\n  \"spec\": {}\n}", "line 3: not valid YAML or JSON"},
            {"kind: Pod\nspec: &loop {inner: *loop}", "line 2: an alias refers to a value that holds it"},
