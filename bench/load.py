@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import select
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,9 @@ def post(port: int, path: str, body: Object) -> Object:
     if str(port) not in vars(CONNECTIONS):
         vars(CONNECTIONS)[str(port)] = http.client.HTTPSConnection(ADDRESS, port, context=unverified())
     connection = vars(CONNECTIONS)[str(port)]
+    # The API server closes an idle connection, which then reads as ended. The next request opens another.
+    if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+        connection.close()
     headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
     connection.request("POST", path, json.dumps(body), headers)
     response = connection.getresponse()
