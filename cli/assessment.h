@@ -36,7 +36,7 @@ struct Assessment {
   std::map<std::string, Fit> classes;  // The candidates that have a profile.
   std::vector<Container> containers;
   Strings unknowns;  // What could not be judged, and why.
-  Strings notes;     // On the pod's annotations.
+  Strings notes;     // On how the pod is written, as on its annotations.
 };
 
 // As in the mode `enforce`. A pod with a node name is judged on that node.

@@ -85,19 +85,22 @@ absl::Status NormaliseSpec(Json& spec, const webhook::Settings& settings) {
 
 absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space, PodParser& parser) {
   const Json& metadata = At(object, "metadata");
+  const Subject whole{.kind = StringAt(object, "kind"),
+                      .name = StringAt(metadata, metadata.contains("name") ? "name" : "generateName")};
   std::vector<FoundPod> found;
   Strings path;
   FindPods(object, Json(), path, found);
   // A slip in a key or its indentation must not pass for a workload that needs no GPU.
   if (found.empty() && IsOneOf(StringAt(object, "apiVersion"), {"v1", "apps/v1", "batch/v1"}) &&
-      IsOneOf(StringAt(object, "kind"), {"Pod", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"})) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("this ", StringAt(object, "kind"), " has no list of \"containers\""));
+      IsOneOf(whole.kind, {"Pod", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"})) {
+    Subject subject = whole;
+    subject.pod = {.ref = {.name_space = NamespaceOf(object, name_space)},
+                   .annotation_warnings = {"it has no list of \"containers\", so nothing in it was judged"}};
+    return std::vector{subject};
   }
   std::vector<Subject> subjects;
   for (FoundPod& pod : found) {
-    Subject subject{.kind = StringAt(object, "kind"),
-                    .name = StringAt(metadata, metadata.contains("name") ? "name" : "generateName")};
+    Subject subject = whole;
     std::erase_if(pod.path, [](const std::string& step) { return IsOneOf(step, {"spec", "template", "jobTemplate"}); });
     subject.part = absl::StrJoin(pod.path, ".");
     RETURN_IF_ERROR(Within(subject.Title(), NormaliseSpec(pod.spec, parser.settings())));

@@ -17,7 +17,7 @@ struct ScanOptions {
   absl::Duration time_limit = absl::Hours(1);
   std::stop_token stop;
   LayerCache* cache = nullptr;
-  // Gets the size of each piece of a layer as it is stored. Called from several threads.
+  // Gets the size of each piece of a layer, before inflating. Called from several threads.
   std::function<void(int64_t bytes)> on_download;
 };
 

@@ -1,6 +1,6 @@
 #include "kube/objects.h"
 
-#include <absl/strings/escaping.h>
+#include "absl/strings/escaping.h"
 
 namespace cudagate::kube {
 

@@ -1,6 +1,6 @@
 #include "webhook/claims.h"
 
-#include <absl/strings/ascii.h>
+#include "absl/strings/ascii.h"
 
 #include "kube/objects.h"
 #include "webhook/metrics.h"

@@ -1,6 +1,6 @@
 #include "webhook/stored_images.h"
 
-#include <absl/strings/str_replace.h>
+#include "absl/strings/str_replace.h"
 
 #include "kube/objects.h"
 #include "webhook/profiles.h"
@@ -11,8 +11,8 @@ namespace {
 constexpr char kLastUsed[] = "cudagate.io/last-used";
 constexpr char kLastReference[] = "cudagate.io/last-reference";
 constexpr char kLastTop[] = "cudagate.io/last-digest";
-// For an object that states none. Real profiles are smaller.
-constexpr int64_t kUsualCost = int64_t{64} << 10;
+// For an object that states none.
+constexpr int64_t kUsualCost = int64_t{32} << 10;
 
 }  // namespace
 

@@ -86,6 +86,12 @@ TEST_F(ManifestTest, FollowsTheSavedPolicyAndAnySpellingOfZero) {
     EXPECT_EQ(CheckFile(JobWith("gpu: 1", absl::StrCat("gpu: ", some))).status, 1) << some;
 }
 
+TEST_F(ManifestTest, AWorkloadWithoutContainersIsPointedOut) {
+  const Output output = CheckFile(JobWith("containers", "container"));
+  EXPECT_EQ(output.status, 0);
+  EXPECT_EQ(output.text, "job/train: warns\n  it has no list of \"containers\", so nothing in it was judged\n");
+}
+
 TEST_F(ManifestTest, PoolsAutoscalersSeveritiesAndExemptionsCount) {
   const auto under = [&](const std::string& flag) {
     Json saved = Json::parse(ReadFile(kSavedNodes).value());
@@ -191,7 +197,7 @@ TEST_F(ManifestTest, ABrokenFileGetsItsLineAndCause) {
            {JobWith("IMAGE", "{{ .Values.image }}"), "line 11: a key must be text"},
            {JobWith("IMAGE", "*absent"), "line 11: not valid YAML"},
            {JobWith("- name", "  name"), "line 1: job/train: \"containers\" must be a list"},
-           {JobWith("containers", "container"), "line 1: this Job has no list of \"containers\""},
+
            {JobWith("kind: ", "kind:\u00a0"), "no-break spaces"},
            {absl::StrCat("```yaml\n", kJob, "```\n"), "Markdown fence"},
            {"kind: Service\n---\nreplicas: 3\n", "line 3: not a Kubernetes object"},

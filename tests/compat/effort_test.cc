@@ -1,5 +1,5 @@
-// Images that are made to be slow to judge. Each of them would otherwise take from seconds to hours.
-#include <absl/strings/str_replace.h>
+// Images that are made to be slow to judge. Each of them would otherwise take from seconds to minutes.
+#include "absl/strings/str_replace.h"
 
 #include "tests/compat/verdicts.h"
 
