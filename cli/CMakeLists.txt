@@ -1,14 +1,18 @@
 find_package(yaml-cpp REQUIRED)
 
-add_library(cudagate_documents STATIC document_builder.cc documents.cc)
+add_library(cudagate_documents STATIC
+  input/document_builder.cc input/documents.cc)
 target_link_libraries(cudagate_documents PUBLIC cudagate_base PRIVATE yaml-cpp)
 
 # CLI11 is slow to compile, so the four files that use it come last and share a unit of the unity build.
 add_executable(cudagate
-  assessment.cc audit.cc change.cc check.cc check_cluster.cc docker_config.cc exec_plugin.cc explain.cc flag_values.cc
-  forecast.cc image_reader.cc inspect.cc inventory.cc kubeconfig.cc load.cc manifests.cc nodes.cc object_state.cc
-  output.cc plan.cc pod_parser.cc probe.cc profile_cache.cc report.cc resource_types.cc session.cc snapshot.cc
-  subject.cc workloads.cc completion.cc flags.cc main.cc policy.cc)
+  commands/audit.cc commands/check.cc commands/check_cluster.cc commands/explain.cc commands/flag_values.cc
+  commands/inspect.cc commands/nodes.cc commands/plan.cc commands/probe.cc connect/exec_plugin.cc connect/inventory.cc
+  connect/kubeconfig.cc connect/session.cc connect/snapshot.cc images/docker_config.cc images/image_reader.cc
+  images/load.cc images/profile_cache.cc input/manifests.cc input/pod_parser.cc input/resource_types.cc input/subject.cc
+  input/workloads.cc report/assessment.cc report/change.cc report/forecast.cc report/object_state.cc report/output.cc
+  report/report.cc
+  commands/completion.cc commands/flags.cc connect/installed_policy.cc main.cc)
 set_target_properties(cudagate PROPERTIES UNITY_BUILD_BATCH_SIZE 22)
 target_link_libraries(cudagate PRIVATE cudagate_documents cudagate_machine cudagate_webhook CLI11::CLI11)
 

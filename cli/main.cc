@@ -1,10 +1,10 @@
 #include <iostream>
 
 #include "base/paths.h"
-#include "cli/completion.h"
-#include "cli/flags.h"
-#include "cli/kubeconfig.h"
-#include "cli/output.h"
+#include "cli/commands/completion.h"
+#include "cli/commands/flags.h"
+#include "cli/connect/kubeconfig.h"
+#include "cli/report/output.h"
 #include "plugin/machine.h"
 
 namespace cudagate::cli {

@@ -3,7 +3,9 @@ find_library(LIBARCHIVE libarchive.a REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_library(cudagate_image STATIC
-  access.cc backoff.cc binaries.cc content.cc credential_provider.cc credentials.cc docker_archive.cc elf.cc elf_file.cc
-  excerpts.cc fatbin.cc file_facts.cc inflate.cc inventory.cc layer.cc layer_record.cc layout.cc loader_config.cc
-  manifest.cc pipe.cc profile.cc python_sites.cc reference.cc registry.cc scan.cc scripts.cc tar.cc tree.cc)
+  source/access.cc source/backoff.cc source/content.cc source/credential_provider.cc source/credentials.cc
+  source/docker_archive.cc source/layout.cc source/manifest.cc source/reference.cc source/registry.cc layer/inflate.cc
+  layer/layer.cc layer/layer_record.cc layer/pipe.cc layer/tar.cc layer/tree.cc formats/elf.cc formats/elf_file.cc
+  formats/excerpts.cc formats/fatbin.cc formats/file_facts.cc profile/binaries.cc profile/inventory.cc
+  profile/loader_config.cc profile/profile.cc profile/python_sites.cc profile/scan.cc profile/scripts.cc)
 target_link_libraries(cudagate_image PUBLIC cudagate_compat cudagate_http ${LIBARCHIVE} ZLIB::ZLIB PkgConfig::INFLATE)

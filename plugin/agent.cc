@@ -1,7 +1,7 @@
 #include "plugin/agent.h"
 
 #include "base/sleep.h"
-#include "compat/labels.h"
+#include "compat/inputs/labels.h"
 #include "plugin/labeller.h"
 
 namespace cudagate::plugin {

@@ -1,7 +1,7 @@
 #include "plugin/labeller.h"
 
 #include "base/proto_json.h"
-#include "compat/labels.h"
+#include "compat/inputs/labels.h"
 #include "kube/objects.h"
 #include "serve/log.h"
 

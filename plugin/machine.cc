@@ -1,7 +1,7 @@
 #include "plugin/machine.h"
 
 #include "base/status.h"
-#include "compat/node.h"
+#include "compat/inputs/node.h"
 
 namespace cudagate::plugin {
 

@@ -7,7 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "base/paths.h"
 #include "base/status.h"
-#include "compat/gpus.h"
+#include "compat/facts/gpus.h"
 
 namespace cudagate::plugin {
 

@@ -5,7 +5,7 @@
 #include <toml++/toml.h>
 
 #include "base/paths.h"
-#include "compat/version.h"
+#include "compat/facts/version.h"
 
 namespace cudagate::plugin {
 namespace {

@@ -1,6 +1,6 @@
 #include "webhook/cleanup.h"
 
-#include "compat/labels.h"
+#include "compat/inputs/labels.h"
 #include "serve/log.h"
 #include "webhook/pod_actions.h"
 

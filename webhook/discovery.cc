@@ -1,6 +1,6 @@
 #include "webhook/discovery.h"
 
-#include "compat/node.h"
+#include "compat/inputs/node.h"
 
 namespace cudagate::webhook {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "compat/labels.h"
-#include "compat/node.h"
+#include "compat/inputs/labels.h"
+#include "compat/inputs/node.h"
 #include "kube/selectors.h"
 #include "webhook/discovery.h"
 #include "webhook/settings.h"

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "image/layer_record.h"
-#include "image/registry.h"
+#include "image/layer/layer_record.h"
+#include "image/source/registry.h"
 #include "kube/client.h"
 
 namespace cudagate::webhook {

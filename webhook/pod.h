@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compat/container.h"
+#include "compat/inputs/container.h"
 #include "kube/objects.h"
 #include "kube/selectors.h"
 #include "webhook/settings.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/cache.h"
-#include "compat/explain.h"
+#include "compat/verdict/explain.h"
 #include "webhook/catalog.h"
 
 namespace cudagate::webhook {

@@ -1,7 +1,7 @@
 #include "webhook/profiles.h"
 
 #include "base/proto_json.h"
-#include "compat/workload.h"
+#include "compat/analysis/workload.h"
 #include "kube/objects.h"
 #include "webhook/metrics.h"
 

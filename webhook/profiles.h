@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "base/cache.h"
-#include "compat/image.h"
-#include "image/reference.h"
+#include "compat/inputs/image.h"
+#include "image/source/reference.h"
 #include "kube/client.h"
 
 namespace cudagate::webhook {

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "image/credential_provider.h"
+#include "image/source/credential_provider.h"
 #include "webhook/settings.h"
 
 namespace cudagate::webhook {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "base/cache.h"
-#include "image/manifest.h"
-#include "image/registry.h"
+#include "image/source/manifest.h"
+#include "image/source/registry.h"
 #include "serve/work_queue.h"
 #include "webhook/pull_credentials.h"
 

@@ -2,7 +2,7 @@
 // would otherwise do so after every restart.
 #pragma once
 
-#include "image/reference.h"
+#include "image/source/reference.h"
 #include "kube/client.h"
 
 namespace cudagate::webhook {

@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 #include "base/sleep.h"
-#include "image/scan.h"
+#include "image/profile/scan.h"
 #include "webhook/metrics.h"
 #include "webhook/scan_record.h"
 

@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "compat/gpus.h"
-#include "compat/rules.h"
+#include "compat/facts/gpus.h"
+#include "compat/verdict/rules.h"
 
 namespace cudagate::webhook {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "compat/container.h"
-#include "image/access.h"
+#include "compat/inputs/container.h"
+#include "image/source/access.h"
 #include "kube/lease.h"
 #include "proto/node_profile.pb.h"
 

@@ -1,7 +1,7 @@
 #include "webhook/steering.h"
 
-#include "compat/drivers.h"
-#include "compat/labels.h"
+#include "compat/facts/drivers.h"
+#include "compat/inputs/labels.h"
 
 namespace cudagate::webhook {
 namespace {

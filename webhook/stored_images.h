@@ -1,7 +1,7 @@
 // The list of CudaImage objects, and the record in each of how a pod last named it.
 #pragma once
 
-#include "image/reference.h"
+#include "image/source/reference.h"
 #include "kube/client.h"
 
 namespace cudagate::webhook {

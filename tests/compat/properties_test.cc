@@ -1,5 +1,5 @@
 #include "base/paths.h"
-#include "compat/drivers.h"
+#include "compat/facts/drivers.h"
 #include "tests/compat/verdicts.h"
 #include "tests/support/random.h"
 #include "tests/support/scratch.h"

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "compat/explain.h"
+#include "compat/verdict/explain.h"
 #include "tests/support/layers.h"
 
 namespace cudagate::testing {

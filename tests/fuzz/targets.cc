@@ -3,10 +3,10 @@
 #include <stdexcept>
 
 #include "base/proto_json.h"
-#include "compat/requests.h"
-#include "compat/requirement.h"
-#include "image/file_facts.h"
-#include "image/reference.h"
+#include "compat/inputs/requests.h"
+#include "compat/inputs/requirement.h"
+#include "image/formats/file_facts.h"
+#include "image/source/reference.h"
 #include "tests/compat/verdicts.h"
 #include "webhook/admission.h"
 #include "webhook/claims.h"

@@ -1,12 +1,12 @@
 // No test here sends anything to an address that is guarded, other than to its own server on loopback.
-#include "image/access.h"
+#include "image/source/access.h"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
 #include "base/addresses.h"
 #include "base/http_client.h"
-#include "image/credential_provider.h"
+#include "image/source/credential_provider.h"
 #include "tests/support/scratch.h"
 
 namespace cudagate::testing {

@@ -1,9 +1,9 @@
-#include "image/registry.h"
+#include "image/source/registry.h"
 
 #include <gmock/gmock.h>
 
-#include "image/manifest.h"
-#include "image/scan.h"
+#include "image/source/manifest.h"
+#include "image/profile/scan.h"
 #include "tests/support/fake_registry.h"
 
 namespace cudagate::testing {

@@ -1,11 +1,11 @@
-#include "image/scan.h"
+#include "image/profile/scan.h"
 
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
 #include "base/proto_json.h"
-#include "compat/targets.h"
+#include "compat/facts/targets.h"
 #include "tests/support/layers.h"
 #include "tests/support/random.h"
 #include "tests/support/scratch.h"

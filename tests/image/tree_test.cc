@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
-#include "image/scan.h"
+#include "image/profile/scan.h"
 #include "tests/support/layers.h"
 #include "tests/support/random.h"
 #include "tests/support/scratch.h"

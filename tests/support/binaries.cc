@@ -3,8 +3,8 @@
 #include <map>
 
 #include "absl/strings/escaping.h"
-#include "compat/drivers.h"
-#include "compat/targets.h"
+#include "compat/facts/drivers.h"
+#include "compat/facts/targets.h"
 #include "tests/support/scratch.h"
 
 namespace cudagate::testing {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "image/reference.h"
+#include "image/source/reference.h"
 #include "tests/support/layers.h"
 #include "tests/support/scratch.h"
 

@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_format.h"
 #include "base/paths.h"
-#include "compat/drivers.h"
-#include "image/scan.h"
+#include "compat/facts/drivers.h"
+#include "image/profile/scan.h"
 
 namespace cudagate::testing {
 namespace {

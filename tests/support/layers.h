@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "compat/image.h"
-#include "image/content.h"
+#include "compat/inputs/image.h"
+#include "image/source/content.h"
 #include "tests/support/binaries.h"
 
 namespace cudagate::testing {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/proto_json.h"
-#include "compat/drivers.h"
-#include "compat/labels.h"
+#include "compat/facts/drivers.h"
+#include "compat/inputs/labels.h"
 #include "tests/compat/verdicts.h"
 #include "webhook/admission.h"
 

@@ -1,0 +1,112 @@
+// cudagate audit
+#include "cli/report/output.h"
+#include "cli/report/report.h"
+#include "cli/connect/session.h"
+#include "cli/input/workloads.h"
+
+namespace cudagate::cli {
+namespace {
+
+// A workload's pods on one class, or the workload itself where it has no pod on a node.
+struct AuditRow {
+  compat::Outcome Outcome() const {
+    if (anew.decision.Denies()) return compat::Outcome::kFails;
+    return on_node ? on_node->WorstFit() : anew.outcome;
+  }
+  std::string OnNode() const { return on_node ? compat::NameOf(on_node->WorstFit()) : ""; }
+  std::string UnderEnforce() const { return anew.outcome == compat::Outcome::kUnknown ? "unknown" : anew.Admission(); }
+  const Assessment& Cause() const {
+    const bool fine_where_it_is = !on_node || on_node->WorstFit() != compat::Outcome::kFails;
+    return !on_node || (fine_where_it_is && anew.decision.Denies()) ? anew : *on_node;
+  }
+
+  const Subject* subject = nullptr;
+  Assessment anew;  // Of a replacement pod.
+  std::optional<Assessment> on_node;
+  std::string node_class;
+  Strings nodes;
+  int pods = 0;
+};
+
+void AddAuditRows(const Subject& subject, Session& session, std::vector<AuditRow>& rows) {
+  const webhook::ImageStates images = session.images.ImagesOf(subject);
+  const AuditRow unbound{&subject, Assess(subject.pod, images, session.inventory)};
+  std::map<std::string, AuditRow> by_class;
+  for (const auto& [node, pods] : subject.pods_by_node) {
+    if (node.empty()) continue;
+    AuditRow& row = by_class.try_emplace(session.inventory.ClassOfNode(node), unbound).first->second;
+    row.nodes.push_back(node);
+    row.pods += pods;
+  }
+  for (auto& [name, row] : by_class) {
+    webhook::Pod bound = subject.pod;
+    bound.node_name = row.nodes.front();
+    row.on_node = Assess(bound, images, session.inventory);
+    row.node_class = name;
+    rows.push_back(std::move(row));
+  }
+  if (!by_class.empty()) return;
+  rows.emplace_back(unbound).pods = subject.pods_by_node.empty() ? 0 : subject.pods_by_node.at("");
+}
+
+Json AuditRowAsJson(const AuditRow& row) {
+  Json json = SubjectAsJson(*row.subject);
+  json.update({{"verdict", compat::NameOf(row.Outcome())},
+               {"class", row.node_class},
+               {"nodes", row.nodes},
+               {"pods", row.pods},
+               {"onNode", row.OnNode()},
+               {"admission", row.UnderEnforce()},
+               {"denial", row.anew.decision.denial},
+               {"findings", FindingsAsJson(row.Cause())},
+               {"unknowns", row.Cause().unknowns}});
+  return json;
+}
+
+void PrintAudit(const std::vector<AuditRow>& rows) {
+  std::vector<Strings> table = {{"NAMESPACE", "WORKLOAD", "PODS", "CLASS", "ON ITS NODE", "UNDER ENFORCE", "FINDINGS"}};
+  std::vector<const AuditRow*> notable;
+  for (const AuditRow& row : rows) {
+    if (row.Outcome() == compat::Outcome::kRuns) continue;
+    notable.push_back(&row);
+    table.push_back({row.subject->pod.ref.name_space, row.subject->Title(), absl::StrCat(row.pods), row.node_class,
+                     row.OnNode(), row.UnderEnforce(), absl::StrJoin(row.Cause().FindingCodes(), ",")});
+  }
+  if (notable.empty()) return;
+  PrintTable(table);
+  PrintLine();
+  for (const AuditRow* row : notable) {
+    PrintHeading(row->subject->TitleWithNamespace(), compat::NameOf(row->Outcome()));
+    PrintFindings(row->Cause());
+  }
+  PrintLine();
+}
+
+}  // namespace
+
+Result Audit(const ClusterFlags& cluster, const std::string& output) {
+  ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kCluster));
+  const std::string scope = cluster.all_namespaces ? "" : session->name_space;
+  ASSIGN_OR_RETURN(const auto subjects, ListWorkloads(*session->client, scope, session->parser));
+  std::vector<AuditRow> rows;
+  for (const Subject& subject : subjects) AddAuditRows(subject, *session, rows);
+  std::map<const Subject*, compat::Outcome> outcomes;
+  compat::Outcome worst = compat::Outcome::kRuns;
+  Json::array_t listed;
+  for (const AuditRow& row : rows) {
+    outcomes[row.subject] = std::max(outcomes[row.subject], row.Outcome());
+    worst = std::max(worst, row.Outcome());
+    listed.push_back(AuditRowAsJson(row));
+  }
+  if (output == "json") {
+    PrintJson({{"verdict", compat::NameOf(worst)}, {"workloads", listed}});
+    return worst;
+  }
+  PrintAudit(rows);
+  std::map<std::string, int> tally;
+  for (const auto& [subject, outcome] : outcomes) ++tally[compat::NameOf(outcome)];
+  PrintLine(Summary(scope, tally));
+  return worst;
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,72 @@
+// The commands of `cudagate`.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "base/text.h"
+#include "compat/verdict/judge.h"
+
+namespace cudagate::cli {
+
+enum ExitStatus { kExitRuns = 0, kExitFails = 1, kExitUsage = 2, kExitUnknown = 3 };
+
+struct ImageFlags {
+  std::string image;
+  std::string platform;
+  std::string output = "text";
+};
+
+struct MachineFlags {
+  std::string host_root = "/";
+  std::string driver_root;
+};
+
+struct CheckFlags {
+  MachineFlags machine;  // Used without --gpu.
+  std::string gpu;
+  std::string driver;
+  std::string brand;
+  std::string runtime;
+  std::string toolkit;
+  Strings env;
+  Strings command;
+};
+
+struct ClusterFlags {
+  std::string kubeconfig;
+  std::string context;
+  std::string name_space;
+  bool all_namespaces = false;
+  std::string nodes_file;
+  Strings plain_http;
+};
+
+struct FileFlags {
+  Strings paths;
+  bool recursive = false;
+};
+
+struct PlanFlags {
+  std::string driver;
+  std::string gpu;
+  std::string selector;
+};
+
+// These print their result and return the exit status.
+int Probe(const MachineFlags& machine, const std::string& output);
+int Inspect(const ImageFlags& image);
+int CheckOnNode(const ImageFlags& image, const CheckFlags& flags);
+
+// These print their result and return the worst that they found. InvalidArgument and NotFound are wrong usage.
+using Result = absl::StatusOr<compat::Outcome>;
+
+Result Nodes(const ClusterFlags& cluster, const std::string& output);
+Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags);
+Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const std::string& output);
+// `target` is POD, TYPE/NAME, or TYPE and NAME.
+Result Explain(const ClusterFlags& cluster, const Strings& target, const std::string& output);
+Result Audit(const ClusterFlags& cluster, const std::string& output);
+Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::string& output);
+
+}  // namespace cudagate::cli

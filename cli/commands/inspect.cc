@@ -1,0 +1,146 @@
+// cudagate inspect
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "base/paths.h"
+#include "base/proto_json.h"
+#include "base/status.h"
+#include "cli/commands/commands.h"
+#include "cli/images/load.h"
+#include "cli/report/output.h"
+#include "compat/verdict/fixes.h"
+#include "compat/verdict/wording.h"
+
+namespace cudagate::cli {
+namespace {
+
+using compat::Component;
+
+std::string BackendName(const Component& component) {
+  constexpr const char* kNames[] = {"CUDA", "CPU only", "ROCm", "Intel XPU"};
+  Strings versions;
+  for (const compat::Build& build : component.builds) {
+    if (component.backend != Component::Backend::kCuda || build.cuda == compat::Version()) continue;
+    AppendNew(versions, absl::StrCat(" ", build.cuda.ToString(), build.cuda_major_is_known ? "" : " or later"));
+  }
+  return absl::StrCat(kNames[static_cast<size_t>(component.backend)], absl::StrJoin(versions, ","));
+}
+
+void PrintComponents(const compat::Workload& workload) {
+  if (workload.components.empty()) std::cout << "\nNo framework or program with GPU code.\n";
+  for (const Component& component : workload.components) {
+    const char* role = component.role == Component::Role::kExtension ? ", an extension" : "";
+    std::cout << '\n' << component.name << " (" << BackendName(component) << role << ")\n  " << component.path << '\n';
+    for (const compat::Build& build : component.builds) {
+      for (const compat::CodeFile& file : build.files) {
+        std::cout << "  " << BaseName(file.path) << ": " << compat::DescribeTargets(file.targets, std::nullopt) << '\n';
+      }
+    }
+    for (const compat::Defect& defect : component.defects)
+      std::cout << "  " << defect.code << ": " << defect.message << '\n';
+  }
+}
+
+// They give no finding by themselves.
+void PrintOtherLibraries(const compat::Workload& workload) {
+  std::set<std::string> shown;
+  for (const Component& component : workload.components) {
+    for (const compat::Build& build : component.builds) {
+      for (const compat::CodeFile& file : build.files) shown.emplace(BaseName(file.path));
+    }
+  }
+  const char* heading = "\nOther files with GPU code\n";
+  for (const Binary& binary : workload.image->profile().binaries()) {
+    if (!binary.has_gpu_code() || compat::IsToolkitPath(binary.path()) ||
+        !shown.emplace(BaseName(binary.path())).second)
+      continue;
+    std::cout << std::exchange(heading, "") << "  " << BaseName(binary.path()) << ": "
+              << compat::DescribeTargets(compat::OfferedTargets(binary.gpu_code()), std::nullopt) << '\n';
+  }
+}
+
+void PrintDriverFacts(const compat::Workload& workload) {
+  for (const Binary* binary : workload.image->libcudas()) {
+    std::cout << "\nForward compatibility: " << binary->path() << '\n';
+    if (const CompatNote& note = binary->compat_note(); !note.driver_branches().empty()) {
+      std::cout << "  CUDA " << note.cuda_version() << " on drivers " << absl::StrJoin(note.driver_branches(), ", ")
+                << '\n';
+    }
+  }
+  for (const compat::Requirement& requirement : workload.requirements) {
+    std::cout << '\n' << requirement.variable() << " requires " << requirement.head() << " under the legacy hook\n";
+  }
+}
+
+// The lowest driver among those with the fewest findings, whatever the runtime.
+std::string NeedsOf(const compat::Judge& judge, const compat::KnownGpu& known, const std::string& architecture) {
+  compat::Node node{.architecture = architecture,
+                    .gpus = {{known.name, compat::CapabilityOfSm(known.sm), known.brand}}};
+  std::optional<std::pair<Strings, compat::Version>> best;
+  Strings fatal;
+  for (const compat::Version& driver : compat::DriversFor(node.gpus.front())) {
+    node.driver = driver;
+    const compat::Ruling ruling = judge.Rule(node);
+    Strings codes;
+    for (const compat::Ruling::Entry& entry : ruling.entries) {
+      const bool counts = ruling.outcome != compat::Outcome::kFails || entry.sighting.fatal;
+      const compat::Defect* defect = entry.sighting.fault.defect;
+      if (counts && (defect == nullptr || entry.sighting.fatal)) {
+        AppendNew(codes, std::string(entry.sighting.fault.Code()));
+      }
+    }
+    if (ruling.outcome == compat::Outcome::kFails) {
+      fatal = codes;
+    } else if (!best || codes.size() < best->first.size()) {
+      best = {codes, driver};
+    }
+  }
+  if (!best) return "none: " + absl::StrJoin(fatal, ", ");
+  return absl::StrCat(best->second.ToString(),
+                      best->first.empty() ? "" : ", with warnings: ", absl::StrJoin(best->first, ", "));
+}
+
+void PrintProfile(const LoadedImage& loaded, const std::shared_ptr<const compat::Image>& image) {
+  const ImageProfile& profile = image->profile();
+  std::cout << "linux/" << loaded.architecture << (profile.digest().empty() ? "" : "  ") << profile.digest() << '\n';
+  // A shell stands for any command that a pod might give.
+  const compat::Container any_command{.command = {"sh"}};
+  const compat::Workload workload = compat::FindWorkload(image, any_command, loaded.architecture);
+  if (!workload.image) {
+    std::cout << "\nNot analysed: " << compat::kTooIntricate << ".\n";
+    return;
+  }
+  PrintComponents(workload);
+  PrintOtherLibraries(workload);
+  PrintDriverFacts(workload);
+  if (workload.components.empty()) return;
+  const compat::Judge judge(loaded.variants, any_command);
+  std::cout << absl::StrFormat("\n%-10s %-8s %s\n", "GPU", "SM", "LOWEST DRIVER");
+  for (const compat::KnownGpu& gpu : compat::KnownGpus()) {
+    if (gpu.common)
+      std::cout << absl::StrFormat("%-10s sm_%-5d %s\n", gpu.name, gpu.sm, NeedsOf(judge, gpu, loaded.architecture));
+  }
+}
+
+}  // namespace
+
+int Inspect(const ImageFlags& image) {
+  if (const absl::Status usage = CheckUsage(image); !usage.ok()) return Complain(usage, kExitUsage);
+  const absl::StatusOr<LoadedImage> loaded = LoadImage(image);
+  if (!loaded.ok()) return Complain(Within("cannot read the image", loaded.status()), kExitUnknown);
+  const auto variant = loaded->variants.by_architecture.find(loaded->architecture);
+  if (variant == loaded->variants.by_architecture.end()) {
+    Strings offered;
+    for (const auto& [architecture, unread] : loaded->variants.by_architecture)
+      offered.push_back("linux/" + architecture);
+    return Complain(absl::NotFoundError("the image has only " + absl::StrJoin(offered, ", ")), kExitUnknown);
+  }
+  if (image.output == "json") {
+    std::cout << ToPrintedJson(variant->second->profile());
+  } else {
+    PrintProfile(*loaded, variant->second);
+  }
+  return kExitRuns;
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,140 @@
+// cudagate plan
+#include "cli/commands/flag_values.h"
+#include "cli/report/forecast.h"
+#include "cli/report/output.h"
+#include "cli/report/report.h"
+#include "cli/connect/session.h"
+#include "cli/connect/user.h"
+#include "cli/input/workloads.h"
+
+namespace cudagate::cli {
+namespace {
+
+absl::StatusOr<Hardware> HardwareOfFlags(const PlanFlags& flags) {
+  if (flags.driver.empty() && flags.gpu.empty()) return absl::InvalidArgumentError("give --driver, --gpu or both");
+  Hardware hardware;
+  if (!flags.driver.empty()) {
+    ASSIGN_OR_RETURN(hardware.driver, DriverOfFlag(flags.driver));
+  }
+  if (!flags.gpu.empty()) {
+    const absl::StatusOr<GpuModel> gpu = compat::ParseGpu(flags.gpu);
+    RETURN_IF_ERROR(Within("--gpu", gpu.status()));
+    hardware.gpu = *gpu;
+  }
+  return hardware;
+}
+
+// The API server reads the selector, so that it means what it means to kubectl.
+absl::StatusOr<std::set<std::string>> SelectNodes(const kube::Client& client, const std::string& selector) {
+  std::set<std::string> names;
+  const auto add = [&](const Json& node) { names.insert(StringAt(node, "metadata", "name")); };
+  const absl::Status listed = client.List("/api/v1/nodes?labelSelector=" + UrlEscape(selector), add).status();
+  if (!listed.ok()) return selector.empty() ? listed : AsUsageError(Within("--selector", listed));
+  return names;
+}
+
+compat::Outcome OutcomeOfPlan(const Forecast& forecast, const std::vector<Effect>& effects, const Strings& unlabelled) {
+  constexpr compat::Outcome kOfKind[] = {compat::Outcome::kFails, compat::Outcome::kUnknown, compat::Outcome::kWarns,
+                                         compat::Outcome::kRuns};
+  compat::Outcome worst = unlabelled.empty() ? compat::Outcome::kRuns : compat::Outcome::kUnknown;
+  for (const Effect& effect : effects) worst = std::max(worst, kOfKind[static_cast<size_t>(effect.kind)]);
+  for (const Forecast::Step& step : forecast.steps()) {
+    if (!step.change.unsupported.empty()) worst = compat::Outcome::kFails;
+  }
+  return worst;
+}
+
+Json PlanAsJson(const Forecast& forecast, const std::vector<Effect>& effects) {
+  Json plan = {{"changes", Json::array()}, {"workloads", Json::array()}};
+  for (const Forecast::Step& step : forecast.steps()) {
+    plan["changes"].push_back({{"class", step.node_class},
+                               {"nodes", step.change.nodes.size()},
+                               {"before", step.change.before},
+                               {"after", step.change.after},
+                               {"unsupported", step.change.unsupported}});
+  }
+  for (const Effect& effect : effects) {
+    Json row = SubjectAsJson(*effect.subject);
+    row.update({{"effect", effect.Name()},
+                {"class", effect.node_class},
+                {"pods", effect.pods},
+                {"usableNodesAfter", effect.usable_after},
+                {"findings", FindingsAsJson(effect.cause)},
+                {"unknowns", effect.cause.unknowns},
+                {"notes", effect.cause.notes}});
+    plan["workloads"].push_back(row);
+  }
+  return plan;
+}
+
+void PrintChanges(const Forecast& forecast, const Strings& unlabelled) {
+  std::vector<Strings> rows = {{"CLASS", "NODES", "BEFORE", "AFTER"}};
+  for (const auto& [name, change, before, after] : forecast.steps()) {
+    rows.push_back({name, absl::StrCat(change.nodes.size()), change.before,
+                    change.after + (change.unsupported.empty() ? "" : ", but " + change.unsupported)});
+  }
+  if (!unlabelled.empty()) rows.push_back({"", absl::StrCat(unlabelled.size()), "no cudagate labels", "unknown"});
+  PrintTable(rows);
+  PrintLine();
+}
+
+void PrintEffects(const std::vector<Effect>& effects) {
+  if (effects.empty()) return;
+  std::vector<Strings> rows = {{"EFFECT", "NAMESPACE", "WORKLOAD", "CLASS", "PODS", "USABLE NODES AFTER", "FINDINGS"}};
+  for (const Effect& effect : effects) {
+    rows.push_back({effect.Name(), effect.subject->pod.ref.name_space, effect.subject->Title(), effect.node_class,
+                    absl::StrCat(effect.pods), absl::StrCat(effect.usable_after),
+                    absl::StrJoin(effect.cause.FindingCodes(), ",")});
+  }
+  PrintTable(rows);
+  PrintLine();
+  for (const Effect& effect : effects) {
+    // What is mended needs no fix.
+    if (effect.kind == Effect::Kind::kMends) continue;
+    PrintHeading(effect.subject->TitleWithNamespace(), effect.Name(), " on " + effect.node_class);
+    PrintFindings(effect.cause);
+  }
+  if (effects.front().kind != Effect::Kind::kMends) PrintLine();
+}
+
+}  // namespace
+
+Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::string& output) {
+  ASSIGN_OR_RETURN(const Hardware hardware, HardwareOfFlags(flags));
+  ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kCluster));
+  ASSIGN_OR_RETURN(const std::set<std::string> selected, SelectNodes(*session->client, flags.selector));
+  const Forecast forecast(session->inventory, selected, hardware);
+  Strings unlabelled;
+  for (const auto& [name, reason] : session->inventory.unlabelled()) {
+    if (selected.contains(name)) unlabelled.push_back(name);
+  }
+  if (forecast.steps().empty() && unlabelled.empty())
+    return absl::NotFoundError(flags.selector.empty() ? "the cluster has no GPU nodes"
+                                                      : "--selector matches no GPU node");
+
+  // Nodes are shared, so the context's namespace alone would give false comfort.
+  const std::string scope = cluster.all_namespaces ? "" : cluster.name_space;
+  ASSIGN_OR_RETURN(const auto subjects, ListWorkloads(*session->client, scope, session->parser));
+  std::vector<Effect> effects;
+  std::map<std::string, int> tally;
+  for (const Subject& subject : subjects) {
+    std::vector<Effect> own;
+    if (forecast.Concerns(subject)) own = forecast.EffectsOn(subject, session->images.ImagesOf(subject));
+    ++tally[own.empty() ? "unchanged" : std::ranges::min_element(own, {}, &Effect::kind)->Name()];
+    std::ranges::move(own, std::back_inserter(effects));
+  }
+  std::ranges::stable_sort(effects, {}, &Effect::kind);
+  const compat::Outcome outcome = OutcomeOfPlan(forecast, effects, unlabelled);
+  if (output == "json") {
+    Json plan = PlanAsJson(forecast, effects);
+    plan.update({{"verdict", compat::NameOf(outcome)}, {"unlabelled", unlabelled}});
+    PrintJson(plan);
+  } else {
+    PrintChanges(forecast, unlabelled);
+    PrintEffects(effects);
+    PrintLine(Summary(scope, tally));
+  }
+  return outcome;
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,37 @@
+#include "cli/connect/session.h"
+
+#include "cli/connect/installed_policy.h"
+
+namespace cudagate::cli {
+
+absl::StatusOr<Connection> Connect(const ClusterFlags& flags) {
+  ASSIGN_OR_RETURN(const Kubeconfig kubeconfig, Kubeconfig::Load(flags.kubeconfig));
+  ASSIGN_OR_RETURN(Connection connection, kubeconfig.Connect(flags.context));
+  if (!flags.name_space.empty()) connection.name_space = flags.name_space;
+  return connection;
+}
+
+absl::StatusOr<std::unique_ptr<Session>> Session::Open(const ClusterFlags& flags, Needs needs) {
+  std::optional<kube::Client> client;
+  std::string name_space = flags.name_space.empty() ? "default" : flags.name_space;
+  if (needs == Needs::kCluster || flags.nodes_file.empty() || !flags.kubeconfig.empty() || !flags.context.empty()) {
+    ASSIGN_OR_RETURN(const Connection connection, Connect(flags));
+    client.emplace(connection.config);
+    name_space = connection.name_space;
+  }
+  ASSIGN_OR_RETURN(Snapshot snapshot,
+                   flags.nodes_file.empty() ? Snapshot::Take(*client) : Snapshot::Read(flags.nodes_file));
+  ASSIGN_OR_RETURN(const webhook::Settings settings, SettingsOf(snapshot.policy));
+  return std::make_unique<Session>(client, name_space, std::move(snapshot), settings, flags.plain_http);
+}
+
+Session::Session(std::optional<kube::Client> cluster, std::string chosen_namespace, Snapshot taken,
+                 const webhook::Settings& settings, const Strings& plain_http)
+    : client(std::move(cluster)),
+      name_space(std::move(chosen_namespace)),
+      snapshot(std::move(taken)),
+      inventory(settings, snapshot.nodes),
+      images({client, inventory.fleet().Architectures(), plain_http, settings.registries.access.plain_http}),
+      parser(inventory.settings(), client) {}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,66 @@
+#include "cli/connect/snapshot.h"
+
+#include <cmath>
+
+#include "cli/input/documents.h"
+#include "cli/connect/installed_policy.h"
+#include "compat/inputs/labels.h"
+#include "webhook/fleet.h"
+
+namespace cudagate::cli {
+namespace {
+
+constexpr int kSnapshotFormatVersion = 1;
+
+// Other annotations may hold addresses and accounts, which do not belong in a file that is checked in.
+Json EssentialsOf(const Json& node) {
+  StringMap annotations = AsStringMap(At(node, "metadata", "annotations"));
+  std::erase_if(annotations, [](const auto& entry) { return !absl::StartsWith(entry.first, compat::kKeyPrefix); });
+  return {{"metadata",
+           {{"name", At(node, "metadata", "name")},
+            {"labels", AsStringMap(At(node, "metadata", "labels"))},
+            {"annotations", annotations}}},
+          {"spec", {{"taints", ArrayAt(node, "spec", "taints")}}},
+          {"status", {{"capacity", AsStringMap(At(node, "status", "capacity"))}}}};
+}
+
+}  // namespace
+
+absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
+  Json::array_t nodes;
+  const auto add = [&](const Json& node) { nodes.push_back(node); };
+  Strings fields = webhook::Fleet::NodeFields();
+  fields.emplace_back("metadata.name");
+  const absl::Status listed = client.List("/api/v1/nodes", add, JsonShape::Of(fields)).status();
+  if (absl::IsPermissionDenied(listed) && absl::StrContains(listed.message(), "forbidden")) {
+    return absl::PermissionDeniedError(
+        absl::StrCat(listed.message(), ". Ask for the output of `kubectl cudagate nodes -o json`, and give --nodes"));
+  }
+  if (!listed.ok()) return absl::UnavailableError(absl::StrCat("cannot list the nodes: ", listed.message()));
+  Snapshot snapshot{InstalledPolicy(client, nodes)};
+  ASSIGN_OR_RETURN(const webhook::Settings settings, SettingsOf(snapshot.policy));
+  for (const Json& node : nodes) {
+    if (webhook::IsGpuNode(node, settings)) snapshot.nodes.push_back(EssentialsOf(node));
+  }
+  return snapshot;
+}
+
+absl::StatusOr<Snapshot> Snapshot::Read(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(path));
+  const Json file = documents.size() == 1 ? documents.front().value : Json();
+  double version = 0;
+  const bool has_version = absl::SimpleAtod(StringAt(file, "formatVersion"), &version) && std::isfinite(version);
+  if (has_version && version > kSnapshotFormatVersion) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(PlaceIn(path), ": formatVersion ", version, " needs a later release of cudagate"));
+  }
+  if (!has_version || !At(file, "nodes").is_array())
+    return absl::InvalidArgumentError(PlaceIn(path) + ": not the output of `kubectl cudagate nodes -o json`");
+  return Snapshot{AsStrings(At(file, "policy")), ArrayAt(file, "nodes")};
+}
+
+Json Snapshot::ToJson() const {
+  return {{"formatVersion", kSnapshotFormatVersion}, {"policy", policy}, {"nodes", nodes}};
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,20 @@
+// All that is needed of a cluster to judge pods. `nodes -o json` saves it, and every later release must open that.
+#pragma once
+
+#include <string>
+
+#include "kube/client.h"
+
+namespace cudagate::cli {
+
+struct Snapshot {
+  static absl::StatusOr<Snapshot> Take(const kube::Client& client);
+  static absl::StatusOr<Snapshot> Read(const std::string& path);
+
+  Json ToJson() const;
+
+  Strings policy;       // See installed_policy.h.
+  Json::array_t nodes;  // The GPU nodes, less what no verdict rests on.
+};
+
+}  // namespace cudagate::cli

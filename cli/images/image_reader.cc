@@ -1,0 +1,116 @@
+#include "cli/images/image_reader.h"
+
+#include "cli/images/docker_config.h"
+#include "cli/images/load.h"
+#include "cli/images/profile_cache.h"
+#include "image/source/manifest.h"
+
+namespace cudagate::cli {
+namespace {
+
+webhook::ImageState StateOf(const std::string& name, const absl::StatusOr<compat::ImageVariants>& variants) {
+  return {.variants = variants.value_or(compat::ImageVariants()), .identity = name, .problem = variants.status()};
+}
+
+}  // namespace
+
+ImageReader::ImageReader(Options options) : options_(std::move(options)) {
+  if (options_.client) stored_.emplace(*options_.client);
+}
+
+webhook::ImageStates ImageReader::ImagesOf(const Subject& subject) {
+  webhook::ImageStates images;
+  for (const webhook::GpuContainer& container : subject.pod.containers) {
+    const auto running = subject.running_images.find(container.spec.name);
+    if (running != subject.running_images.end()) {
+      images.push_back(Read(running->second));
+    } else if (container.never_pulled) {
+      images.push_back({.problem = absl::FailedPreconditionError("with imagePullPolicy Never, only the node has it")});
+    } else {
+      images.push_back(Read(container.image));
+    }
+  }
+  return images;
+}
+
+webhook::ImageState ImageReader::ReadAnywhere(const std::string& name) {
+  return NamesFiles(name) ? StateOf(name, FromFiles(name)) : Read(name);
+}
+
+const webhook::ImageState& ImageReader::Read(const std::string& name) {
+  const auto [entry, added] = read_.try_emplace(name);
+  if (!added) return entry->second;
+  const absl::StatusOr<image::Reference> reference = image::Reference::Parse(name);
+  entry->second = StateOf(name, reference.ok() ? FromRegistry(*reference) : reference.status());
+  if (reference.ok() && stored_ && !entry->second.problem.ok()) FallBackOnCluster(*reference, entry->second);
+  return entry->second;
+}
+
+void ImageReader::FallBackOnCluster(const image::Reference& reference, webhook::ImageState& state) {
+  if (!listed_) listed_ = webhook::ListStoredImages(*options_.client).value_or(std::vector<webhook::StoredImage>());
+  const auto latest = std::ranges::find_if(*listed_, [&](const webhook::StoredImage& one) {
+    return reference.digest ? one.top == reference.digest->ToString() : one.reference == reference.ToString();
+  });
+  if (latest == listed_->end()) return;
+  for (const webhook::StoredImage& one : *listed_) {
+    if (const auto image = one.top == latest->top ? FindProfile(one.digest) : nullptr)
+      state.variants.by_architecture.merge(compat::ImageVariants::Of(image).by_architecture);
+  }
+  if (state.variants.by_architecture.empty()) return;
+  // The image may have more variants than were read.
+  for (const std::string& architecture : options_.architectures) state.variants.by_architecture[architecture];
+  const std::string day = absl::FormatTime("%Y-%m-%d", latest->used, absl::UTCTimeZone());
+  state.problem = reference.digest ? absl::OkStatus()
+                                   : absl::UnavailableError(absl::StrCat(
+                                         state.problem.message(), ". The verdict is on ", latest->top.substr(0, 19),
+                                         ", which the tag named in the cluster on ", day));
+}
+
+std::shared_ptr<const compat::Image> ImageReader::FindProfile(const image::Digest& digest) {
+  const auto stored = stored_ ? stored_->Load(digest, absl::InfiniteFuture()) : nullptr;
+  return stored ? stored : FindCachedProfile(digest);
+}
+
+absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Reference& reference) {
+  if (const auto known = reference.digest ? FindProfile(*reference.digest) : nullptr)
+    return compat::ImageVariants::Of(known);
+
+  RETURN_IF_ERROR(outages_[reference.registry]);
+  image::RegistryOptions as_user{.credentials = UserCredentials(reference),
+                                 .access = {.plain_http = options_.users_plain_http}};
+  if (as_user.credentials.empty())
+    std::ranges::copy(options_.clusters_plain_http, std::back_inserter(as_user.access.plain_http));
+  image::Registry registry(reference, as_user);
+  const absl::StatusOr<image::Resolution> resolution = image::Resolve(registry);
+  if (absl::IsUnavailable(resolution.status()) || absl::IsDeadlineExceeded(resolution.status()))
+    outages_[reference.registry] = resolution.status();
+  RETURN_IF_ERROR(resolution.status());
+  compat::ImageVariants variants;
+  for (const auto& [architecture, digest] : resolution->variants) {
+    std::shared_ptr<const compat::Image> image;
+    if (architecture.empty() || options_.architectures.contains(architecture)) {
+      image = FindProfile(digest);
+      if (!image) {
+        ASSIGN_OR_RETURN(ImageProfile profile, ScanShowingProgress(image::OpenVariant(registry, digest)));
+        CacheProfile(digest, profile);
+        image = std::make_shared<const compat::Image>(std::move(profile));
+      }
+    }
+    if (architecture.empty()) return compat::ImageVariants::Of(image);
+    variants.by_architecture[architecture] = image;
+  }
+  return variants;
+}
+
+absl::StatusOr<compat::ImageVariants> ImageReader::FromFiles(const std::string& name) const {
+  compat::ImageVariants variants;
+  for (const std::string& architecture : options_.architectures) {
+    ASSIGN_OR_RETURN(const LoadedImage loaded, LoadImage({.image = name, .platform = architecture}));
+    for (const auto& [offered, image] : loaded.variants.by_architecture) {
+      if (auto& known = variants.by_architecture[offered]; !known) known = image;
+    }
+  }
+  return variants;
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,129 @@
+#include "cli/images/load.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <mutex>
+
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "cli/images/docker_config.h"
+#include "cli/input/manifests.h"
+#include "image/source/docker_archive.h"
+#include "image/source/layout.h"
+#include "image/source/manifest.h"
+#include "image/source/registry.h"
+#include "image/profile/scan.h"
+
+namespace cudagate::cli {
+namespace {
+
+// Appears only once a scan has taken a moment, and leaves no trace.
+class ProgressLine {
+ public:
+  explicit ProgressLine(const image::Content& content) {
+    for (const image::LayerBlob& layer : content.layers) total_ += std::clamp<int64_t>(layer.size, 0, int64_t{1} << 40);
+  }
+  ~ProgressLine() {
+    if (shown_) std::cerr << "\r\033[K";
+  }
+
+  void Advance(int64_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    done_ += bytes;
+    if (absl::Now() < next_) return;
+    next_ = absl::Now() + absl::Milliseconds(200);
+    shown_ = true;
+    std::cerr << absl::StrFormat("\rReading layers: %d of %d MB (%d%%)\033[K", done_ / 1'000'000, total_ / 1'000'000,
+                                 done_ * 100 / std::max<int64_t>(total_, 1));
+  }
+
+ private:
+  int64_t total_ = 0;
+  std::mutex mutex_;  // Guards the rest.
+  int64_t done_ = 0;
+  absl::Time next_ = absl::Now() + absl::Milliseconds(500);
+  bool shown_ = false;
+};
+
+// Empty for an empty platform.
+absl::StatusOr<std::string> ArchitectureOfPlatform(string_view platform) {
+  const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(platform));
+  const Strings parts = absl::StrSplit(absl::StripPrefix(lower, "linux/"), '/');
+  std::string architecture = image::NormalArchitecture(parts.front());
+  if (lower.empty() || IsOneOf(architecture, {"amd64", "arm64", "ppc64le"})) return architecture;
+  return absl::InvalidArgumentError(
+      absl::StrCat("--platform: ", Quoted(platform), " is not linux/amd64, linux/arm64 or linux/ppc64le"));
+}
+
+absl::StatusOr<LoadedImage> FromLoneProfile(absl::StatusOr<ImageProfile> profile, const std::string& wanted) {
+  if (!profile.ok()) return profile.status();
+  // Files that name no CPU suit any.
+  if (profile->architecture().empty()) profile->set_architecture(wanted.empty() ? "amd64" : wanted);
+  const std::string architecture = wanted.empty() ? profile->architecture() : wanted;
+  return LoadedImage{compat::ImageVariants::Of(std::make_shared<compat::Image>(*std::move(profile))), architecture};
+}
+
+absl::StatusOr<LoadedImage> FromStore(image::Store& store, const std::string& wanted) {
+  ASSIGN_OR_RETURN(const image::Resolution resolution, image::Resolve(store));
+  const image::Variant& first = resolution.variants.front();
+  if (first.architecture.empty())
+    return FromLoneProfile(ScanShowingProgress(image::OpenVariant(store, first.digest)), wanted);
+  LoadedImage loaded{.architecture = wanted};
+  for (const image::Variant& variant : resolution.variants) loaded.variants.by_architecture[variant.architecture];
+  if (utsname machine{}; wanted.empty() && uname(&machine) == 0) {
+    const std::string own = image::NormalArchitecture(machine.machine);
+    loaded.architecture = loaded.variants.by_architecture.contains(own) ? own : first.architecture;
+  }
+  for (const image::Variant& variant : resolution.variants) {
+    if (variant.architecture != loaded.architecture) continue;
+    ASSIGN_OR_RETURN(ImageProfile profile, ScanShowingProgress(image::OpenVariant(store, variant.digest)));
+    loaded.variants.by_architecture[variant.architecture] = std::make_shared<compat::Image>(std::move(profile));
+  }
+  return loaded;
+}
+
+absl::StatusOr<LoadedImage> FromRegistry(string_view name, const std::string& wanted) {
+  ASSIGN_OR_RETURN(const image::Reference reference, image::Reference::Parse(name));
+  image::Registry registry(reference, {.credentials = UserCredentials(reference)});
+  return FromStore(registry, wanted);
+}
+
+}  // namespace
+
+absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Content>& content) {
+  if (!content.ok()) return content.status();
+  ProgressLine line(*content);
+  image::ScanOptions options{.time_limit = absl::InfiniteDuration()};
+  if (isatty(STDERR_FILENO) != 0) options.on_download = [&](int64_t bytes) { line.Advance(bytes); };
+  return image::Scan(*content, options);
+}
+
+bool NamesFiles(string_view image) { return StartsWithAny(image, {"oci:", "docker-archive:", "dir:"}); }
+
+absl::Status CheckUsage(const ImageFlags& flags) {
+  RETURN_IF_ERROR(ArchitectureOfPlatform(flags.platform).status());
+  if (NamesFiles(flags.image)) return absl::OkStatus();
+  // As a reference, the name of a file would be sent to Docker Hub.
+  if (StartsWithAny(flags.image, {"/", "."}) ||
+      (IsNamedLikeManifest(flags.image) && !absl::StrContains(flags.image, ':'))) {
+    return absl::InvalidArgumentError(
+        "a path needs oci:, docker-archive: or dir: before it, or -f if it is a manifest");
+  }
+  return image::Reference::Parse(flags.image).status();
+}
+
+absl::StatusOr<LoadedImage> LoadImage(const ImageFlags& flags) {
+  ASSIGN_OR_RETURN(const std::string wanted, ArchitectureOfPlatform(flags.platform));
+  string_view name = flags.image;
+  if (absl::ConsumePrefix(&name, "dir:")) return FromLoneProfile(image::ScanDirectory(std::string(name)), wanted);
+  if (absl::ConsumePrefix(&name, "docker-archive:")) {
+    return FromLoneProfile(ScanShowingProgress(image::OpenDockerArchive(std::string(name))), wanted);
+  }
+  if (!absl::ConsumePrefix(&name, "oci:")) return FromRegistry(name, wanted);
+  image::Layout layout{std::string(name)};
+  return FromStore(layout, wanted);
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,16 @@
+// The profiles that this user has scanned, by manifest digest. It is only a cache, so its faults are ignored.
+#pragma once
+
+#include <memory>
+
+#include "compat/inputs/image.h"
+#include "image/source/reference.h"
+
+namespace cudagate::cli {
+
+// Null if there is none.
+std::shared_ptr<const compat::Image> FindCachedProfile(const image::Digest& digest);
+
+void CacheProfile(const image::Digest& digest, const ImageProfile& profile);
+
+}  // namespace cudagate::cli

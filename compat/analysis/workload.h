@@ -1,0 +1,29 @@
+// Everything about one container in one image that does not depend on the node: which code counts, and how surely.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "compat/analysis/component.h"
+#include "compat/inputs/requirement.h"
+
+namespace cudagate::compat {
+
+inline constexpr char kTooIntricate[] = "the image's GPU code is past the limit of what is analysed";
+
+struct Workload {
+  std::shared_ptr<const Image> image;  // Null if it is unread or too intricate. The other members point into it.
+  bool too_intricate = false;
+  std::vector<Component> components;
+  LibcudaSearch libcuda;  // For a process that is none of the components.
+  std::vector<Requirement> requirements;
+  bool requirements_in_doubt = false;
+  bool ignores_cubins = false;  // CUDA_FORCE_PTX_JIT
+  bool ignores_ptx = false;     // CUDA_DISABLE_PTX_JIT
+  std::string architecture;
+  Severities severities;
+};
+
+Workload FindWorkload(std::shared_ptr<const Image> image, const Container& container, const std::string& architecture);
+
+}  // namespace cudagate::compat

@@ -1,0 +1,87 @@
+#include "compat/inputs/container.h"
+
+#include "base/paths.h"
+
+namespace cudagate::compat {
+
+bool Container::HasVolumeOver(string_view path) const {
+  return std::ranges::any_of(mounts,
+                             [&](const std::string& mount) { return IsWithin(path, mount) || IsWithin(mount, path); });
+}
+
+bool IsReadByRules(string_view variable) {
+  return absl::StartsWith(variable, "NVIDIA_REQUIRE_") ||
+         IsOneOf(variable,
+                 {"CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT", "CUDA_VERSION", "CUDA_VISIBLE_DEVICES", "HOME",
+                  "LD_LIBRARY_PATH", "LD_PRELOAD", "NVIDIA_DISABLE_REQUIRE", "NVIDIA_DRIVER_CAPABILITIES", "PATH",
+                  "PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONPATH", "PYTHONUSERBASE", "VLLM_ENABLE_CUDA_COMPATIBILITY"});
+}
+
+Environment::Environment(const Process& image, const Container& container)
+    : env_from_(container.env_from),
+      working_dir_(CleanPath(container.working_dir.empty() ? image.working_dir() : container.working_dir)) {
+  values_["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  for (const std::string& assignment : image.env()) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(assignment, absl::MaxSplits('=', 1));
+    values_[parts.first] = parts.second;
+  }
+  for (const Variable& variable : container.env) {
+    Set(variable.name, variable.value ? Expand(*variable.value) : std::nullopt);
+  }
+}
+
+const std::string& Environment::Get(const std::string& name) const {
+  static const std::string kUnset;
+  const auto found = values_.find(name);
+  return found == values_.end() ? kUnset : found->second;
+}
+
+bool Environment::IsInDoubt(const std::string& name) const {
+  return IsUnknown(name) || (env_from_ && !set_by_pod_.contains(name));
+}
+
+Strings Environment::Directories(const std::string& name) const {
+  Strings directories;
+  if (Get(name).empty()) return directories;
+  for (const string_view entry : absl::StrSplit(Get(name), ':')) {
+    directories.push_back(CleanPath(JoinPath(working_dir_, entry)));
+  }
+  return directories;
+}
+
+void Environment::Set(const std::string& name, const std::optional<std::string>& value) {
+  set_by_pod_.insert(name);
+  values_[name] = value.value_or("");
+  if (value) {
+    unknown_.erase(name);
+  } else {
+    unknown_.insert(name);
+  }
+}
+
+std::optional<std::string> Environment::Expand(string_view text) const {
+  // Each variable can double the one before it.
+  constexpr size_t kLongestValue = size_t{128} << 10;
+  std::string expanded;
+  while (!text.empty()) {
+    const size_t close = absl::StartsWith(text, "$(") ? text.find(')') : 0;
+    if (absl::ConsumePrefix(&text, "$$")) {
+      expanded += '$';
+    } else if (close == string_view::npos) {
+      return absl::StrCat(expanded, text);
+    } else if (close > 0) {
+      // The kubelet does not see the image's variables, and leaves a reference to one as it is.
+      const std::string name(text.substr(2, close - 2));
+      const bool is_name = !absl::StrContains(name, ' ');
+      if ((is_name && IsInDoubt(name)) || expanded.size() > kLongestValue) return std::nullopt;
+      absl::StrAppend(&expanded, set_by_pod_.contains(name) ? string_view(Get(name)) : text.substr(0, close + 1));
+      text.remove_prefix(close + 1);
+    } else {
+      expanded += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return expanded;
+}
+
+}  // namespace cudagate::compat

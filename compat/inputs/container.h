@@ -1,0 +1,71 @@
+// What a pod says about one container, and the environment that results.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compat/inputs/requests.h"
+#include "proto/image_profile.pb.h"
+
+namespace cudagate::compat {
+
+struct Variable {
+  std::string name;
+  std::optional<std::string> value;  // None for valueFrom.
+};
+
+// What a cluster makes of a finding, in place of the rules' own severity.
+enum class Severity { kOff, kWarns, kFails };
+using Severities = std::map<std::string, Severity, std::less<>>;  // By finding code.
+
+struct Container {
+  std::string name;
+  Strings command;
+  Strings args;
+  std::vector<Variable> env;
+  bool env_from = false;
+  std::string working_dir;
+  Strings mounts;  // Clean paths that volumes cover.
+  std::optional<int64_t> run_as_user;
+  Requests requests;
+  Severities severities;
+
+  // Whether a volume hides `path` or something below it.
+  bool HasVolumeOver(string_view path) const;
+};
+
+// Profiles keep only these, since others may hold credentials.
+bool IsReadByRules(string_view variable);
+
+// The image's variables under the pod's.
+class Environment {
+ public:
+  Environment(const Process& image, const Container& container);
+
+  // Empty if unset or unknown.
+  const std::string& Get(const std::string& name) const;
+  bool IsUnknown(const std::string& name) const { return unknown_.contains(name); }
+  // Unknown, or open to replacement by envFrom.
+  bool IsInDoubt(const std::string& name) const;
+  // The entries of a list such as PATH, made absolute.
+  Strings Directories(const std::string& name) const;
+  const std::map<std::string, std::string>& variables() const { return values_; }
+  const std::string& working_dir() const { return working_dir_; }
+
+  void Set(const std::string& name, const std::optional<std::string>& value);
+  // Replaces $(NAME) as the kubelet does. None if that needs a value that is unknown.
+  std::optional<std::string> Expand(string_view text) const;
+
+ private:
+  std::map<std::string, std::string> values_;
+  std::set<std::string> unknown_;
+  std::set<std::string> set_by_pod_;
+  bool env_from_;
+  std::string working_dir_;
+};
+
+}  // namespace cudagate::compat

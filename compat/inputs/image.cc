@@ -1,0 +1,75 @@
+#include "compat/inputs/image.h"
+
+#include "base/paths.h"
+
+namespace cudagate::compat {
+namespace {
+
+template <typename Map>
+typename Map::mapped_type FindOrNull(const Map& map, const std::string& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? nullptr : found->second;
+}
+
+}  // namespace
+
+Image::Image(ImageProfile profile) : profile_(std::move(profile)) {
+  for (const Link& link : profile_.links()) {
+    links_.emplace(link.path(), link.target());
+    library_names_.emplace(BaseName(link.path()));
+  }
+  for (const Binary& binary : profile_.binaries()) {
+    binaries_.emplace(binary.path(), &binary);
+    library_names_.emplace(BaseName(binary.path()));
+    library_names_.emplace(binary.soname());
+    if (absl::StartsWith(BaseName(binary.path()), "libcuda.so.")) libcudas_.push_back(&binary);
+  }
+  for (const Site& site : profile_.sites()) sites_.emplace(site.path(), &site);
+  for (const ScriptGroup& group : profile_.scripts()) {
+    for (const std::string& name : group.names()) scripts_.emplace(JoinPath(group.directory(), name), &group.traits());
+  }
+}
+
+std::string Image::Resolve(string_view path) const {
+  std::string resolved;
+  for (const string_view name : absl::StrSplit(path, '/', absl::SkipEmpty())) {
+    if (name == "..") {
+      resolved.resize(resolved.empty() ? 0 : resolved.find_last_of('/'));
+    } else if (name != ".") {
+      absl::StrAppend(&resolved, "/", name);
+      // A profile's targets are resolved already, so there are no chains and no loops.
+      if (const auto link = links_.find(resolved); link != links_.end()) {
+        resolved = absl::StartsWith(link->second, "/") && link->second != "/" ? link->second : "";
+      }
+    }
+  }
+  return resolved.empty() ? "/" : resolved;
+}
+
+const Binary* Image::BinaryAt(string_view path) const { return FindOrNull(binaries_, Resolve(path)); }
+
+const ScriptTraits* Image::ScriptAt(string_view path) const { return FindOrNull(scripts_, Resolve(path)); }
+
+const Site* Image::SiteAt(string_view path) const { return FindOrNull(sites_, Resolve(path)); }
+
+bool Image::HasProgramAt(string_view path) const {
+  return BinaryAt(path) != nullptr || ScriptAt(path) != nullptr || Contains(profile_.plain_programs(), Resolve(path));
+}
+
+const Site* Image::SiteHolding(string_view path) const {
+  while (path.size() > 1) {
+    path = DirName(path);
+    if (const Site* site = FindOrNull(sites_, std::string(path))) return site;
+  }
+  return nullptr;
+}
+
+ImageVariants ImageVariants::Of(const std::shared_ptr<const Image>& only) {
+  ImageVariants variants;
+  for (const std::string& architecture : {only->profile().architecture(), only->profile().binary_architecture()}) {
+    if (!architecture.empty()) variants.by_architecture.emplace(architecture, only);
+  }
+  return variants;
+}
+
+}  // namespace cudagate::compat

@@ -1,0 +1,69 @@
+// A node as the judge sees it, and the hosts that it could be where facts are unknown.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "compat/facts/gpus.h"
+#include "compat/facts/version.h"
+#include "proto/node_profile.pb.h"
+
+namespace cudagate::compat {
+
+inline constexpr int kNodeFormatVersion = 1;
+
+enum class Runtime { kLegacy, kCdi, kPlain };
+
+std::optional<Runtime> ParseRuntime(string_view name);
+
+enum class CompatMode { kDefault, kDisabled, kMount, kHook, kLdconfig };
+
+struct Gpu {
+  std::string product;
+  std::optional<Version> capability;
+  std::optional<Brand> brand;
+};
+
+// What is missing is unknown.
+struct Node {
+  std::optional<Version> driver;
+  std::optional<Version> cuda;
+  std::string architecture;
+  std::optional<Runtime> runtime;
+  std::optional<Version> toolkit;
+  CompatMode compat_mode = CompatMode::kDefault;
+  std::vector<Gpu> gpus = {Gpu{}};  // Never empty.
+
+  static Node FromProfile(const NodeProfile& profile);
+
+  // As stated, or else that of its driver.
+  std::optional<Version> Cuda() const;
+};
+
+// Reads the Node annotation. A format that this release does not know is an error, never a guess.
+absl::StatusOr<NodeProfile> ParseNodeProfile(const std::string& json);
+
+// One GPU of one node with every fact filled in.
+struct Host {
+  Version driver;
+  Version cuda;
+  Version capability;
+  Brand brand = Brand::kNvidia;
+  Runtime runtime = Runtime::kPlain;
+  Version toolkit;
+  CompatMode compat_mode = CompatMode::kDefault;
+};
+
+// Values beyond the tables that are worth trying for an unknown fact, because a request names them.
+struct Landmarks {
+  std::vector<Version> drivers;
+  std::vector<Version> cudas;
+  std::vector<Version> capabilities;
+};
+
+// Every plausible way to fill in the unknown facts of `gpu` on `node`. Never empty.
+std::vector<Host> PlausibleHosts(const Node& node, const Gpu& gpu, const Landmarks& landmarks);
+
+}  // namespace cudagate::compat

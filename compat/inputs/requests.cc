@@ -1,0 +1,107 @@
+#include "compat/inputs/requests.h"
+
+#include "compat/inputs/labels.h"
+
+namespace cudagate::compat {
+namespace {
+
+struct RangeKey {
+  string_view name;
+  std::optional<Constraint> Requests::* field;
+  int lowest_major;  // Outside these, the value is a slip such as "124" for 12.4 or a CUDA version for a driver.
+  int highest_major;
+  int parts;
+  string_view form;
+};
+
+constexpr RangeKey kRangeKeys[] = {
+    {"cuda", &Requests::cuda, 1, 49, 2, R"("12.4" (at least 12.4) or ">=12.2,<13")"},
+    {"driver", &Requests::driver, 100, 9999, 3, R"("535.104" (at least 535.104) or ">=535,<570")"},
+    {"compute-capability", &Requests::capability, 1, 29, 2, R"("8.0" (at least 8.0) or ">=8.0,<10")"},
+};
+
+std::optional<Constraint> ParseRange(const RangeKey& key, string_view text) {
+  const std::optional<Constraint> parsed = Constraint::Parse(text);
+  if (!parsed) return std::nullopt;
+  std::vector<Constraint::Term> terms = parsed->terms();
+  for (Constraint::Term& term : terms) {
+    if (term.version.major() < key.lowest_major || term.version.major() > key.highest_major) return std::nullopt;
+    term.version = term.version.Truncated(key.parts);  // A driver offers CUDA 12.4, never 12.4.1.
+  }
+  return Constraint(std::move(terms));
+}
+
+// Returns the right form if `value` lacks it.
+std::optional<string_view> SetRequest(string_view name, string_view value, Requests& requests) {
+  if (name == "mode") {
+    requests.mode = ParseMode(value);
+    return requests.mode ? std::nullopt : std::optional<string_view>(R"("enforce", "warn" or "off")");
+  }
+  if (name == "torch") {
+    requests.torch = TorchName::Parse(value);
+    return requests.torch ? std::nullopt : std::optional<string_view>(R"("2.3.0+cu121")");
+  }
+  const RangeKey& key = *std::ranges::find(kRangeKeys, name, &RangeKey::name);
+  requests.*key.field = ParseRange(key, value);
+  return requests.*key.field ? std::nullopt : std::optional(key.form);
+}
+
+const Strings& RequestNames() {
+  static const Strings kNames = {"cuda", "driver", "compute-capability", "torch", "mode"};
+  return kNames;
+}
+
+std::string UnknownKeyMessage(string_view key, string_view name) {
+  Strings close = Resembling(name, RequestNames());
+  for (const std::string& known : RequestNames()) {
+    if (name.size() > 3 && (absl::StrContains(name, known) || absl::StrContains(known, name))) close.push_back(known);
+  }
+  return absl::StrCat("annotation ", Quoted(key), " is not known and was ignored. ",
+                      close.empty() ? "" : absl::StrCat("Did you mean ", kKeyPrefix, close.front(), "? "),
+                      "The keys are ", kKeyPrefix, absl::StrJoin(RequestNames(), ", "),
+                      ", each optionally followed by .CONTAINER");
+}
+
+}  // namespace
+
+std::optional<Mode> ParseMode(string_view text) {
+  const std::string mode = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  if (mode == "enforce") return Mode::kEnforce;
+  if (mode == "warn") return Mode::kWarn;
+  if (IsOneOf(mode, {"off", "false"})) return Mode::kOff;  // YAML 1.1 tools rewrite a bare `off` as false.
+  return std::nullopt;
+}
+
+PodRequests ParseRequests(const std::map<std::string, std::string>& annotations, const Strings& containers) {
+  PodRequests result;
+  for (const std::string& container : containers) result.by_container[container];
+  // In key order, "cuda" comes before "cuda.train", so the narrower key wins.
+  for (const auto& [key, value] : annotations) {
+    if (!absl::StartsWith(key, "cudagate")) continue;
+    const std::pair<string_view, string_view> prefix_and_rest = absl::StrSplit(key, absl::MaxSplits('/', 1));
+    const std::pair<std::string, std::string> parts = absl::StrSplit(prefix_and_rest.second, absl::MaxSplits('.', 1));
+    const auto& [name, container] = parts;
+    if (!absl::StartsWith(key, kKeyPrefix) || !Contains(RequestNames(), name)) {
+      result.warnings.push_back(UnknownKeyMessage(key, name));
+      continue;
+    }
+    if (!container.empty() && !Contains(containers, container)) {
+      result.warnings.push_back(absl::StrCat("annotation ", Quoted(key), " was ignored: the pod has no container ",
+                                             Quoted(container), ", only ", absl::StrJoin(containers, ", ")));
+      continue;
+    }
+    Requests checked;
+    if (const std::optional<string_view> form =
+            SetRequest(name, value, container.empty() ? result.pod_wide : checked)) {
+      result.errors.push_back(
+          absl::StrCat("annotation ", key, ": cannot read ", Quoted(value), ". Fix: write it as ", *form));
+      continue;
+    }
+    for (auto& [target, requests] : result.by_container) {
+      if (container.empty() || container == target) SetRequest(name, value, requests);
+    }
+  }
+  return result;
+}
+
+}  // namespace cudagate::compat

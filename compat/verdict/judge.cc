@@ -1,0 +1,133 @@
+#include "compat/verdict/judge.h"
+
+namespace cudagate::compat {
+namespace {
+
+// Far more than there will be GPUs that the table lacks. Each multiplies the hosts to be tried.
+constexpr size_t kMostLandmarks = 32;
+
+Landmarks LandmarksOf(const Requests& requests, const std::map<std::string, Workload>& workloads) {
+  Landmarks landmarks;
+  if (requests.driver) landmarks.drivers = requests.driver->Edges();
+  if (requests.cuda) landmarks.cudas = requests.cuda->Edges();
+  if (requests.capability) landmarks.capabilities = requests.capability->Edges();
+  for (const auto& [architecture, workload] : workloads) {
+    for (const Component& component : workload.components) {
+      for (const Build& build : component.builds) {
+        for (const CodeFile& file : build.files) {
+          for (const Target& target : file.targets) {
+            // Code for a GPU that is newer than the table shows that there is one.
+            const Version capability = CapabilityOfSm(target.sm);
+            if (FindArchitecture(capability) == nullptr && landmarks.capabilities.size() < kMostLandmarks)
+              AppendNew(landmarks.capabilities, capability);
+          }
+        }
+      }
+    }
+  }
+  return landmarks;
+}
+
+// Enough of the plausible hosts to tell whether all fail. Without a libcuda in the image, another runtime or brand can
+// only add faults to those under CDI on a data-centre GPU, and there are 45 times as many hosts with them.
+std::vector<Host> DecisiveHosts(const Workload& workload, Node node, Gpu gpu, const Landmarks& landmarks) {
+  const auto uses_the_hosts = [](const Component& component) { return component.libcuda.ExpectsOnlyTheHosts(); };
+  if (workload.libcuda.ExpectsOnlyTheHosts() && std::ranges::all_of(workload.components, uses_the_hosts)) {
+    node.runtime = node.runtime.value_or(Runtime::kCdi);
+    node.toolkit = node.toolkit.value_or(Version(1, 20));
+    if (node.runtime != Runtime::kLegacy) gpu.brand = gpu.brand.value_or(Brand::kNvidia);
+  }
+  return PlausibleHosts(node, gpu, landmarks);
+}
+
+}  // namespace
+
+const char* NameOf(Outcome outcome) {
+  constexpr const char* kNames[] = {"runs", "warns", "unknown", "fails"};
+  return kNames[static_cast<size_t>(outcome)];
+}
+
+Judge::Judge(const ImageVariants& image, Container container) : container_(std::move(container)) {
+  for (const auto& [architecture, variant] : image.by_architecture) {
+    architectures_.push_back(architecture);
+    workloads_.emplace(architecture, FindWorkload(variant, container_, architecture));
+  }
+  if (architectures_.empty()) {
+    for (const char* architecture : {"amd64", "arm64"}) {
+      workloads_.emplace(architecture, FindWorkload(nullptr, container_, architecture));
+    }
+  }
+  for (auto& [architecture, workload] : workloads_) workload.severities = container_.severities;
+  landmarks_ = LandmarksOf(container_.requests, workloads_);
+}
+
+Ruling Judge::RuleWrongPlatform(const Node& node) const {
+  std::vector<Sighting> sightings = {{{Reason::kWrongPlatform}, true}};
+  ApplySeverities(container_.severities, sightings);
+  if (sightings.empty()) return {};
+  return {sightings.front().fatal ? Outcome::kFails : Outcome::kWarns,
+          {{sightings.front(), nullptr, node.gpus.front()}}};
+}
+
+std::vector<const Workload*> Judge::WorkloadsFor(const Node& node) const {
+  if (const auto own = workloads_.find(node.architecture); own != workloads_.end()) return {&own->second};
+  std::vector<const Workload*> workloads;
+  if (!node.architecture.empty() && !architectures_.empty()) return workloads;
+  for (const auto& [architecture, workload] : workloads_) workloads.push_back(&workload);
+  return workloads;
+}
+
+bool Judge::GpuFails(const Node& node, const Gpu& gpu) const {
+  return std::ranges::all_of(WorkloadsFor(node), [&](const Workload* workload) {
+    return std::ranges::all_of(DecisiveHosts(*workload, node, gpu, landmarks_),
+                               [&](const Host& host) { return FailsOn(*workload, container_.requests, host); });
+  });
+}
+
+bool Judge::Fails(const Node& node) const {
+  if (WorkloadsFor(node).empty()) return RuleWrongPlatform(node).outcome == Outcome::kFails;
+  return std::ranges::any_of(node.gpus, [&](const Gpu& gpu) { return GpuFails(node, gpu); });
+}
+
+void Judge::RuleGpu(const Workload& workload, const Node& node, const Gpu& gpu, bool fails, Ruling& ruling) const {
+  struct Tally {
+    Sighting sighting;
+    size_t hosts = 0;
+    size_t last_host = 0;
+  };
+  const std::vector<Host> hosts = PlausibleHosts(node, gpu, landmarks_);
+  std::vector<Tally> tallies;
+  for (size_t i = 0; i < hosts.size(); ++i) {
+    for (const Sighting& sighting : FaultsOn(workload, container_.requests, hosts[i])) {
+      auto tally = std::ranges::find(tallies, sighting.fault, [](const Tally& one) { return one.sighting.fault; });
+      if (tally == tallies.end()) tally = tallies.insert(tally, {sighting, 1, i});
+      if (std::exchange(tally->last_host, i) != i) ++tally->hosts;
+      if (sighting.fatal) tally->sighting = sighting;
+    }
+  }
+  std::ranges::stable_sort(tallies, std::greater(), &Tally::hosts);
+  for (Tally& tally : tallies) {
+    if (tally.sighting.fatal && (!fails || tally.hosts < hosts.size())) {
+      tally.sighting = {tally.sighting.fault, fails, "depending on the container runtime or other facts not known"};
+    }
+    ruling.entries.push_back({tally.sighting, &workload, gpu});
+  }
+}
+
+Ruling Judge::Rule(const Node& node) const {
+  const std::vector<const Workload*> workloads = WorkloadsFor(node);
+  if (workloads.empty()) return RuleWrongPlatform(node);
+  Ruling ruling;
+  for (const Gpu& gpu : node.gpus) {
+    const bool fails = GpuFails(node, gpu);
+    if (fails) ruling.outcome = Outcome::kFails;
+    for (const Workload* workload : workloads) RuleGpu(*workload, node, gpu, fails, ruling);
+  }
+  if (!ruling.entries.empty()) ruling.outcome = std::max(ruling.outcome, Outcome::kWarns);
+  const bool unread = std::ranges::any_of(workloads, [](const Workload* workload) { return !workload->image; });
+  ruling.too_intricate = std::ranges::any_of(workloads, &Workload::too_intricate);
+  if (unread && !container_.requests.torch) ruling.outcome = std::max(ruling.outcome, Outcome::kUnknown);
+  return ruling;
+}
+
+}  // namespace cudagate::compat

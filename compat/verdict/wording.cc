@@ -1,0 +1,128 @@
+#include "compat/verdict/wording.h"
+
+#include "compat/facts/drivers.h"
+
+namespace cudagate::compat {
+namespace {
+
+constexpr char kNoKernelImage[] = "no kernel image is available for execution on the device";
+
+std::string FailsWith(string_view error) { return absl::StrCat("it would fail with \"", error, "\""); }
+
+// "torch 1.6.0 (/opt/conda/lib/python3.8/site-packages/torch)"
+std::string Named(const Fault& fault) {
+  const Component& component = *fault.component;
+  const std::string& path = fault.file != nullptr && !IsFramework(component.stack) ? fault.file->path : component.path;
+  return absl::StrCat(Shorten(component.name, 80), " (",
+                      path.empty() ? "declared by cudagate.io/torch" : Shorten(path, 160), ")");
+}
+
+std::string BuiltFor(const Build& build) {
+  if (!build.cuda_major_is_known) return absl::StrCat(" was built for CUDA ", build.cuda.ToString(), " or later");
+  return absl::StrCat(" was built for CUDA ", build.cuda.ToString());
+}
+
+std::string CpuOnlyEffect(Stack stack) {
+  if (stack == Stack::kTorch) return FailsWith("Torch not compiled with CUDA enabled") + ", or run on the CPU";
+  return "it would leave the GPU idle and run on the CPU";
+}
+
+Wording NoCodeWording(const Ruling::Entry& entry, const std::vector<Node>& nodes) {
+  const Fault& fault = entry.sighting.fault;
+  const bool one_capability = std::ranges::all_of(
+      nodes, [&](const Node& node) { return node.gpus.front().capability == entry.gpu.capability; });
+  std::string found =
+      absl::StrCat(Named(fault), " has code for ",
+                   DescribeTargets(fault.file->targets, one_capability ? entry.gpu.capability : std::nullopt), " only");
+  if (entry.workload->ignores_ptx) found += ", CUDA_DISABLE_PTX_JIT rules out PTX";
+  if (entry.workload->ignores_cubins) found += ", CUDA_FORCE_PTX_JIT rules out all but PTX";
+  return {found, Aspect::kGpu, FailsWith(kNoKernelImage)};
+}
+
+Wording RequestWording(string_view key, const std::optional<Constraint>& request, Aspect aspect) {
+  return {
+      absl::StrCat("the annotation cudagate.io/", key, " asks for ", request ? Shorten(request->ToString(), 80) : ""),
+      aspect};
+}
+
+std::string NewestPtxIsa(const CodeFile& file) {
+  return std::ranges::max(file.targets, {}, &Target::ptx_isa).ptx_isa.ToString();
+}
+
+}  // namespace
+
+Wording WordingOf(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
+  const Fault& fault = entry.sighting.fault;
+  const Requests& requests = judge.container().requests;
+  const std::string compat =
+      fault.libcuda == nullptr ? "" : absl::StrCat("the image's ", Shorten(fault.libcuda->path(), 160));
+  const std::string error_803 = FailsWith("Error 803: system has unsupported display driver / cuda driver combination");
+  const std::string error_804 = FailsWith("Error 804: forward compatibility was attempted on non supported HW");
+  switch (fault.reason) {
+    case Reason::kWrongPlatform:
+      return {absl::StrCat("the image is built for ", absl::StrJoin(judge.architectures(), ", "), " only"),
+              Aspect::kCpu, FailsWith("no match for platform in manifest") + " or \"exec format error\""};
+    case Reason::kCudaRequest:
+      return RequestWording("cuda", requests.cuda, Aspect::kDriver);
+    case Reason::kDriverRequest:
+      return RequestWording("driver", requests.driver, Aspect::kDriver);
+    case Reason::kCapabilityRequest:
+      return RequestWording("compute-capability", requests.capability, Aspect::kGpu);
+    case Reason::kCpuOnly:
+      return {Named(fault) + " is a CPU-only build", Aspect::kGpu, CpuOnlyEffect(fault.component->stack)};
+    case Reason::kWrongVendor:
+      if (fault.component->backend == Component::Backend::kXpu) {
+        return {Named(fault) + " is built for Intel GPUs", Aspect::kGpu, CpuOnlyEffect(fault.component->stack)};
+      }
+      return {Named(fault) + " is a ROCm build for AMD GPUs", Aspect::kGpu,
+              fault.component->stack == Stack::kTorch ? FailsWith("No HIP GPUs are available")
+                                                      : CpuOnlyEffect(fault.component->stack)};
+    case Reason::kNoCode:
+      return NoCodeWording(entry, nodes);
+    case Reason::kPreAmpereMath:
+      return {Named(fault) + BuiltFor(*fault.build) + ", whose cuBLAS and cuDNN stop at sm_75", Aspect::kGpu,
+              FailsWith(kNoKernelImage) + " or CUBLAS_STATUS_EXECUTION_FAILED"};
+    case Reason::kCompatGpu:
+      return {compat + " gets loaded, which works only on data-centre GPUs", Aspect::kGpuAndDriver, error_804};
+    case Reason::kCompatDroppedGpu:
+      return {compat + " gets loaded, whose driver branch has dropped older GPUs", Aspect::kGpu, error_804};
+    case Reason::kCompatOlder:
+      return {compat + " gets loaded in place of the node's newer one", Aspect::kDriver, error_803};
+    case Reason::kCompatBranch:
+      return {compat + " gets loaded, which supports only some driver branches", Aspect::kDriver, error_803};
+    case Reason::kCudaTooNew:
+      return {Named(fault) + BuiltFor(*fault.build), Aspect::kDriver,
+              FailsWith(fault.component->stack == Stack::kTorch
+                            ? "The NVIDIA driver on your system is too old"
+                            : "CUDA driver version is insufficient for CUDA runtime version")};
+    case Reason::kZstd:
+      return {absl::StrCat(Named(fault), " has its code compressed with zstd, which needs driver ", kFirstZstdBranch),
+              Aspect::kDriver, FailsWith("device kernel image is invalid")};
+    case Reason::kPtxTooNew:
+      return {absl::StrCat(Named(fault), " serves this GPU only with PTX of ISA ", NewestPtxIsa(*fault.file)),
+              Aspect::kGpuAndDriver, FailsWith("the provided PTX was compiled with an unsupported toolchain")};
+    case Reason::kRequirement:
+      return {absl::StrCat(Shorten(fault.requirement->variable(), 60), " requires ",
+                           Shorten(fault.requirement->head(), 80)),
+              Aspect::kGpuAndDriver, FailsWith("nvidia-container-cli: requirement error: unsatisfied condition")};
+    case Reason::kPtxJit:
+      return {Named(fault) + " serves this GPU only with PTX", Aspect::kGpu,
+              "the driver would compile it at each start, which can take many minutes"};
+    case Reason::kDefect:
+      break;
+  }
+  return {};
+}
+
+std::string DescribeNode(const Node& node, Aspect aspect) {
+  if (aspect == Aspect::kCpu) return node.architecture + " CPUs";
+  const Gpu& gpu = node.gpus.front();
+  std::string model = gpu.capability ? absl::StrCat("sm_", SmOf(*gpu.capability)) : "an unknown GPU";
+  if (!gpu.product.empty()) model = absl::StrCat(Shorten(gpu.product, 60), " (", model, ")");
+  std::string driver = node.driver ? absl::StrCat("driver ", node.driver->ToString()) : "an unknown driver";
+  if (const std::optional<Version> cuda = node.Cuda()) absl::StrAppend(&driver, " (CUDA ", cuda->ToString(), ")");
+  if (aspect == Aspect::kGpuAndDriver) return absl::StrCat(model, " with ", driver);
+  return aspect == Aspect::kGpu ? model : driver;
+}
+
+}  // namespace cudagate::compat

@@ -1,0 +1,110 @@
+#include "image/formats/elf.h"
+
+#include "base/json.h"
+#include "compat/facts/names.h"
+#include "image/formats/bytes.h"
+#include "image/formats/elf_file.h"
+
+namespace cudagate::image {
+namespace {
+
+// Linkers put the dynamic symbols and strings near the start, and patchelf moves them to the end.
+constexpr uint64_t kKeptAtEachEnd = uint64_t{16} << 20;
+constexpr uint64_t kKeptPerTable = uint64_t{256} << 10;
+constexpr size_t kLongestPartName = 64;
+
+std::string ArchitectureOf(const Elf64_Ehdr& header) {
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) return "";
+  if (header.e_type != ET_EXEC && header.e_type != ET_DYN) return "";
+  if (header.e_machine == EM_X86_64) return "amd64";
+  if (header.e_machine == EM_AARCH64) return "arm64";
+  return header.e_machine == EM_PPC64 ? "ppc64le" : "";
+}
+
+void ReadCompatNote(const ElfFile& file, Binary& binary) {
+  for (const string_view descriptor : file.Notes("NVIDIA Corporation")) {
+    const Json note = ParseJson(descriptor.substr(0, descriptor.find('\0'))).value_or(Json());
+    if (AsInteger(At(note, "format")) != 1) continue;
+    CompatNote& stored = *binary.mutable_compat_note();
+    stored.set_cuda_version(StringAt(note, "CUDA version"));
+    for (const Json& branch : ArrayAt(note, "driver")) stored.add_driver_branches(AsInteger(branch));
+    for (const Json& brand : ArrayAt(note, "device")) stored.add_brands(AsInteger(brand));
+    return;
+  }
+}
+
+}  // namespace
+
+ElfScanner::ElfScanner(string_view name, uint64_t size, Excerpts& excerpts)
+    : name_(name), size_(size), excerpts_(excerpts), fatbins_(size) {
+  excerpts_.Reset(size);
+}
+
+void ElfScanner::ChooseExcerpts(string_view first_bytes) {
+  excerpts_.Keep(0, kKeptAtEachEnd);
+  if (size_ <= kKeptAtEachEnd) return;
+  excerpts_.Keep(size_ - kKeptAtEachEnd, kKeptAtEachEnd);
+  const Elf64_Ehdr header = Load<Elf64_Ehdr>(first_bytes).value_or(Elf64_Ehdr{});
+  // The section names usually come just before the section table.
+  excerpts_.Keep(header.e_shoff - std::min(header.e_shoff, kKeptPerTable), 2 * kKeptPerTable);
+  const std::vector<Elf64_Phdr> segments =
+      LoadAll<Elf64_Phdr>(Slice(first_bytes, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)));
+  if (const auto dynamic = std::ranges::find(segments, PT_DYNAMIC, &Elf64_Phdr::p_type); dynamic != segments.end()) {
+    excerpts_.Keep(dynamic->p_offset, kKeptPerTable);
+  }
+}
+
+void ElfScanner::Feed(string_view bytes) {
+  if (!std::exchange(started_, true)) ChooseExcerpts(bytes);
+  excerpts_.Feed(bytes);
+  fatbins_.Feed(bytes);
+  if (!absl::StartsWith(name_, "libcudnn")) return;
+  absl::StrAppend(&seam_, Slice(bytes, 0, kLongestPartName));
+  FindOpenedParts(seam_);
+  FindOpenedParts(bytes);
+  if (bytes.size() > kLongestPartName) seam_ = std::string(bytes.substr(bytes.size() - kLongestPartName));
+  seam_.erase(0, seam_.size() - std::min(seam_.size(), kLongestPartName));
+}
+
+void ElfScanner::FindOpenedParts(string_view bytes) {
+  constexpr string_view kPrefix = "libcudnn_";
+  while (const void* found = memmem(bytes.data(), bytes.size(), kPrefix.data(), kPrefix.size())) {
+    bytes.remove_prefix(static_cast<const char*>(found) - bytes.data());
+    const string_view name = CStringAt(Slice(bytes, 0, kLongestPartName), 0);
+    if (absl::StrContains(name, ".so.") && absl::ascii_isdigit(name.back()) && opened_parts_.size() < 32) {
+      opened_parts_.emplace(name);
+    }
+    bytes.remove_prefix(kPrefix.size());
+  }
+}
+
+std::optional<ElfFacts> ElfScanner::Finish() const {
+  const ElfFile file(excerpts_);
+  ElfFacts facts{.architecture = ArchitectureOf(file.header())};
+  if (facts.architecture.empty()) return std::nullopt;
+  Binary& binary = facts.binary;
+  binary.set_program(file.IsProgram() && !absl::StrContains(name_, ".so"));
+  binary.set_soname(absl::StrJoin(file.DynamicStrings(DT_SONAME), ""));
+  binary.set_rpath(absl::StrJoin(file.DynamicStrings(DT_RPATH), ":"));
+  binary.set_runpath(absl::StrJoin(file.DynamicStrings(DT_RUNPATH), ":"));
+  for (const std::string& name : file.DynamicStrings(DT_NEEDED)) binary.add_needed(name);
+  for (const std::string& name : opened_parts_) {
+    if (name != binary.soname() && !Contains(binary.needed(), name)) binary.add_opens(name);
+  }
+  const std::vector<Elf64_Shdr> sections = file.SectionsNamed({".nv_fatbin", "__nv_relfatbin"});
+  const GpuCode code = fatbins_.Summarize([&](uint64_t offset) {
+    return !file.HasSectionNames() || std::ranges::any_of(sections, [&](const Elf64_Shdr& section) {
+      return offset - section.sh_offset < section.sh_size;
+    });
+  });
+  if (code.fatbins() > 0) *binary.mutable_gpu_code() = code;
+  if (absl::StartsWith(name_, "libcuda.so")) ReadCompatNote(file, binary);
+  if (compat::IsMixableLibrary(binary.soname())) facts.exports = file.Exports();
+  if (std::ranges::any_of(binary.needed(), compat::IsMixableLibrary)) {
+    facts.imports = file.VersionedImports();
+    std::erase_if(facts.imports, [](const auto& entry) { return !compat::IsMixableLibrary(entry.first); });
+  }
+  return facts;
+}
+
+}  // namespace cudagate::image

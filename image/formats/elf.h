@@ -1,0 +1,48 @@
+// Reads an ELF file in one pass and in bounded memory, whatever its size.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "image/formats/excerpts.h"
+#include "image/formats/fatbin.h"
+#include "proto/image_profile.pb.h"
+
+namespace cudagate::image {
+
+struct ElfFacts {
+  std::string architecture;
+  Binary binary;  // Without a path, and with every DT_NEEDED.
+  // Only for cuDNN and nvJitLink: what they export, and what others import from them, by soname.
+  std::set<std::string> exports;
+  std::map<std::string, Strings> imports;
+};
+
+class ElfScanner {
+ public:
+  // `excerpts` is scratch memory, which one thread reuses from file to file.
+  ElfScanner(string_view name, uint64_t size, Excerpts& excerpts);
+
+  // The first call brings at least kFirstBytes, or the whole file.
+  static constexpr size_t kFirstBytes = 4096;
+  void Feed(string_view bytes);
+
+  // None unless it is a 64-bit program or shared library for a CPU that has NVIDIA GPUs.
+  std::optional<ElfFacts> Finish() const;
+
+ private:
+  void ChooseExcerpts(string_view first_bytes);
+  void FindOpenedParts(string_view bytes);
+
+  const std::string name_;
+  const uint64_t size_;
+  Excerpts& excerpts_;
+  FatbinScanner fatbins_;
+  bool started_ = false;
+  std::string seam_;  // The end of the previous piece, for names that straddle two.
+  std::set<std::string> opened_parts_;
+};
+
+}  // namespace cudagate::image

@@ -1,0 +1,49 @@
+// The tables of an ELF file, read from the excerpts that were kept of it. What was not kept reads as absent.
+#pragma once
+
+#include <elf.h>
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "image/formats/excerpts.h"
+
+namespace cudagate::image {
+
+class ElfFile {
+ public:
+  explicit ElfFile(const Excerpts& excerpts);
+
+  const Elf64_Ehdr& header() const { return header_; }
+  bool IsProgram() const;
+
+  // The strings of the dynamic entries with this tag, such as DT_NEEDED.
+  Strings DynamicStrings(int64_t tag) const;
+
+  // Empty if section names cannot be read.
+  std::vector<Elf64_Shdr> SectionsNamed(std::initializer_list<string_view> names) const;
+  bool HasSectionNames() const { return !section_names_.empty(); }
+
+  // The descriptors of the notes from this owner.
+  std::vector<string_view> Notes(string_view owner) const;
+
+  std::set<std::string> Exports() const;
+  // By the soname that each symbol's version names. Weak and unversioned imports are left out.
+  std::map<std::string, Strings> VersionedImports() const;
+
+ private:
+  string_view SectionOfType(uint32_t type) const;
+  std::map<uint16_t, string_view> ProvidersByVersion() const;
+
+  const Excerpts& excerpts_;
+  Elf64_Ehdr header_;
+  std::vector<Elf64_Phdr> segments_;
+  std::vector<Elf64_Shdr> sections_;
+  std::vector<Elf64_Dyn> dynamic_;
+  string_view section_names_;
+  string_view strings_;
+};
+
+}  // namespace cudagate::image

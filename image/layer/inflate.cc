@@ -1,0 +1,110 @@
+#include "image/layer/inflate.h"
+
+#include <isa-l/igzip_lib.h>
+#include <zstd.h>
+
+namespace cudagate::image {
+namespace {
+
+class PlainInflater : public Inflater {
+ public:
+  PlainInflater(Pipe& input, string_view first) : input_(input), first_(first) {}
+
+  absl::StatusOr<string_view> Next() override {
+    if (first_.empty()) return input_.Next();
+    return std::exchange(first_, {});
+  }
+
+ private:
+  Pipe& input_;
+  string_view first_;
+};
+
+// A stream of frames, one after another: eStargz and zstd:chunked layers have one a file.
+class FrameInflater : public Inflater {
+ public:
+  FrameInflater(Pipe& input, string_view first) : input_(input), pending_(first) {}
+
+  absl::StatusOr<string_view> Next() override {
+    while (true) {
+      // A full buffer may have left output behind, which needs no input.
+      if (pending_.empty() && (!filled_ || between_frames_)) {
+        ASSIGN_OR_RETURN(pending_, input_.Next());
+        if (pending_.empty() && !between_frames_) return absl::DataLossError("the compressed stream is cut short");
+        if (pending_.empty()) return string_view();
+      }
+      ASSIGN_OR_RETURN(const size_t size, Step(pending_, output_, between_frames_));
+      filled_ = size == output_.size();
+      if (size > 0) return string_view(output_.data(), size);
+    }
+  }
+
+ private:
+  // Consumes some of `input`, and returns how much of `output` it wrote.
+  virtual absl::StatusOr<size_t> Step(string_view& input, std::string& output, bool& between_frames) = 0;
+
+  Pipe& input_;
+  string_view pending_;
+  std::string output_ = std::string(size_t{256} << 10, '\0');
+  bool between_frames_ = true;
+  bool filled_ = false;
+};
+
+class GzipInflater : public FrameInflater {
+ public:
+  using FrameInflater::FrameInflater;
+
+ private:
+  absl::StatusOr<size_t> Step(string_view& input, std::string& output, bool& between_frames) override {
+    if (std::exchange(between_frames, false)) {
+      isal_inflate_init(&state_);
+      isal_gzip_header_init(&header_);
+      state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+      in_header_ = true;
+    }
+    state_.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(input.data()));
+    state_.avail_in = input.size();
+    state_.next_out = reinterpret_cast<uint8_t*>(output.data());
+    state_.avail_out = output.size();
+    // ISA-L forgets a header's flags between calls unless the caller keeps the header.
+    const int result = in_header_ ? isal_read_gzip_header(&state_, &header_) : isal_inflate(&state_);
+    if (result < 0) return absl::DataLossError("the gzip stream is corrupt");
+    in_header_ = in_header_ && result != ISAL_DECOMP_OK;
+    between_frames = state_.block_state == ISAL_BLOCK_FINISH;
+    input.remove_prefix(input.size() - state_.avail_in);
+    return output.size() - state_.avail_out;
+  }
+
+  inflate_state state_{};
+  isal_gzip_header header_{};
+  bool in_header_ = false;
+};
+
+class ZstdInflater : public FrameInflater {
+ public:
+  using FrameInflater::FrameInflater;
+
+ private:
+  absl::StatusOr<size_t> Step(string_view& input, std::string& output, bool& between_frames) override {
+    ZSTD_inBuffer in{input.data(), input.size(), 0};
+    ZSTD_outBuffer out{output.data(), output.size(), 0};
+    const size_t result = ZSTD_decompressStream(context_.get(), &out, &in);
+    if (ZSTD_isError(result) != 0) return absl::DataLossError(absl::StrCat("zstd: ", ZSTD_getErrorName(result)));
+    between_frames = result == 0;
+    input.remove_prefix(in.pos);
+    return out.pos;
+  }
+
+  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Inflater>> Inflater::Open(Pipe& input) {
+  ASSIGN_OR_RETURN(const string_view first, input.Next());
+  if (absl::StartsWith(first, "\x1f\x8b")) return std::make_unique<GzipInflater>(input, first);
+  if (absl::StartsWith(first, "\x28\xb5\x2f\xfd")) return std::make_unique<ZstdInflater>(input, first);
+  return std::make_unique<PlainInflater>(input, first);
+}
+
+}  // namespace cudagate::image

@@ -1,0 +1,45 @@
+// Lists a layer's entries, with the facts of its files, without unpacking it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "image/source/content.h"
+#include "image/formats/file_facts.h"
+
+namespace cudagate::image {
+
+struct Entry {
+  enum class Kind : uint8_t { kDirectory, kFile, kSymlink, kHardLink };
+
+  std::string path;  // Absolute and clean. Whiteouts are files with their special names.
+  Kind kind = Kind::kFile;
+  std::string target;
+  std::shared_ptr<const FileFacts> facts;
+};
+
+using Entries = std::deque<Entry>;
+
+// What one image may cost, shared by the threads that read its layers. Far above real images.
+class Budget {
+ public:
+  ~Budget();
+
+  absl::Status Spend(const Entry& entry);
+  absl::Status SpendUnpacked(uint64_t bytes);
+
+ private:
+  std::atomic<uint64_t> memory_ = 0;
+  std::atomic<uint64_t> unpacked_ = 0;
+};
+
+// `proceed` is called often; its error ends the read.
+absl::StatusOr<Entries> ReadLayer(const LayerBlob& layer, Budget& budget, const std::function<absl::Status()>& proceed);
+
+// A directory of this machine, as one layer. Links are not followed.
+absl::StatusOr<Entries> ReadDirectory(const std::string& root, Budget& budget);
+
+}  // namespace cudagate::image

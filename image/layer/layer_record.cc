@@ -1,0 +1,96 @@
+#include "image/layer/layer_record.h"
+
+#include <zstd.h>
+
+#include "base/proto_json.h"
+#include "proto/layer_record.pb.h"
+
+namespace cudagate::image {
+namespace {
+
+constexpr size_t kMostRecordedEntries = 300'000;
+constexpr size_t kLargestPlainRecord = size_t{32} << 20;
+
+void EncodeFacts(const FileFacts& facts, LayerRecord::Facts& stored) {
+  stored.set_text(facts.text);
+  stored.set_requires_torch(facts.requires_torch);
+  if (facts.script) {
+    *stored.mutable_script() = facts.script->traits;
+    MakePrintable(*stored.mutable_script());
+    for (const auto& [name, is_script] : facts.script->mentions) {
+      (is_script ? stored.mutable_script_mentions() : stored.mutable_mentions())->Add(name);
+    }
+  }
+  if (!facts.elf) return;
+  *stored.mutable_binary() = facts.elf->binary;
+  MakePrintable(*stored.mutable_binary());  // Protobuf refuses strings that are not UTF-8.
+  stored.set_architecture(facts.elf->architecture);
+  stored.mutable_exports()->Add(facts.elf->exports.begin(), facts.elf->exports.end());
+  for (const auto& [provider, names] : facts.elf->imports) {
+    LayerRecord::Imports& imports = *stored.add_imports();
+    imports.set_provider(provider);
+    imports.mutable_names()->Add(names.begin(), names.end());
+  }
+}
+
+FileFacts DecodeFacts(const LayerRecord::Facts& stored) {
+  FileFacts facts{.text = stored.text(), .requires_torch = stored.requires_torch()};
+  if (stored.has_script()) {
+    facts.script = ScriptFacts{stored.script()};
+    for (const uint32_t name : stored.mentions()) facts.script->mentions.emplace(name, false);
+    for (const uint32_t name : stored.script_mentions()) facts.script->mentions.emplace(name, true);
+  }
+  if (!stored.has_binary()) return facts;
+  facts.elf = ElfFacts{stored.architecture(), stored.binary(), {stored.exports().begin(), stored.exports().end()}};
+  for (const LayerRecord::Imports& imports : stored.imports()) {
+    facts.elf->imports[imports.provider()].assign(imports.names().begin(), imports.names().end());
+  }
+  return facts;
+}
+
+}  // namespace
+
+std::optional<std::string> EncodeLayer(const Entries& entries) {
+  if (entries.size() > kMostRecordedEntries) return std::nullopt;
+  // Messages laid end to end read as one, so only one entry is held at a time.
+  std::string plain;
+  string_view previous;
+  for (const Entry& entry : entries) {
+    LayerRecord one;
+    LayerRecord::Entry& stored = *one.add_entries();
+    const size_t shared = std::ranges::mismatch(entry.path, previous).in1 - entry.path.begin();
+    stored.set_shared_prefix(shared);
+    stored.set_rest_of_path(entry.path.substr(shared));
+    stored.set_kind(static_cast<uint32_t>(entry.kind));
+    stored.set_target(entry.target);
+    if (entry.facts) EncodeFacts(*entry.facts, *stored.mutable_facts());
+    if (!one.AppendToString(&plain) || plain.size() > kLargestPlainRecord) return std::nullopt;
+    previous = entry.path;
+  }
+  std::string record(ZSTD_compressBound(plain.size()), '\0');
+  const size_t size = ZSTD_compress(record.data(), record.size(), plain.data(), plain.size(), 7);
+  if (ZSTD_isError(size) != 0) return std::nullopt;
+  record.resize(size);
+  return record;
+}
+
+absl::StatusOr<Entries> DecodeLayer(const std::string& record, Budget& budget) {
+  const uint64_t size = ZSTD_getFrameContentSize(record.data(), record.size());
+  std::string plain(size <= kLargestPlainRecord ? size : 0, '\0');
+  LayerRecord layer;
+  if (size != plain.size() || ZSTD_decompress(plain.data(), plain.size(), record.data(), record.size()) != size ||
+      !layer.ParseFromString(plain)) {
+    return absl::DataLossError("not a layer's record");
+  }
+  Entries entries;
+  std::string path;
+  for (const LayerRecord::Entry& stored : layer.entries()) {
+    path = path.substr(0, stored.shared_prefix()) + stored.rest_of_path();
+    entries.push_back({path, static_cast<Entry::Kind>(stored.kind()), stored.target(),
+                       stored.has_facts() ? std::make_shared<FileFacts>(DecodeFacts(stored.facts())) : nullptr});
+    RETURN_IF_ERROR(budget.Spend(entries.back()));
+  }
+  return entries;
+}
+
+}  // namespace cudagate::image

@@ -1,0 +1,27 @@
+#include "image/profile/inventory.h"
+
+#include "compat/facts/names.h"
+
+namespace cudagate::image {
+
+Inventory::Inventory(const Tree& tree) : tree(tree) {
+  tree.Walk([&](const std::string& path, const Tree::Node& node) {
+    if (compat::IsPackageCache(path)) return;
+    if (absl::EndsWith(path, ".dist-info") || absl::EndsWith(path, ".egg-info")) package_metadata.push_back(path);
+    if (node.facts) files.emplace(path, node.facts.get());
+    const std::optional<Tree::Found> found = node.kind == Entry::Kind::kSymlink ? tree.Find(path) : std::nullopt;
+    if (!found) return;
+    if (!compat::IsPackageCache(found->path)) {
+      links.emplace(path, found->path);
+    } else if (found->node->facts) {  // Installed by a link into the cache.
+      files.emplace(path, found->node->facts.get());
+    }
+  });
+}
+
+string_view Inventory::TextAt(string_view path) const {
+  const std::optional<Tree::Found> found = tree.Find(path);
+  return found && found->node->facts ? string_view(found->node->facts->text) : string_view();
+}
+
+}  // namespace cudagate::image

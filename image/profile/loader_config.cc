@@ -1,0 +1,82 @@
+// Reads /etc/ld.so.conf and /etc/ld.so.cache, keeping the entries that lead to the profile's binaries.
+#include <fnmatch.h>
+
+#include "base/paths.h"
+#include "image/formats/bytes.h"
+#include "image/profile/inventory.h"
+
+namespace cudagate::image {
+namespace {
+
+void ReadLoaderConf(const Inventory& inventory, const std::string& file, std::set<std::string>& seen,
+                    std::vector<LoaderDirectory>& directories) {
+  if (seen.size() > 1000 || !seen.insert(file).second) return;
+  for (string_view line : absl::StrSplit(inventory.TextAt(file), '\n')) {
+    line = absl::StripAsciiWhitespace(line.substr(0, line.find('#')));
+    if (!absl::ConsumePrefix(&line, "include")) {
+      const std::optional<Tree::Found> found = line.empty() ? std::nullopt : inventory.tree.Find(line);
+      if (!found) continue;
+      directories.emplace_back().set_path(found->path);
+      directories.back().set_conf_file(file);
+      continue;
+    }
+    const std::string pattern = CleanPath(JoinPath(DirName(file), absl::StripAsciiWhitespace(line)));
+    const std::string glob(BaseName(pattern));
+    const std::optional<Tree::Found> parent = inventory.tree.Find(DirName(pattern));
+    if (!parent) continue;
+    for (const auto& [name, node] : parent->node->children) {
+      if (fnmatch(glob.c_str(), name.c_str(), FNM_PERIOD) == 0) {
+        ReadLoaderConf(inventory, JoinPath(parent->path, name), seen, directories);
+      }
+    }
+  }
+}
+
+// Sonames and paths, from the format that glibc has written since 2.2, alone or after the older one.
+std::vector<std::pair<string_view, string_view>> ReadLoaderCache(string_view cache) {
+  struct CacheEntry {
+    uint32_t flags;
+    uint32_t soname;
+    uint32_t path;
+    uint32_t unused[3];
+  };
+  constexpr uint64_t kCountOffset = 20;
+  constexpr uint64_t kHeaderSize = 48;
+  cache = Slice(cache, cache.find("glibc-ld.so.cache1.1"));
+  const uint64_t count = Load<uint32_t>(cache, kCountOffset).value_or(0);
+  std::vector<std::pair<string_view, string_view>> entries;
+  for (const CacheEntry& entry : LoadAll<CacheEntry>(Slice(cache, kHeaderSize, count * sizeof(CacheEntry)))) {
+    entries.emplace_back(CStringAt(cache, entry.soname), CStringAt(cache, entry.path));
+  }
+  return entries;
+}
+
+}  // namespace
+
+void AddLoaderConfig(const Inventory& inventory, ImageProfile& profile) {
+  std::set<string_view> binaries;
+  std::set<string_view> holding;
+  for (const Binary& binary : profile.binaries()) {
+    binaries.insert(binary.path());
+    holding.insert(DirName(binary.path()));
+  }
+  for (const auto& [link, target] : inventory.links) {
+    if (binaries.contains(target)) holding.insert(DirName(link));
+  }
+  std::set<std::string> seen;
+  std::vector<LoaderDirectory> directories;
+  ReadLoaderConf(inventory, "/etc/ld.so.conf", seen, directories);
+  for (const LoaderDirectory& directory : directories) {
+    if (holding.erase(directory.path()) > 0) *profile.add_loader_directories() = directory;
+  }
+  profile.set_has_loader_cache(inventory.tree.Find("/etc/ld.so.cache").has_value());
+  for (const auto& [soname, path] : ReadLoaderCache(inventory.TextAt("/etc/ld.so.cache"))) {
+    const std::optional<Tree::Found> found = inventory.tree.Find(path);
+    if (!found || !binaries.contains(found->path)) continue;
+    Link& entry = *profile.add_loader_cache();
+    entry.set_path(std::string(soname));
+    entry.set_target(found->path);
+  }
+}
+
+}  // namespace cudagate::image

@@ -1,0 +1,32 @@
+// A kubelet credential provider program, such as those for ECR, GCR and ACR. Thread-safe.
+#pragma once
+
+#include <mutex>
+
+#include "base/cache.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "image/source/credentials.h"
+
+namespace cudagate::image {
+
+class CredentialProvider {
+ public:
+  // `config` is an entry of the kubelet's CredentialProviderConfig, whose name is a file in `directory`.
+  CredentialProvider(const Json& config, const std::string& directory);
+
+  // Empty for an image that it does not serve. The error never quotes the program's output.
+  absl::StatusOr<std::vector<Credential>> For(const Reference& reference);
+
+ private:
+  absl::StatusOr<Keyring> Ask(const Reference& reference);
+
+  Command command_;
+  std::string api_version_;
+  std::vector<Pattern> patterns_;
+  absl::Duration default_lifetime_;
+  std::mutex asking_;  // One call usually answers for everybody who is waiting.
+  Cache<absl::StatusOr<Keyring>> answers_{1000, absl::Seconds(10)};
+};
+
+}  // namespace cudagate::image

@@ -1,0 +1,29 @@
+// Indexes and manifests. Everything that is named by a digest is checked against it here.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "image/source/content.h"
+#include "image/source/store.h"
+
+namespace cudagate::image {
+
+struct Variant {
+  std::string architecture;  // Empty for a lone manifest, whose config tells.
+  Digest digest;
+};
+
+struct Resolution {
+  Digest top;
+  std::vector<Variant> variants;  // Linux only, one an architecture, never empty.
+};
+
+absl::StatusOr<Resolution> Resolve(Store& store);
+
+absl::StatusOr<std::string> ReadVerifiedManifest(Store& store, const Digest& digest);
+
+// The content reads from `store`, which must outlive it.
+absl::StatusOr<Content> OpenVariant(Store& store, const Digest& digest);
+
+}  // namespace cudagate::image

@@ -1,0 +1,27 @@
+// Where manifests and blobs come from. What a store returns is not verified: see manifest.h.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "base/file.h"
+#include "image/source/reference.h"
+
+namespace cudagate::image {
+
+inline constexpr size_t kLargestDocument = size_t{4} << 20;
+
+// One repository. Implementations are thread-safe.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // The index or manifest that the reference names.
+  virtual absl::StatusOr<std::string> ReadTop() = 0;
+  virtual absl::StatusOr<std::string> ReadManifest(const Digest& digest) = 0;
+  // A blob that is a document, and has a manifest's limits.
+  virtual absl::StatusOr<std::string> ReadConfig(const Digest& digest) = 0;
+  virtual absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) = 0;
+};
+
+}  // namespace cudagate::image
