@@ -38,7 +38,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPIL
 # Clang reports the standard library's own stable_sort.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
-foreach(part base compat image kube serve plugin webhook cli)
+foreach(part base compat image kube serve policy cluster machine plugin webhook inspector cli)
   add_subdirectory(${part})
 endforeach()
 

@@ -14,7 +14,7 @@ add_executable(cudagate
   report/report.cc
   commands/completion.cc commands/flags.cc connect/installed_policy.cc main.cc)
 set_target_properties(cudagate PROPERTIES UNITY_BUILD_BATCH_SIZE 22)
-target_link_libraries(cudagate PRIVATE cudagate_documents cudagate_machine cudagate_webhook CLI11::CLI11)
+target_link_libraries(cudagate PRIVATE cudagate_documents cudagate_machine cudagate_cluster CLI11::CLI11)
 
 # kubectl finds a plugin, and its completion, by these names.
 foreach(alias kubectl-cudagate kubectl_complete-cudagate)

@@ -5,7 +5,7 @@
 #include "cli/commands/flags.h"
 #include "cli/connect/kubeconfig.h"
 #include "cli/report/output.h"
-#include "plugin/machine.h"
+#include "machine/machine.h"
 
 namespace cudagate::cli {
 namespace {

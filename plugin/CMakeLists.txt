@@ -1,9 +1,3 @@
-find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
-
-# Apart, because the CLI probes the machine too, and needs no gRPC.
-add_library(cudagate_machine STATIC host.cc machine.cc nvml.cc runtime.cc)
-target_link_libraries(cudagate_machine PUBLIC cudagate_compat ${CMAKE_DL_LIBS})
-
 add_library(cudagate_plugin STATIC advertiser.cc agent.cc health.cc labeller.cc offer.cc registrar.cc reporter.cc)
 target_link_libraries(cudagate_plugin PUBLIC cudagate_machine cudagate_kube cudagate_serve cudagate_kubelet_proto)
 

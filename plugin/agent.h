@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "absl/time/clock.h"
-#include "plugin/machine.h"
+#include "machine/machine.h"
 #include "plugin/registrar.h"
 #include "serve/http_server.h"
 #include "serve/lifecycle.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plugin/nvml.h"
+#include "machine/nvml.h"
 
 namespace cudagate::plugin {
 

@@ -49,7 +49,7 @@ add_test_program(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc plugin/
   fuzz/seeds_test.cc fuzz/targets.cc serve/http_server_test.cc serve/work_queue_test.cc
   webhook/collector_test.cc webhook/outage_test.cc
   webhook/decision_test.cc webhook/growth_test.cc webhook/policy_test.cc webhook/stored_test.cc)
-target_link_libraries(daemon_tests PRIVATE cudagate_plugin cudagate_webhook)
+target_link_libraries(daemon_tests PRIVATE cudagate_inspector cudagate_plugin cudagate_webhook)
 
 add_subdirectory(cli)
 add_subdirectory(fuzz)

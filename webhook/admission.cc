@@ -1,7 +1,7 @@
 #include "webhook/admission.h"
 
-#include "webhook/metrics.h"
-#include "webhook/pod_actions.h"
+#include "cluster/metrics.h"
+#include "cluster/pod_actions.h"
 
 namespace cudagate::webhook {
 namespace {

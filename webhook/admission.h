@@ -2,7 +2,7 @@
 #pragma once
 
 #include "serve/work_queue.h"
-#include "webhook/cluster.h"
+#include "cluster/cluster.h"
 #include "webhook/inspector_watch.h"
 #include "webhook/review.h"
 

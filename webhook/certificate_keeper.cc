@@ -4,7 +4,7 @@
 #include "base/sleep.h"
 #include "kube/objects.h"
 #include "serve/certificate.h"
-#include "webhook/metrics.h"
+#include "cluster/metrics.h"
 
 namespace cudagate::webhook {
 namespace {

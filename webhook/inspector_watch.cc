@@ -1,8 +1,8 @@
 #include "webhook/inspector_watch.h"
 
 #include "base/sleep.h"
-#include "webhook/metrics.h"
-#include "webhook/pod_actions.h"
+#include "cluster/metrics.h"
+#include "cluster/pod_actions.h"
 
 namespace cudagate::webhook {
 

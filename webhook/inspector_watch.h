@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "kube/watcher.h"
-#include "webhook/settings.h"
+#include "policy/settings.h"
 
 namespace cudagate::webhook {
 

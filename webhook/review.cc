@@ -1,8 +1,8 @@
 #include "webhook/review.h"
 
 #include "absl/strings/escaping.h"
-#include "webhook/metrics.h"
-#include "webhook/pod.h"
+#include "cluster/metrics.h"
+#include "policy/pod.h"
 
 namespace cudagate::webhook {
 namespace {

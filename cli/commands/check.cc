@@ -8,7 +8,7 @@
 #include "cli/images/load.h"
 #include "cli/report/output.h"
 #include "compat/verdict/explain.h"
-#include "plugin/machine.h"
+#include "machine/machine.h"
 
 namespace cudagate::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/report/output.h"
 #include "compat/inputs/labels.h"
-#include "plugin/machine.h"
+#include "machine/machine.h"
 
 namespace cudagate::cli {
 

@@ -1,8 +1,8 @@
 #include "cli/connect/installed_policy.h"
 
 #include "cli/report/output.h"
-#include "webhook/autoscaler_watch.h"
-#include "webhook/flags.h"
+#include "cluster/autoscaler_watch.h"
+#include "policy/flags.h"
 
 namespace cudagate::cli {
 namespace {

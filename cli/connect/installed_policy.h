@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kube/client.h"
-#include "webhook/settings.h"
+#include "policy/settings.h"
 
 namespace cudagate::cli {
 

@@ -1,7 +1,7 @@
 #include "cli/connect/inventory.h"
 
 #include "absl/time/clock.h"
-#include "webhook/steering.h"
+#include "policy/steering.h"
 
 namespace cudagate::cli {
 namespace {

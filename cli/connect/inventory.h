@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "webhook/fleet.h"
+#include "policy/fleet.h"
 
 namespace cudagate::cli {
 

@@ -5,7 +5,7 @@
 #include "cli/input/documents.h"
 #include "cli/connect/installed_policy.h"
 #include "compat/inputs/labels.h"
-#include "webhook/fleet.h"
+#include "policy/fleet.h"
 
 namespace cudagate::cli {
 namespace {

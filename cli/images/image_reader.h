@@ -8,8 +8,8 @@
 
 #include "cli/input/subject.h"
 #include "image/source/registry.h"
-#include "webhook/catalog.h"
-#include "webhook/stored_images.h"
+#include "cluster/catalog.h"
+#include "cluster/stored_images.h"
 
 namespace cudagate::cli {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "webhook/claims.h"
-#include "webhook/pod.h"
+#include "cluster/claims.h"
+#include "policy/pod.h"
 
 namespace cudagate::cli {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/connect/inventory.h"
-#include "webhook/decision.h"
+#include "policy/decision.h"
 
 namespace cudagate::cli {
 

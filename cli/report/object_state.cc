@@ -1,7 +1,7 @@
 #include "cli/report/object_state.h"
 
 #include "kube/objects.h"
-#include "webhook/settings.h"
+#include "policy/settings.h"
 
 namespace cudagate::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include "image/source/reference.h"
 #include "tests/compat/verdicts.h"
 #include "webhook/admission.h"
-#include "webhook/claims.h"
-#include "webhook/fingerprint.h"
+#include "cluster/claims.h"
+#include "policy/fingerprint.h"
 
 namespace cudagate::testing {
 namespace {

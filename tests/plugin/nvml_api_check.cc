@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "plugin/nvml_api.h"
+#include "machine/nvml_api.h"
 
 namespace cudagate::plugin::nvml {
 namespace {

@@ -1,4 +1,4 @@
-#include "plugin/runtime.h"
+#include "machine/runtime.h"
 
 #include <gmock/gmock.h>
 

@@ -17,7 +17,7 @@
 #include <string>
 #include <thread>
 
-#include "plugin/nvml_api.h"
+#include "machine/nvml_api.h"
 
 namespace cudagate::plugin::nvml {
 

@@ -1,4 +1,4 @@
-#include "webhook/collector.h"
+#include "inspector/collector.h"
 
 #include <gmock/gmock.h>
 

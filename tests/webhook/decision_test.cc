@@ -1,4 +1,4 @@
-#include "webhook/decision.h"
+#include "policy/decision.h"
 
 #include "tests/webhook/decision_fixture.h"
 

@@ -1,7 +1,7 @@
 // The daemons while the API server answers only in part, which the real one cannot be held in.
 #include "tests/webhook/decision_fixture.h"
-#include "webhook/metrics.h"
-#include "webhook/scans.h"
+#include "cluster/metrics.h"
+#include "inspector/scans.h"
 
 namespace cudagate::testing {
 namespace {

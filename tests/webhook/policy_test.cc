@@ -1,6 +1,6 @@
 // What the chart changes about which pods are judged, and how.
 #include "tests/webhook/decision_fixture.h"
-#include "webhook/fingerprint.h"
+#include "policy/fingerprint.h"
 
 namespace cudagate::testing {
 namespace {

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/proto_json.h"
 #include "tests/compat/verdicts.h"
-#include "webhook/profiles.h"
+#include "cluster/profiles.h"
 
 namespace cudagate::testing {
 namespace {

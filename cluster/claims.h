@@ -1,0 +1,33 @@
+// Which of a pod's DRA claims bring an NVIDIA GPU. Thread-safe.
+#pragma once
+
+#include <memory>
+
+#include "base/cache.h"
+#include "policy/settings.h"
+
+namespace cudagate::webhook {
+
+class Claims {
+ public:
+  // `settings` must outlive it.
+  Claims(kube::Client client, const Settings& settings) : client_(std::move(client)), settings_(settings) {}
+
+  // `claim` is an entry of the pod's resourceClaims, and `request` the part that a container takes, or empty for all.
+  // False if it cannot be read by `deadline`.
+  bool BringsGpu(const std::string& name_space, const Json& claim, const std::string& request, absl::Time deadline);
+
+ private:
+  std::shared_ptr<const Json> Read(const std::string& path, absl::Time deadline);
+
+  const kube::Client client_;
+  const Settings& settings_;
+  Cache<std::shared_ptr<const Json>> objects_{1000, absl::Seconds(10)};
+};
+
+// The kind and the name of what an entry of a pod's resourceClaims refers to.
+std::pair<std::string, std::string> SourceOfClaim(const Json& claim);
+// As BringsGpu, for a ResourceClaim or a ResourceClaimTemplate in any version of their API.
+bool SourceBringsGpu(const Json& source, const std::string& request, const Strings& gpu_classes);
+
+}  // namespace cudagate::webhook

@@ -1,0 +1,49 @@
+#include "cluster/stored_images.h"
+
+#include "absl/strings/str_replace.h"
+
+#include "kube/objects.h"
+#include "cluster/profiles.h"
+
+namespace cudagate::webhook {
+namespace {
+
+constexpr char kLastUsed[] = "cudagate.io/last-used";
+constexpr char kLastReference[] = "cudagate.io/last-reference";
+constexpr char kLastTop[] = "cudagate.io/last-digest";
+// For an object that states none.
+constexpr int64_t kUsualCost = int64_t{32} << 10;
+
+}  // namespace
+
+absl::StatusOr<std::vector<StoredImage>> ListStoredImages(const kube::Client& client) {
+  std::vector<StoredImage> stored;
+  const auto note = [&](const Json& object) {
+    const Json& metadata = At(object, "metadata");
+    const Json& annotations = At(metadata, "annotations");
+    const auto digest = image::Digest::Parse(absl::StrReplaceAll(StringAt(metadata, "name"), {{"-", ":"}}));
+    if (!digest.ok()) return;
+    const bool recorded = annotations.contains(kLastTop);
+    stored.push_back(
+        {*digest, recorded ? StringAt(annotations, kLastReference) : StringAt(object, "image"),
+         recorded ? StringAt(annotations, kLastTop) : digest->ToString(),
+         std::max(kube::TimeOf(At(metadata, "creationTimestamp")), kube::TimeOf(At(annotations, kLastUsed))),
+         object.contains("cost") ? AsInteger(At(object, "cost")) : kUsualCost});
+  };
+  const JsonShape shape =
+      JsonShape::Of({"metadata.name", "metadata.creationTimestamp", "metadata.annotations", "image", "cost"});
+  RETURN_IF_ERROR(client.List(kube::PathOf(kOwnApi, "cudaimages", ""), note, shape).status());
+  std::ranges::sort(stored, std::greater(), &StoredImage::used);
+  return stored;
+}
+
+absl::Status RecordUse(const kube::Client& client, const image::Digest& digest, const image::Reference& reference,
+                       const image::Digest& top) {
+  const Json annotations = {{kLastUsed, kube::FormatMicroTime(absl::Now())},
+                            {kLastReference, reference.ToString()},
+                            {kLastTop, top.ToString()}};
+  return client.Patch(CudaImagePath(digest), kube::PatchType::kMerge, {{"metadata", {{"annotations", annotations}}}})
+      .status();
+}
+
+}  // namespace cudagate::webhook

@@ -1,0 +1,65 @@
+#include "inspector/cleanup.h"
+
+#include "compat/inputs/labels.h"
+#include "serve/log.h"
+#include "cluster/pod_actions.h"
+
+namespace cudagate::webhook {
+namespace {
+
+bool AwaitFor(absl::Duration patience, const std::function<bool()>& holds) {
+  for (const absl::Time deadline = absl::Now() + patience; !holds(); absl::SleepFor(absl::Milliseconds(250))) {
+    if (absl::Now() > deadline) return false;
+  }
+  return true;
+}
+
+bool DaemonsAreGone(const kube::Client& client, const std::string& name_space) {
+  const std::string selector = "app.kubernetes.io/name=cudagate,app.kubernetes.io/component in (plugin,webhook)";
+  const absl::StatusOr<Json> pods =
+      client.Get(kube::PathOf("v1", "pods", name_space) + "?limit=1&labelSelector=" + UrlEscape(selector));
+  return pods.ok() && ArrayAt(*pods, "items").empty();
+}
+
+absl::Status UnlabelNodes(const kube::Client& client) {
+  Json patch;
+  for (const auto& [key, value] : compat::NodeLabels({})) patch["metadata"]["labels"][key] = nullptr;
+  for (const char* key : {compat::kProfileAnnotation, compat::kProblemAnnotation})
+    patch["metadata"]["annotations"][key] = nullptr;
+  absl::Status status;
+  const auto unlabel = [&](const Json& node) {
+    const Json& annotations = At(node, "metadata", "annotations");
+    if (!annotations.contains(compat::kProfileAnnotation) && !annotations.contains(compat::kProblemAnnotation)) return;
+    const std::string path = kube::PathOf("v1", "nodes", "", StringAt(node, "metadata", "name"));
+    if (const absl::Status patched = client.Patch(path, kube::PatchType::kMerge, patch).status();
+        !absl::IsNotFound(patched))
+      status.Update(patched);
+  };
+  RETURN_IF_ERROR(
+      client.List("/api/v1/nodes", unlabel, JsonShape::Of({"metadata.name", "metadata.annotations"})).status());
+  return status;
+}
+
+}  // namespace
+
+absl::Status CleanUp(const kube::Client& client, const Settings& settings, const std::string& webhook) {
+  const std::string path =
+      kube::PathOf("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", "", webhook);
+  absl::Status found;
+  if (!AwaitFor(absl::Seconds(10), [&] { return absl::IsNotFound(found = client.Get(path).status()); })) {
+    if (found.ok()) serve::LogInfo("cudagate is still installed, so there is nothing to clean up");
+    return found;
+  }
+  const auto release = [&] {
+    return ReleaseHeldPods(client, settings, -absl::InfiniteDuration(), "cudagate was uninstalled");
+  };
+  release().IgnoreError();  // The second pass takes what this one misses.
+  // A webhook that is shutting down may hold one more pod, and a plugin would label its node again. The pod on a
+  // dead node never goes.
+  AwaitFor(absl::Seconds(45), [&] { return DaemonsAreGone(client, settings.lease.name_space); });
+  absl::Status status = release();
+  status.Update(UnlabelNodes(client));
+  return status;
+}
+
+}  // namespace cudagate::webhook

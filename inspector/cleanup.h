@@ -1,0 +1,12 @@
+// What is left to do once the chart's objects are deleted.
+#pragma once
+
+#include "policy/settings.h"
+
+namespace cudagate::webhook {
+
+// Releases every held pod, and then takes our labels off the nodes. It does nothing while the
+// MutatingWebhookConfiguration `webhook` exists, as when a rendered chart is applied with its hooks.
+absl::Status CleanUp(const kube::Client& client, const Settings& settings, const std::string& webhook);
+
+}  // namespace cudagate::webhook

@@ -1,0 +1,92 @@
+#include "inspector/collector.h"
+
+#include "base/sleep.h"
+#include "cluster/metrics.h"
+
+namespace cudagate::webhook {
+namespace {
+
+absl::StatusOr<std::set<std::string>> RunningImages(const kube::Client& client) {
+  std::set<std::string> images;
+  const auto note = [&](const Json& pod) {
+    for (const Json& container : ArrayAt(pod, "spec", "containers")) {
+      if (const auto reference = image::Reference::Parse(StringAt(container, "image")); reference.ok())
+        images.insert(reference->ToString());
+    }
+    for (const Json& status : ArrayAt(pod, "status", "containerStatuses")) {
+      const std::string& id = StringAt(status, "imageID");
+      images.insert(id.substr(id.rfind('@') + 1));
+    }
+  };
+  const JsonShape shape = JsonShape::Of({"spec.containers.image", "status.containerStatuses.imageID"});
+  RETURN_IF_ERROR(client.List("/api/v1/pods?fieldSelector=" + UrlEscape("status.phase=Running"), note, shape).status());
+  return images;
+}
+
+}  // namespace
+
+std::vector<StoredImage> Expendable(const std::vector<StoredImage>& stored, std::set<std::string> running,
+                                    absl::Time cutoff, int64_t budget) {
+  std::vector<StoredImage> wanted;
+  std::vector<StoredImage> recent;
+  std::vector<StoredImage> expendable;
+  for (const StoredImage& one : stored) {
+    // A running pod keeps only the latest of the images that its tag has named.
+    if (running.erase(one.reference) > 0 || running.contains(one.top) || running.contains(one.digest.ToString())) {
+      wanted.push_back(one);
+    } else {
+      (one.used > cutoff ? recent : expendable).push_back(one);
+    }
+  }
+  wanted.insert(wanted.end(), recent.begin(), recent.end());
+  for (const StoredImage& one : wanted) {
+    budget -= one.cost;
+    if (budget < 0) expendable.push_back(one);
+  }
+  return expendable;
+}
+
+Collector::Collector(kube::Client client, const Profiles& profiles, const InspectorSettings& settings)
+    : client_(std::move(client)),
+      retention_(settings.retention),
+      budget_(settings.profile_cache_mib << 20),
+      touched_(10'000, retention_ / 30),
+      thread_([this, &profiles](const std::stop_token& stop) { Run(profiles, stop); }) {}
+
+void Collector::Run(const Profiles& profiles, const std::stop_token& stop) const {
+  const absl::Duration period = std::min(retention_ / 2, absl::Hours(6));
+  absl::Time due = absl::Now() + std::min(period, absl::Minutes(5));
+  int64_t counted = 0;
+  while (SleepFor(absl::Seconds(1), stop)) {
+    // Anybody can push images, and a full etcd would stop the cluster.
+    if (absl::Now() < due && profiles.stored_cost() - counted < budget_ / 8) continue;
+    counted = profiles.stored_cost();
+    NoteError("collect unused images", Collect());
+    due = absl::Now() + period;
+  }
+}
+
+void Collector::Touch(const Resolved& resolved) {
+  const image::Digest& top = resolved.resolution.top;
+  if (touched_.Find(resolved.reference.ToString()) == top) return;
+  touched_.Put(resolved.reference.ToString(), top);
+  for (const image::Variant& variant : resolved.wanted) {
+    const absl::Status status = RecordUse(client_, variant.digest, resolved.reference, top);
+    if (!absl::IsNotFound(status)) NoteError("note an image's use", status, variant.digest.ToString());
+  }
+}
+
+absl::Status Collector::Collect() const {
+  ASSIGN_OR_RETURN(const std::vector<StoredImage> stored, ListStoredImages(client_));
+  const absl::Time cutoff = absl::Now() - retention_;
+  // Listing the pods is costly.
+  if (Expendable(stored, {}, cutoff, budget_).empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(std::set<std::string> running, RunningImages(client_));
+  for (const StoredImage& one : Expendable(stored, std::move(running), cutoff, budget_)) {
+    RETURN_IF_ERROR(client_.Delete(CudaImagePath(one.digest)));
+    serve::LogInfo("deleted a profile", {{"image", one.reference}, {"digest", one.digest.ToString()}});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace cudagate::webhook

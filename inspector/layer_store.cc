@@ -1,0 +1,81 @@
+#include "inspector/layer_store.h"
+
+#include "absl/strings/escaping.h"
+#include "base/sha256.h"
+#include "kube/objects.h"
+#include "cluster/metrics.h"
+#include "cluster/profiles.h"
+
+namespace cudagate::webhook {
+namespace {
+
+constexpr int64_t kLargestLayerObject = 1'200'000;  // etcd takes 1.5 MiB.
+
+std::string LayerPath(const std::string& name = "") { return kube::PathOf(kOwnApi, "cudalayers", "", name); }
+
+}  // namespace
+
+std::optional<std::string> LayerStore::Find(const std::string& name) {
+  if (budget_ == 0) return std::nullopt;
+  const absl::StatusOr<Json> object = client_.Get(LayerPath(name));
+  std::string record;
+  if (!object.ok() || !absl::Base64Unescape(StringAt(*object, "record"), &record)) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  uses_[name] = {AsInteger(At(*object, "cost")), absl::Now()};
+  return record;
+}
+
+absl::Status LayerStore::Put(const std::string& name, const std::string& record) {
+  const std::string encoded = absl::Base64Escape(record);
+  const int64_t cost = kCostOfAnObject + std::ssize(encoded);
+  if (cost > std::min(kLargestLayerObject, budget_)) return absl::OkStatus();
+  RETURN_IF_ERROR(MakeRoom(name, cost));
+  const Json object = {{"apiVersion", kOwnApi},
+                       {"kind", "CudaLayer"},
+                       {"metadata", {{"name", name}}},
+                       {"cost", cost},
+                       {"record", encoded}};
+  return client_.Patch(LayerPath(name), kube::PatchType::kApply, object).status();
+}
+
+absl::Status LayerStore::MakeRoom(const std::string& name, int64_t cost) {
+  const std::scoped_lock lock(mutex_);
+  if (!listed_) {
+    const auto note = [&](const Json& object) {
+      uses_.try_emplace(StringAt(object, "metadata", "name"), AsInteger(At(object, "cost")),
+                        kube::TimeOf(At(object, "metadata", "creationTimestamp")));
+    };
+    RETURN_IF_ERROR(client_.List(LayerPath(), note, JsonShape::Of({"metadata", "cost"})).status());
+    listed_ = true;
+  }
+  uses_[name] = {cost, absl::Now()};
+  int64_t total = 0;
+  for (const auto& [other, use] : uses_) total += use.cost;
+  while (total > budget_) {
+    const auto oldest = std::ranges::min_element(uses_, {}, [](const auto& entry) { return entry.second.last; });
+    if (absl::Status deleted = client_.Delete(LayerPath(oldest->first)); !deleted.ok() && !absl::IsNotFound(deleted)) {
+      return deleted;
+    }
+    total -= oldest->second.cost;
+    uses_.erase(oldest);
+  }
+  return absl::OkStatus();
+}
+
+// Another release may look for other facts.
+std::string RegistryLayers::NameOf(const std::string& digest) const {
+  return Sha256Of(absl::StrCat(CUDAGATE_VERSION, " ", host_, " ", digest));
+}
+
+std::optional<std::string> RegistryLayers::Find(const std::string& digest) {
+  std::optional<std::string> record = store_.Find(NameOf(digest));
+  if (record && !registry_.HasBlob(image::Digest::Parse(digest).value())) record.reset();
+  CountLookup("layer", record.has_value());
+  return record;
+}
+
+void RegistryLayers::Put(const std::string& digest, const std::string& record) {
+  NoteError("store a layer's record", store_.Put(NameOf(digest), record), digest);
+}
+
+}  // namespace cudagate::webhook

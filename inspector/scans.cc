@@ -1,0 +1,97 @@
+#include "inspector/scans.h"
+
+#include <malloc.h>
+
+#include "base/sleep.h"
+#include "image/profile/scan.h"
+#include "cluster/metrics.h"
+#include "inspector/scan_record.h"
+
+namespace cudagate::webhook {
+namespace {
+
+constexpr int kMostUnfinishedScans = 3;
+// An image that is past a limit will be so again.
+constexpr absl::Duration kLimitRememberedFor = absl::Hours(6);
+
+absl::Status TooManyScans() { return absl::ResourceExhaustedError("too many images are waiting to be read"); }
+
+}  // namespace
+
+absl::Status Scans::Ensure(const std::shared_ptr<const Resolved>& source, const image::Digest& digest,
+                           const std::string& name_space) {
+  const Job job{source, digest, name_space};
+  const std::scoped_lock lock(mutex_);
+  if (const std::optional<absl::Status> failure = failures_.Find(job.FailureKey())) return *failure;
+  if (under_way_.contains(job.Key())) return absl::OkStatus();
+  if (!loaders_.Add(std::bind_front(&Scans::LoadOrScan, this, job))) return TooManyScans();
+  under_way_.insert(job.Key());
+  return absl::OkStatus();
+}
+
+void Scans::LoadOrScan(Job job, const std::stop_token& stop) {
+  const absl::StatusOr<Json> stored = ReadCudaImage(client_, job.digest);
+  NoteError("read a profile", stored.status(), job.digest.ToString());
+  // While the API server is away, a scan could not be stored either. The pod's next turn asks again.
+  if (!stored.ok()) SleepFor(absl::Seconds(1), stop);
+  if (!stored.ok() || profiles_.Adopt(job.digest, *stored)) {
+    Finish(job, absl::OkStatus());
+    return;
+  }
+  job.unfinished = UnfinishedScans(*stored);
+  serve::WorkQueue& queue = job.unfinished == kMostUnfinishedScans - 1 ? suspects_ : scanners_;
+  if (job.unfinished >= kMostUnfinishedScans) {
+    Finish(job, absl::InternalError(absl::StrCat("the inspector died ", job.unfinished,
+                                                 " times while reading it; delete its CudaImage to try again")));
+  } else if (!queue.Add(std::bind_front(&Scans::Scan, this, job), job.name_space)) {
+    Finish(job, TooManyScans());
+  }
+}
+
+void Scans::Scan(const Job& job, const std::stop_token& stop) {
+  const std::string image = job.resolved->reference.ToString();
+  NoteError("record a scan", BeginScan(client_, job.digest, job.resolved->reference, job.unfinished), image);
+  const absl::Time began = absl::Now();
+  const absl::Status status = ScanAndStore(job, stop);
+  const absl::Duration took = absl::Now() - began;
+  static_cast<void>(malloc_trim(0));  // A scan's memory would otherwise stay with its thread.
+  OwnMetrics().Observe(kScanSeconds, {{"result", status.ok() ? "read" : "unreadable"}}, took);
+  if (status.ok()) {
+    serve::LogInfo("scanned an image",
+                   {{"image", image}, {"digest", job.digest.ToString()}, {"took", absl::FormatDuration(took)}});
+  } else {
+    serve::LogWarning("cannot read an image", {{"image", image}, {"error", status.message()}});
+    NoteError("record a scan", AbandonScan(client_, job.digest), image);
+  }
+  Finish(job, status);
+}
+
+absl::Status Scans::ScanAndStore(const Job& job, const std::stop_token& stop) {
+  // By digest, since the tag may move on. Reading the top finds the credential that works.
+  image::Reference pinned = job.resolved->source;
+  pinned.digest = job.digest;
+  image::Registry registry(pinned, {.credentials = job.resolved->credentials,
+                                    .access = access_,
+                                    .blob_deadline = absl::Now() + time_limit_,
+                                    .stop = stop});
+  RETURN_IF_ERROR(registry.ReadTop().status());
+  ASSIGN_OR_RETURN(const image::Content content, image::OpenVariant(registry, job.digest));
+  RegistryLayers cache(layers_, registry, pinned.registry);
+  const auto count = [](int64_t bytes) { OwnMetrics().Count(kScanBytes, {}, static_cast<double>(bytes)); };
+  ASSIGN_OR_RETURN(
+      ImageProfile profile,
+      image::Scan(content, {.time_limit = time_limit_, .stop = stop, .cache = &cache, .on_download = count}));
+  return profiles_.Store(job.digest, job.resolved->reference, std::move(profile));
+}
+
+void Scans::Finish(const Job& job, const absl::Status& status) {
+  if (absl::IsOutOfRange(status)) {
+    failures_.Put(job.FailureKey(), status, kLimitRememberedFor);
+  } else if (!status.ok()) {
+    failures_.Put(job.FailureKey(), status);
+  }
+  const std::scoped_lock lock(mutex_);
+  under_way_.erase(job.Key());
+}
+
+}  // namespace cudagate::webhook

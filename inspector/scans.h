@@ -1,0 +1,60 @@
+// Scans images in the background, each digest once at a time, and stores their profiles. Thread-safe.
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "serve/work_queue.h"
+#include "inspector/layer_store.h"
+#include "cluster/profiles.h"
+#include "cluster/resolver.h"
+
+namespace cudagate::webhook {
+
+class Scans {
+ public:
+  // `profiles` and `access` must outlive it.
+  Scans(const kube::Client& client, Profiles& profiles, const image::Access& access, const InspectorSettings& settings)
+      : client_(client),
+        profiles_(profiles),
+        access_(access),
+        time_limit_(settings.scan_timeout),
+        layers_(client, settings.layer_cache_mib << 20) {}
+
+  // Sees to it that the profile gets into memory, from the store or by a scan. Returns at once, with the error of
+  // a recent attempt if there was one. The scan counts against `name_space`'s share.
+  absl::Status Ensure(const std::shared_ptr<const Resolved>& source, const image::Digest& digest,
+                      const std::string& name_space);
+
+ private:
+  struct Job {
+    std::shared_ptr<const Resolved> resolved;
+    image::Digest digest;
+    std::string name_space;
+    int64_t unfinished = 0;
+
+    // A registry that serves a digest badly or slowly holds up no other that has it.
+    std::string Key() const { return resolved->source.registry + digest.hex(); }
+    // Nor does a repository that lacks its layers.
+    std::string FailureKey() const { return Key() + resolved->source.repository; }
+  };
+
+  void LoadOrScan(Job job, const std::stop_token& stop);
+  void Scan(const Job& job, const std::stop_token& stop);
+  absl::Status ScanAndStore(const Job& job, const std::stop_token& stop);
+  void Finish(const Job& job, const absl::Status& status);
+
+  const kube::Client client_;
+  Profiles& profiles_;
+  const image::Access& access_;
+  const absl::Duration time_limit_;
+  LayerStore layers_;
+  Cache<absl::Status> failures_{1000, absl::Minutes(1)};
+  std::mutex mutex_;  // Guards under_way_.
+  std::set<std::string> under_way_;
+  serve::WorkQueue scanners_{6, 3};
+  serve::WorkQueue suspects_{1};  // So that the next crash has one cause.
+  serve::WorkQueue loaders_{4};   // Apart, so that a stored profile never waits behind a scan.
+};
+
+}  // namespace cudagate::webhook

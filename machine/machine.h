@@ -1,0 +1,15 @@
+// A machine's profile, from NVML and its files.
+#pragma once
+
+#include "machine/nvml.h"
+#include "machine/runtime.h"
+
+namespace cudagate::plugin {
+
+// The GPUs may come in any order: the profile is the same.
+NodeProfile ProfileOf(const Survey& survey, const HostFiles& host, const RuntimeOverrides& overrides);
+
+// Loads NVML, asks once, and unloads it.
+absl::StatusOr<NodeProfile> ProbeMachine(const HostFiles& host);
+
+}  // namespace cudagate::plugin

@@ -1,0 +1,127 @@
+#include "machine/nvml.h"
+
+#include <dlfcn.h>
+
+#include <array>
+
+#include "absl/strings/str_format.h"
+#include "base/paths.h"
+#include "base/status.h"
+#include "compat/facts/gpus.h"
+
+namespace cudagate::plugin {
+
+// A symbol that an old driver lacks is Unimplemented, like a call that the GPU does not support.
+template <typename Function, typename... Arguments>
+absl::Status Nvml::Call(Arguments... arguments) const {
+  auto* function = reinterpret_cast<typename Function::Type*>(dlsym(library_, Function::kSymbol));
+  if (function == nullptr) return absl::UnimplementedError(absl::StrCat("NVML lacks ", Function::kSymbol));
+  const nvml::Return result = function(arguments...);
+  if (result == nvml::kSuccess) return absl::OkStatus();
+  auto* describe = reinterpret_cast<nvml::ErrorString*>(dlsym(library_, "nvmlErrorString"));
+  const std::string message =
+      absl::StrCat(Function::kSymbol, ": ", describe == nullptr ? "error" : describe(result), " (", result, ")");
+  if (result == nvml::kTimeout) return absl::NotFoundError(message);
+  return result == nvml::kNotSupported ? absl::UnimplementedError(message) : absl::UnavailableError(message);
+}
+
+template <typename Function, typename... Arguments>
+absl::StatusOr<std::string> Nvml::Text(Arguments... arguments) const {
+  std::array<char, nvml::kTextSize + 1> text{};
+  RETURN_IF_ERROR(Call<Function>(arguments..., text.data(), nvml::kTextSize));
+  return Printable(text.data());
+}
+
+absl::StatusOr<std::unique_ptr<Nvml>> Nvml::Open(const HostFiles& host) {
+  const std::optional<DriverFiles> driver = FindDriver(host);
+  void* library =
+      dlopen(driver ? host.Local(JoinPath(driver->libraries, kNvmlLibrary)).c_str() : kNvmlLibrary, RTLD_LAZY);
+  if (library == nullptr && driver) return absl::FailedPreconditionError(dlerror());
+  if (library == nullptr) {
+    return absl::NotFoundError(absl::StrCat(
+        kNvmlLibrary, " was not found: install NVIDIA's driver, or give its root (chart value plugin.driverRoot)"));
+  }
+  std::unique_ptr<Nvml> opened(new Nvml(library, host));
+  RETURN_IF_ERROR(opened->Call<nvml::nvmlInit_v2>());
+  opened->initialized_ = true;
+  return opened;
+}
+
+Nvml::~Nvml() {
+  if (events_ != nullptr) Call<nvml::nvmlEventSetFree>(events_).IgnoreError();
+  if (initialized_) Call<nvml::nvmlShutdown>().IgnoreError();
+  dlclose(library_);
+}
+
+GpuModel Nvml::ModelOf(nvml::Device* device) const {
+  GpuModel model;
+  model.set_product(Text<nvml::nvmlDeviceGetName>(device).value_or(""));
+  if (int major = 0, minor = 0; Call<nvml::nvmlDeviceGetCudaComputeCapability>(device, &major, &minor).ok()) {
+    model.set_compute_capability(compat::Version(major, minor).ToString());
+  }
+  if (unsigned brand = 0; Call<nvml::nvmlDeviceGetBrand>(device, &brand).ok() && brand < compat::BrandNames().size()) {
+    model.set_brand(compat::BrandNames()[brand]);
+  }
+  return model;
+}
+
+std::optional<int> Nvml::NumaNodeOf(nvml::Device* device) const {
+  nvml::PciInfo pci{};
+  if (!Call<nvml::nvmlDeviceGetPciInfo_v3>(device, &pci).ok()) return std::nullopt;
+  const std::string file =
+      absl::StrFormat("/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node", pci.domain, pci.bus, pci.device);
+  int node = -1;
+  return absl::SimpleAtoi(host_.Read(file).value_or(""), &node) && node >= 0 ? std::optional(node) : std::nullopt;
+}
+
+absl::StatusOr<GpuDevice> Nvml::AskGpu(unsigned index, bool watch) {
+  nvml::Device* device = nullptr;
+  RETURN_IF_ERROR(Call<nvml::nvmlDeviceGetHandleByIndex_v2>(index, &device));
+  GpuDevice gpu{.model = ModelOf(device), .numa_node = NumaNodeOf(device)};
+  ASSIGN_OR_RETURN(gpu.uuid, Text<nvml::nvmlDeviceGetUUID>(device));
+  if (unsigned minor = 0; Call<nvml::nvmlDeviceGetMinorNumber>(device, &minor).ok()) gpu.minor = minor;
+  if (unsigned now = 0, pending = 0; Call<nvml::nvmlDeviceGetMigMode>(device, &now, &pending).ok())
+    gpu.in_mig_mode = now == nvml::kMigEnabled;
+  // The library may remember the rest; this asks the GPU itself. In MIG mode it needs privileges.
+  nvml::Memory memory{};
+  if (absl::Status status = Call<nvml::nvmlDeviceGetMemoryInfo>(device, &memory);
+      absl::IsUnavailable(status) && !gpu.in_mig_mode)
+    return status;
+  if (watch && events_ == nullptr) Call<nvml::nvmlEventSetCreate>(&events_).IgnoreError();
+  if (watch && events_ != nullptr && !watched_.contains(device) &&
+      Call<nvml::nvmlDeviceRegisterEvents>(device, nvml::kXidEvent, events_).ok()) {
+    watched_.emplace(device, gpu.uuid);
+  }
+  return gpu;
+}
+
+absl::StatusOr<Survey> Nvml::Ask(bool watch) {
+  Survey survey;
+  ASSIGN_OR_RETURN(survey.driver_version, Text<nvml::nvmlSystemGetDriverVersion>());
+  // Not the _v2 call, which fails without a libcuda beside it.
+  if (int cuda = 0; Call<nvml::nvmlSystemGetCudaDriverVersion>(&cuda).ok() && cuda > 0) {
+    survey.cuda_version = compat::Version(cuda / 1000, cuda % 1000 / 10).ToString();
+  }
+  unsigned count = 0;
+  RETURN_IF_ERROR(Call<nvml::nvmlDeviceGetCount_v2>(&count));
+  for (unsigned index = 0; index < count; ++index) {
+    absl::StatusOr<GpuDevice> gpu = AskGpu(index, watch);
+    survey.silence.Update(gpu.status());
+    if (gpu.ok()) survey.gpus.push_back(*std::move(gpu));
+  }
+  if (survey.gpus.empty())
+    return survey.silence.ok() ? absl::NotFoundError("the driver reports no GPU") : survey.silence;
+  return survey;
+}
+
+absl::StatusOr<Xid> Nvml::AwaitXid(absl::Duration limit) const {
+  if (watched_.empty()) return absl::UnimplementedError("no GPU reports XIDs");
+  nvml::Event event{};
+  RETURN_IF_ERROR(
+      Call<nvml::nvmlEventSetWait_v2>(events_, &event, static_cast<unsigned>(absl::ToInt64Milliseconds(limit))));
+  const auto gpu = watched_.find(event.device);
+  if (gpu == watched_.end() || event.type != nvml::kXidEvent) return absl::NotFoundError("another kind of event");
+  return Xid{gpu->second, static_cast<unsigned>(event.xid)};
+}
+
+}  // namespace cudagate::plugin

@@ -1,0 +1,21 @@
+// Finds out from the node's files how GPUs reach its containers. What is not certain stays unknown.
+#pragma once
+
+#include <string>
+
+#include "machine/host.h"
+#include "proto/node_profile.pb.h"
+
+namespace cudagate::plugin {
+
+// Each that is not empty replaces what the files say.
+struct RuntimeOverrides {
+  std::string runtime;
+  std::string toolkit_version;
+  std::string compat_mode;
+};
+
+// Sets the runtime, the toolkit's version and the compat mode.
+void DescribeRuntime(const HostFiles& host, const RuntimeOverrides& overrides, NodeProfile& profile);
+
+}  // namespace cudagate::plugin

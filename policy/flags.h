@@ -1,0 +1,66 @@
+// The flags for Settings.
+#pragma once
+
+#include "serve/flags.h"
+#include "policy/settings.h"
+
+namespace cudagate::webhook {
+
+// A flag that may be repeated, and whose values `add` may refuse.
+inline void AddEach(CLI::App& app, const std::string& name, const std::function<absl::Status(const std::string&)>& add,
+                    const std::string& description) {
+  const auto add_all = [name, add](const Strings& values) {
+    for (const std::string& value : values) {
+      if (const absl::Status status = add(value); !status.ok())
+        throw CLI::ValidationError(name, std::string(status.message()));
+    }
+  };
+  app.add_option_function<Strings>(name, add_all, description);
+}
+
+// What decides a pod's fate.
+inline void AddSettingsFlags(CLI::App& app, Settings& settings) {
+  app.option_defaults()->always_capture_default();
+  app.add_option("--namespace", settings.lease.name_space, "The namespace that cudagate runs in")->required();
+  app.add_option("--lease", settings.lease.name, "The inspector's Lease");
+  const auto set_mode = [&settings](const std::string& text) {
+    settings.mode = compat::ParseMode(text).value_or(settings.mode);
+  };
+  app.add_option_function<std::string>("--mode", set_mode, "For namespaces without a cudagate.io/mode label")
+      ->check(CLI::IsMember({"enforce", "warn", "off"}));
+  app.add_option("--allow-mode-annotation", settings.allows_mode_annotation, "Whether a pod may relax its own mode");
+  AddEach(app, "--severity", std::bind_front(&Settings::AddSeverity, &settings), "CODE=fails, CODE=warns or CODE=off");
+  app.add_option("--gpu-resource", settings.gpu_resources, "Resources that make a GPU pod; may end in *");
+  app.add_option("--gpu-device-class", settings.gpu_device_classes, "Device classes whose claims make a GPU pod");
+  app.add_option("--exempt-namespace", settings.exempt_namespaces, "Namespaces that are left alone");
+  app.add_option("--exempt-image", settings.exempt_images, "Globs of images that are left alone");
+  const auto set_fleet = [&settings](const std::string& text) {
+    if (text != "auto") settings.fleet = text == "fixed" ? FleetKind::kFixed : FleetKind::kElastic;
+  };
+  app.add_option_function<std::string>("--fleet", set_fleet, "Whether an autoscaler may add other kinds of node")
+      ->check(CLI::IsMember({"auto", "fixed", "elastic"}));
+  AddEach(app, "--pool", std::bind_front(&Settings::AddPool, &settings), "An entry of the chart's pools, as JSON");
+  serve::AddDuration(app, "--max-hold", settings.max_hold, "How long a pod may wait for its image to be read");
+}
+
+// How the daemons reach registries.
+inline void AddRegistryFlags(CLI::App& app, RegistrySettings& settings) {
+  image::Access& access = settings.access;
+  app.add_option("--allowed-registry", access.allowed, "If given, only these are read");
+  app.add_option("--plain-http", access.plain_http, "Registries that may be read without TLS");
+  const auto add_mirror = [&access](const std::string& text) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(text, '=');
+    access.mirrors[parts.first].push_back(parts.second);
+    return parts.second.empty() ? absl::InvalidArgumentError("write REGISTRY=MIRROR") : absl::OkStatus();
+  };
+  AddEach(app, "--mirror", add_mirror, "REGISTRY=HOST[/PREFIX], tried before the registry");
+  AddEach(app, "--registry-ca", std::bind_front(&image::Access::Trust, &access),
+          "A PEM file, trusted beside the system's roots");
+  app.add_option("--read-pod-secrets", settings.reads_pod_secrets, "Whether pods' imagePullSecrets are read");
+  app.add_option("--secret-namespace", settings.secret_namespaces, "If given, they are read only here");
+  app.add_option("--shared-secret", settings.shared_secrets, "A mounted pull secret that serves every pod");
+  app.add_option("--credential-provider", settings.providers, "An entry of a CredentialProviderConfig, as JSON");
+  app.add_option("--credential-provider-directory", settings.provider_directory, "Where those programs are");
+}
+
+}  // namespace cudagate::webhook

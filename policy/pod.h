@@ -1,0 +1,77 @@
+// What cudagate reads of a Pod.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compat/inputs/container.h"
+#include "kube/objects.h"
+#include "kube/selectors.h"
+#include "policy/settings.h"
+
+namespace cudagate::webhook {
+
+struct GpuContainer {
+  std::string image;
+  bool never_pulled = false;  // Then the registry says nothing about what the node will run.
+  compat::Container spec;
+  std::string fingerprint;  // Equal for equal specs.
+};
+
+// Whether an entry of a pod's resourceClaims brings a GPU, in the named request or, without a name, in any.
+using ClaimTest = std::function<bool(const Json& claim, const std::string& request)>;
+
+struct Pod {
+  // Exempt images are left out of its containers.
+  static Pod Parse(const Json& object, const std::string& name_space, const Settings& settings,
+                   const ClaimTest& brings_gpu = nullptr);
+
+  bool HasImagesOf(const Pod& other) const {
+    return std::ranges::equal(containers, other.containers, {}, &GpuContainer::image, &GpuContainer::image);
+  }
+
+  bool IsHeld() const { return Contains(gates, kGateName); }
+  // Such a gate's owner may still add tolerations and selectors, or nodes.
+  bool HasForeignGate() const { return gates.size() > (IsHeld() ? 1 : 0); }
+  bool CanBeSteered() const { return !tied_to_its_node && node_name.empty(); }
+  std::string Path() const { return kube::PathOf("v1", "pods", ref.name_space, ref.name); }
+  // For logs. A pod that is being created may have only the start of a name.
+  std::string DisplayName() const { return absl::StrCat(ref.name_space, "/", ref.name); }
+
+  kube::ObjectRef ref;
+  std::string resource_version;
+  absl::Time created;
+  std::optional<kube::ObjectRef> owner;
+  bool tied_to_its_node = false;  // DaemonSet and mirror pods, which only get warnings.
+  std::string node_name;
+  Strings gates;
+  Strings pull_secrets;
+  kube::Placement placement;
+  Json::array_t required_terms;  // As written, to be extended.
+
+  std::vector<GpuContainer> containers;  // Empty unless it is a GPU pod.
+  bool gets_gpu = false;                 // By a resource or a claim, not only by annotations.
+  // With annotations but no GPU resource, any one of the containers may be the one that they are meant for.
+  bool any_container_suffices = false;
+  bool needs_profiled_node = false;
+  std::optional<compat::Mode> mode;
+  Strings annotation_errors;
+  Strings annotation_warnings;
+};
+
+// What is read of a Pod, and of a workload, as paths for JsonShape.
+Strings PodFields();
+Strings WorkloadFields();
+
+// The pod template of a CronJob, or of any workload that has it where a Deployment does.
+const Json& TemplateOf(const Json& workload);
+
+// The names in a pod spec or a ServiceAccount.
+Strings PullSecretsOf(const Json& holder);
+
+// The collection of pods that have not started.
+std::string PendingPods();
+
+}  // namespace cudagate::webhook
