@@ -23,7 +23,7 @@ add_custom_target(cluster-fixtures DEPENDS simulated_nvml idle make-torch-layer 
 
 find_path(NVML_INCLUDE_DIR nvml.h)
 if(NVML_INCLUDE_DIR)
-  add_library(nvml_api_check OBJECT plugin/nvml_api_check.cc)
+  add_library(nvml_api_check OBJECT machine/nvml_api_check.cc)
   target_include_directories(nvml_api_check SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
 endif()
 
@@ -40,15 +40,17 @@ function(add_test_program name)
 endfunction()
 
 # One program for the judge and the scanner, and one for the daemons, whose libraries are slow to load.
-add_test_program(core_tests base/text_test.cc compat/code_rules_test.cc compat/defects_test.cc
-  compat/effort_test.cc compat/explain_test.cc compat/libcuda_test.cc compat/main_code_test.cc compat/properties_test.cc
-  compat/values_test.cc image/access_test.cc image/limits_test.cc image/registry_test.cc image/scan_test.cc image/tree_test.cc)
+add_test_program(core_tests
+  base/text_test.cc compat/analysis/defects_test.cc compat/analysis/effort_test.cc compat/analysis/libcuda_test.cc
+  compat/analysis/main_code_test.cc compat/facts/values_test.cc compat/verdict/code_rules_test.cc
+  compat/verdict/explain_test.cc compat/verdict/properties_test.cc image/layer/tree_test.cc image/profile/limits_test.cc
+  image/profile/scan_test.cc image/source/access_test.cc image/source/registry_test.cc)
 target_link_libraries(core_tests PRIVATE cudagate_serve)
 
-add_test_program(daemon_tests kube/watcher_test.cc plugin/plugin_test.cc plugin/runtime_test.cc
-  fuzz/seeds_test.cc fuzz/targets.cc serve/http_server_test.cc serve/work_queue_test.cc
-  webhook/collector_test.cc webhook/outage_test.cc
-  webhook/decision_test.cc webhook/growth_test.cc webhook/policy_test.cc webhook/stored_test.cc)
+add_test_program(daemon_tests
+  kube/watcher_test.cc machine/runtime_test.cc plugin/plugin_test.cc serve/http_server_test.cc serve/work_queue_test.cc
+  fuzz/seeds_test.cc fuzz/targets.cc policy/decision_test.cc policy/growth_test.cc policy/settings_test.cc
+  cluster/stored_test.cc inspector/collector_test.cc webhook/outage_test.cc)
 target_link_libraries(daemon_tests PRIVATE cudagate_inspector cudagate_plugin cudagate_webhook)
 
 add_subdirectory(cli)

@@ -1,5 +1,5 @@
 // The daemons while the API server answers only in part, which the real one cannot be held in.
-#include "tests/webhook/decision_fixture.h"
+#include "tests/policy/decision_fixture.h"
 #include "cluster/metrics.h"
 #include "inspector/scans.h"
 

@@ -1,4 +1,4 @@
-// Kubeconfigs that are merged or wrong. tests/cluster has the credentials that work.
+// Kubeconfigs that are merged or wrong. tests/sandbox has the credentials that work.
 #include "tests/cli/fake_api.h"
 #include "tests/cli/program.h"
 

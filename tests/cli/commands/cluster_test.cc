@@ -1,4 +1,4 @@
-// `audit`, `plan` and `explain` on the fleet of the saved nodes. tests/cluster has them on a real API server.
+// `audit`, `plan` and `explain` on the fleet of the saved nodes. tests/sandbox has them on a real API server.
 #include "tests/cli/fake_api.h"
 #include "tests/cli/program.h"
 

@@ -1,5 +1,5 @@
 // What the chart changes about which pods are judged, and how.
-#include "tests/webhook/decision_fixture.h"
+#include "tests/policy/decision_fixture.h"
 #include "policy/fingerprint.h"
 
 namespace cudagate::testing {

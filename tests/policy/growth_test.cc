@@ -1,5 +1,5 @@
 // Fleets that an autoscaler can add to.
-#include "tests/webhook/decision_fixture.h"
+#include "tests/policy/decision_fixture.h"
 
 namespace cudagate::testing {
 namespace {

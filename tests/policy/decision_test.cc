@@ -1,6 +1,6 @@
 #include "policy/decision.h"
 
-#include "tests/webhook/decision_fixture.h"
+#include "tests/policy/decision_fixture.h"
 
 namespace cudagate::testing {
 namespace {
