@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "compat/facts/gpus.h"
-#include "compat/verdict/rules.h"
 
 namespace cudagate::webhook {
 
@@ -48,7 +47,7 @@ absl::Status Settings::AddSeverity(const std::string& code_and_severity) {
   static const std::map<std::string, compat::Severity> kNames = {
       {"off", compat::Severity::kOff}, {"warns", compat::Severity::kWarns}, {"fails", compat::Severity::kFails}};
   const std::pair<std::string, std::string> parts = absl::StrSplit(code_and_severity, '=');
-  if (!Contains(compat::kFindingCodes, parts.first) || !kNames.contains(parts.second)) {
+  if (compat::FindKind(parts.first) == nullptr || !kNames.contains(parts.second)) {
     return absl::InvalidArgumentError("write a finding's code, \"=\", and fails, warns or off");
   }
   severities[parts.first] = kNames.at(parts.second);

@@ -41,10 +41,11 @@ endfunction()
 
 # One program for the judge and the scanner, and one for the daemons, whose libraries are slow to load.
 add_test_program(core_tests
-  base/text_test.cc compat/analysis/defects_test.cc compat/analysis/effort_test.cc compat/analysis/libcuda_test.cc
-  compat/analysis/main_code_test.cc compat/facts/values_test.cc compat/verdict/code_rules_test.cc
-  compat/verdict/explain_test.cc compat/verdict/properties_test.cc image/layer/tree_test.cc image/profile/limits_test.cc
-  image/profile/scan_test.cc image/source/access_test.cc image/source/registry_test.cc)
+  base/text_test.cc compat/analysis/effort_test.cc compat/analysis/installation_test.cc compat/analysis/libcuda_test.cc
+  compat/analysis/main_code_test.cc compat/facts/findings_test.cc compat/facts/values_test.cc
+  compat/verdict/code_rules_test.cc compat/verdict/explain_test.cc compat/verdict/properties_test.cc
+  image/layer/tree_test.cc image/profile/limits_test.cc image/profile/scan_test.cc image/source/access_test.cc
+  image/source/registry_test.cc)
 target_link_libraries(core_tests PRIVATE cudagate_serve)
 
 add_test_program(daemon_tests

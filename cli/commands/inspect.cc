@@ -36,8 +36,8 @@ void PrintComponents(const compat::Workload& workload) {
         std::cout << "  " << BaseName(file.path) << ": " << compat::DescribeTargets(file.targets, std::nullopt) << '\n';
       }
     }
-    for (const compat::Defect& defect : component.defects)
-      std::cout << "  " << defect.code << ": " << defect.message << '\n';
+    for (const compat::InstallFinding& install_finding : component.install_findings)
+      std::cout << "  " << install_finding.kind->code << ": " << install_finding.message << '\n';
   }
 }
 
@@ -80,16 +80,16 @@ std::string NeedsOf(const compat::Judge& judge, const compat::KnownGpu& known, c
   Strings fatal;
   for (const compat::Version& driver : compat::DriversFor(node.gpus.front())) {
     node.driver = driver;
-    const compat::Ruling ruling = judge.Rule(node);
+    const compat::NodeFaults on_node = judge.FaultsOnNode(node);
     Strings codes;
-    for (const compat::Ruling::Entry& entry : ruling.entries) {
-      const bool counts = ruling.outcome != compat::Outcome::kFails || entry.sighting.fatal;
-      const compat::Defect* defect = entry.sighting.fault.defect;
-      if (counts && (defect == nullptr || entry.sighting.fatal)) {
-        AppendNew(codes, std::string(entry.sighting.fault.Code()));
+    for (const compat::GpuFault& entry : on_node.entries) {
+      const bool counts = on_node.outcome != compat::Outcome::kFails || entry.fault.fatal;
+      const compat::InstallFinding* install_finding = entry.fault.install_finding;
+      if (counts && (install_finding == nullptr || entry.fault.fatal)) {
+        AppendNew(codes, std::string(entry.fault.Kind().code));
       }
     }
-    if (ruling.outcome == compat::Outcome::kFails) {
+    if (on_node.outcome == compat::Outcome::kFails) {
       fatal = codes;
     } else if (!best || codes.size() < best->first.size()) {
       best = {codes, driver};

@@ -34,7 +34,7 @@ Assessment::Container AssessContainer(const webhook::Pod& pod, const webhook::Gp
     const std::string name = inventory.NameOf(*node_class);
     const std::string node = pod.node_name.empty() ? "" : "node " + pod.node_name;
     groups.push_back({node_class->node, std::max(present, 1), present == 0 ? name : node});
-    assessed.by_class[name] = judge.Rule(node_class->node).outcome;
+    assessed.by_class[name] = judge.FaultsOnNode(node_class->node).outcome;
   }
   assessed.verdict = compat::Explain(judge, groups);
   if (groups.empty()) assessed.verdict.set_verdict(compat::NameOf(Outcome::kUnknown));

@@ -47,7 +47,7 @@ bool HasPreAmpereMath(const Image& image, const std::vector<const Binary*>& bina
 }
 
 Component DeclaredTorch(const TorchName& name, string_view architecture) {
-  Component torch{.name = absl::StrCat("torch ", name.ToString()), .version = name.ToString(), .stack = Stack::kTorch};
+  Component torch{.name = absl::StrCat("torch ", name.ToString()), .version = name.ToString(), .framework = &Torch()};
   if (name.variant == "cpu") torch.backend = Component::Backend::kCpu;
   if (name.variant == "xpu") torch.backend = Component::Backend::kXpu;
   if (absl::StartsWith(name.variant, "rocm")) torch.backend = Component::Backend::kRocm;

@@ -6,6 +6,7 @@
 
 #include "compat/analysis/libcuda.h"
 #include "compat/analysis/loader.h"
+#include "compat/facts/findings.h"
 #include "compat/facts/names.h"
 #include "compat/facts/targets.h"
 #include "compat/facts/torch_builds.h"
@@ -28,9 +29,9 @@ struct Build {
   void Add(const Binary& binary, bool with_code);
 };
 
-// A fault of the installation, the same on every node.
-struct Defect {
-  std::string code;
+// A finding about the installation. It is the same on every node, so its words are known beforehand.
+struct InstallFinding {
+  const FindingKind* kind = nullptr;
   std::string message;
   std::string fix;
   bool fatal = false;
@@ -44,17 +45,20 @@ struct Component {
   };
   enum class Backend { kCuda, kCpu, kRocm, kXpu };
 
+  bool IsTorch() const { return framework == &Torch(); }
+  bool CompilesKernels() const { return framework != nullptr && framework->compiles_kernels; }
+
   std::string name;  // "torch 1.13.1+cu117"
   std::string path;
   std::string version;
-  Stack stack = Stack::kOther;
+  const Framework* framework = nullptr;
   Role role = Role::kMain;
   Backend backend = Backend::kCuda;
   std::vector<Build> builds;         // Several if the component picks one by itself.
   bool works_without_torch = false;  // An extension by its metadata only.
   bool has_pre_ampere_math = false;  // cuBLAS 10 or cuDNN 7, or older.
   LibcudaSearch libcuda;
-  std::vector<Defect> defects;
+  std::vector<InstallFinding> install_findings;
 
   // Each is empty, or the clause that says why a failure is not certain.
   std::string maybe_unused;

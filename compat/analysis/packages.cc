@@ -1,7 +1,7 @@
 #include "compat/analysis/packages.h"
 
 #include "base/paths.h"
-#include "compat/analysis/defects.h"
+#include "compat/analysis/installation.h"
 
 namespace cudagate::compat {
 namespace {
@@ -12,15 +12,15 @@ using Role = Component::Role;
 // The files and metadata of one package, or of all the packages that make up a framework.
 struct Package {
   std::string module;
-  Stack stack = Stack::kOther;
+  const Framework* framework = nullptr;
+  PackageKind kind = PackageKind::kOther;
   const Site* site = nullptr;
   Strings binaries;  // By their paths in the site, which may be links.
   std::vector<const Distribution*> distributions;
   const ModuleBuild* build = nullptr;
 
-  bool HasDistribution(string_view prefix) const {
-    return std::ranges::any_of(distributions,
-                               [&](const Distribution* one) { return absl::StartsWith(one->name(), prefix); });
+  bool HasDistribution(const NamePatterns& names) const {
+    return std::ranges::any_of(distributions, [&](const Distribution* one) { return MatchesAny(one->name(), names); });
   }
 
   std::string VersionText() const {
@@ -31,23 +31,18 @@ struct Package {
 
 using Packages = std::map<std::string, Package>;
 
-string_view MainModule(Stack stack) {
-  constexpr string_view kModules[] = {"torch", "tensorflow", "jaxlib", "onnxruntime", "cupy"};
-  return kModules[static_cast<size_t>(stack)];
-}
-
 Package& PackageFor(const std::string& name, const Site& site, Packages& packages) {
-  const Stack stack = StackOf(name);
-  std::string module = IsFramework(stack) ? std::string(MainModule(stack)) : name;
+  const Framework* framework = FrameworkNamed(name);
+  std::string module = framework != nullptr ? std::string(framework->module) : name;
   // flash_attn_2_cuda.so belongs to flash_attn, and tensorrt_libs to tensorrt.
   for (const Distribution& distribution : site.distributions()) {
     string_view rest = module;
-    if (absl::ConsumePrefix(&rest, distribution.name()) && absl::StartsWith(rest, "_") && !IsFramework(stack) &&
-        !IsFramework(StackOf(distribution.name()))) {
+    if (absl::ConsumePrefix(&rest, distribution.name()) && absl::StartsWith(rest, "_") && framework == nullptr &&
+        FrameworkNamed(distribution.name()) == nullptr) {
       module = distribution.name();
     }
   }
-  return packages.try_emplace(module, Package{module, StackOf(module), &site}).first->second;
+  return packages.try_emplace(module, Package{module, framework, KindOfPackage(module), &site}).first->second;
 }
 
 Packages PackagesIn(const Start& start, const Site& site) {
@@ -69,7 +64,7 @@ Packages PackagesIn(const Start& start, const Site& site) {
   }
   // Metadata alone is not importable, and hides nothing.
   std::erase_if(packages, [](const auto& entry) {
-    return entry.second.stack == Stack::kTorch && entry.second.build == nullptr && entry.second.binaries.empty();
+    return entry.second.framework == &Torch() && entry.second.build == nullptr && entry.second.binaries.empty();
   });
   return packages;
 }
@@ -79,11 +74,11 @@ Packages PackagesOn(const Start& start, const PythonPath& path) {
   for (const Site* site : path.sites) {
     for (auto& [module, package] : PackagesIn(start, *site)) {
       const auto [entry, added] = packages.try_emplace(module, package);
-      if (added || package.stack != Stack::kJax) continue;
-      // JAX finds its plugins anywhere on the path.
-      Package& jax = entry->second;
-      jax.binaries.insert(jax.binaries.end(), package.binaries.begin(), package.binaries.end());
-      jax.distributions.insert(jax.distributions.begin(), package.distributions.begin(), package.distributions.end());
+      if (added || package.framework == nullptr || package.framework->plugin.empty()) continue;
+      Package& first = entry->second;
+      first.binaries.insert(first.binaries.end(), package.binaries.begin(), package.binaries.end());
+      first.distributions.insert(first.distributions.begin(), package.distributions.begin(),
+                                 package.distributions.end());
     }
   }
   return packages;
@@ -91,35 +86,28 @@ Packages PackagesOn(const Start& start, const PythonPath& path) {
 
 // What importing the package loads, in order.
 Strings ImportedFiles(const Package& package) {
-  Strings files;
-  const auto add_named = [&](string_view prefix) {
-    for (const std::string& path : package.binaries) {
-      if (absl::StartsWith(BaseName(path), prefix)) AppendNew(files, path);
+  if (package.framework == nullptr) return package.binaries;
+  for (const NamePatterns& names : package.framework->imported_files) {
+    Strings files;
+    for (const string_view name : names) {
+      std::ranges::copy_if(package.binaries, std::back_inserter(files),
+                           [&](const std::string& path) { return MatchesAny(BaseName(path), {name}); });
     }
-  };
-  if (package.stack == Stack::kTorch) {
-    for (const string_view prefix : {"libtorch_global_deps", "_C.", "libtorch_python"}) add_named(prefix);
-    if (files.empty()) add_named("libtorch");
-  } else if (package.stack == Stack::kOnnxRuntime) {
-    add_named("libonnxruntime_providers_cuda");  // The TensorRT provider is optional.
+    if (!files.empty()) return files;
   }
-  return files.empty() ? package.binaries : files;
+  return package.binaries;
 }
 
 Backend BackendOf(const Package& package, bool has_kernels) {
+  const Framework& framework = *package.framework;
   const std::string stated = package.build == nullptr ? "" : package.build->backend();
   if (has_kernels || stated == "cuda") return Backend::kCuda;
-  if (stated == "rocm" || package.HasDistribution("jax_rocm") || package.HasDistribution("onnxruntime_rocm") ||
-      package.HasDistribution("onnxruntime_migraphx")) {
-    return Backend::kRocm;
-  }
+  if (stated == "rocm" || package.HasDistribution(framework.rocm_distributions)) return Backend::kRocm;
   if (stated == "xpu") return Backend::kXpu;
-  const bool names_cuda = package.HasDistribution("jax_cuda") || package.HasDistribution("onnxruntime_gpu") ||
+  if (stated == "cpu") return Backend::kCpu;
+  const bool shows_cuda = !package.binaries.empty() || package.HasDistribution(framework.cuda_distributions) ||
                           absl::StrContains(package.VersionText(), "+cu");
-  const bool cpu_by_default =
-      package.stack == Stack::kJax || package.stack == Stack::kOnnxRuntime || package.HasDistribution("tensorflow_cpu");
-  return stated == "cpu" || (cpu_by_default && package.binaries.empty() && !names_cuda) ? Backend::kCpu
-                                                                                        : Backend::kCuda;
+  return package.HasDistribution(framework.cpu_distributions) && !shows_cuda ? Backend::kCpu : Backend::kCuda;
 }
 
 // What the package says: 12.1 in version.py, "+cu121", or the 12 of "cupy_cuda12x".
@@ -131,9 +119,8 @@ std::optional<Version> StatedCuda(const Package& package) {
   if (const auto cuda = CudaOfVariant(string_view(version).substr(version.find('+') + 1))) return cuda;
   std::optional<Version> oldest;
   for (const Distribution* distribution : package.distributions) {
-    string_view name = distribution->name();
-    if (!absl::ConsumePrefix(&name, "jax_cuda") && !absl::ConsumePrefix(&name, "cupy_cuda")) continue;
-    const std::optional<Version> major = Version::ParseStart(name.substr(0, 2));
+    const std::pair<string_view, string_view> around_cuda = absl::StrSplit(distribution->name(), "_cuda");
+    const std::optional<Version> major = Version::ParseStart(around_cuda.second.substr(0, 2));
     if (major && major->major() < 50 && (!oldest || major < oldest)) oldest = major;
   }
   return oldest;
@@ -152,17 +139,18 @@ class PackageReader {
         .name = std::string(absl::StripAsciiWhitespace(absl::StrCat(package_.module, " ", package_.VersionText()))),
         .path = JoinPath(package_.site->path(), package_.module),
         .version = package_.VersionText(),
-        .stack = package_.stack};
-    if (IsFramework(package_.stack)) {
+        .framework = package_.framework};
+    if (package_.framework != nullptr) {
       ReadFramework(component);
     } else if (!ReadOther(component)) {
       return std::nullopt;
     }
     component.libcuda = SearchFrom(start_, loader_);
     const bool loads_optionally = component.builds.size() > 1 || component.role == Role::kStandby ||
-                                  package_.stack == Stack::kCuPy || package_.stack == Stack::kJitEngine;
+                                  component.CompilesKernels() || package_.kind == PackageKind::kJitEngine;
     if (component.backend == Backend::kCuda && !loads_optionally) {
-      for (const Defect& defect : LoaderDefects(start_, loader_, component)) component.defects.push_back(defect);
+      for (const InstallFinding& install_finding : LoaderFindings(start_, loader_, component))
+        component.install_findings.push_back(install_finding);
     }
     return component;
   }
@@ -177,15 +165,15 @@ class PackageReader {
   // A framework's kernels are in one big library; the small ones beside it serve single features.
   std::vector<const Binary*> KernelLibraries() const {
     std::vector<const Binary*> libraries = LoadedBinaries();
-    if (package_.stack == Stack::kTorch && package_.build != nullptr && package_.build->backend() == "cuda") {
+    if (package_.framework == &Torch() && package_.build != nullptr && package_.build->backend() == "cuda") {
       for (const std::string& path : package_.binaries) libraries.push_back(start_.image.BinaryAt(path));
     }
     std::erase_if(libraries, [](const Binary* binary) { return !HasOwnCode(*binary); });
     std::ranges::stable_sort(libraries, std::greater(),
                              [](const Binary* binary) { return binary->gpu_code().fatbins(); });
-    if (package_.stack == Stack::kJax) {  // Each plugin is a whole backend.
+    if (const string_view plugin = package_.framework->plugin; !plugin.empty()) {
       std::vector<const Binary*> plugins = libraries;
-      std::erase_if(plugins, [](const Binary* binary) { return BaseName(binary->path()) != "xla_cuda_plugin.so"; });
+      std::erase_if(plugins, [&](const Binary* binary) { return BaseName(binary->path()) != plugin; });
       if (plugins.size() > 1) return plugins;
     }
     libraries.resize(std::min<size_t>(libraries.size(), 1));
@@ -206,13 +194,13 @@ class PackageReader {
       build.cuda_major_is_known = true;
     }
     component.has_pre_ampere_math = HasPreAmpereMath(start_.image, kernels);
-    if (const auto duplicate = DuplicateInstall(*package_.site, package_.stack))
-      component.defects.push_back(*duplicate);
+    if (const auto duplicate = DuplicateInstall(*package_.site, *package_.framework))
+      component.install_findings.push_back(*duplicate);
   }
 
   // False if the package has nothing to do with the GPU.
   bool ReadOther(Component& component) const {
-    bool extends = package_.stack == Stack::kExtension;
+    bool extends = package_.kind == PackageKind::kExtension;
     Build common{.files_load_on_demand = true};
     for (const Binary* binary : LoadedBinaries()) {
       const string_view name = BaseName(binary->path());
@@ -223,9 +211,9 @@ class PackageReader {
     if (component.builds.empty()) component.builds.push_back(common);
     const bool has_code = !component.builds.front().files.empty();
     const bool requires_torch = std::ranges::any_of(package_.distributions, &Distribution::requires_torch);
-    if (package_.stack == Stack::kJitEngine && !extends) {
-      component.builds = {Build{}};                  // Its own fatbins are a small part of what it runs.
-    } else if (package_.stack == Stack::kSupport) {  // Beside the libraries, nvidia/ holds DALI and the like.
+    if (package_.kind == PackageKind::kJitEngine && !extends) {
+      component.builds = {Build{}};                       // Its own fatbins are a small part of what it runs.
+    } else if (package_.kind == PackageKind::kSupport) {  // Beside the libraries, nvidia/ holds DALI and the like.
       component.role = Role::kStandby;
       return has_code;
     } else if (extends || (requires_torch && has_code)) {
@@ -234,7 +222,7 @@ class PackageReader {
       return has_code;
     } else if (!has_code) {
       component.role = Role::kStandby;
-      return package_.stack == Stack::kOptionalJit || !package_.binaries.empty();
+      return package_.kind == PackageKind::kOptionalJit || !package_.binaries.empty();
     }
     return true;
   }
@@ -246,7 +234,7 @@ class PackageReader {
 };
 
 std::optional<Companion> AsCompanion(const Image& image, const Package& package) {
-  if (!IsOneOf(package.module, {"torchvision", "torchaudio"})) return std::nullopt;
+  if (!IsCompanion(package.module)) return std::nullopt;
   Build linked;
   for (const std::string& path : package.binaries) linked.Add(*image.BinaryAt(path), false);
   std::optional<Version> cuda = StatedCuda(package);
@@ -261,14 +249,14 @@ std::vector<Component> PythonComponents(const Start& start, const PythonPath& pa
   std::vector<Component> components;
   for (const auto& [module, package] : packages) {
     if (!start.effort.Spend(packages.size())) break;
-    std::optional<Component> component = package.stack == Stack::kSupport && module != "nvidia"
+    std::optional<Component> component = package.kind == PackageKind::kSupport && module != "nvidia"
                                              ? std::nullopt
                                              : PackageReader(start, path, package).Read();
     if (!component) continue;
     for (const auto& [other_module, other] : packages) {
-      const auto companion = package.stack == Stack::kTorch ? AsCompanion(start.image, other) : std::nullopt;
+      const auto companion = package.framework == &Torch() ? AsCompanion(start.image, other) : std::nullopt;
       const auto mismatch = companion ? CompanionMismatch(*companion, *component) : std::nullopt;
-      if (mismatch) component->defects.push_back(*mismatch);
+      if (mismatch) component->install_findings.push_back(*mismatch);
     }
     components.push_back(*std::move(component));
   }

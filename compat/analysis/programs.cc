@@ -1,7 +1,7 @@
 #include "compat/analysis/programs.h"
 
 #include "base/paths.h"
-#include "compat/analysis/defects.h"
+#include "compat/analysis/installation.h"
 
 namespace cudagate::compat {
 namespace {
@@ -29,7 +29,7 @@ Component ProgramComponent(const Start& start, const std::string& path) {
   if (const Binary* libtorch = loader.Loaded("libtorch_cuda.so"))
     program.has_pre_ampere_math = HasPreAmpereMath(start.image, {libtorch});
   program.libcuda = SearchFrom(start, loader);
-  program.defects = LoaderDefects(start, loader, program);
+  program.install_findings = LoaderFindings(start, loader, program);
   return program;
 }
 
@@ -41,7 +41,7 @@ std::vector<Component> OtherPrograms(const Start& start) {
     if (start.effort.IsUsedUp() || !binary.program() || !(named || StandsAlone(start, binary))) continue;
     Component& program = programs.emplace_back(ProgramComponent(start, binary.path()));
     if (named) continue;
-    program.defects.clear();
+    program.install_findings.clear();
     if (program.builds.front().files.empty()) program.role = Component::Role::kStandby;
     // Copies of one program for several CUDAs are backends too.
     Component& first = *std::ranges::find(programs, name, &Component::name);

@@ -79,12 +79,11 @@ void NoteStartUpChanges(const Start& start, Component& component) {
 
 // The image's own torch outranks the annotation, unless start-up may replace it.
 void ApplyDeclaredTorch(const TorchName& name, Workload& workload) {
-  const auto is_torch = [](const Component& component) { return component.stack == Stack::kTorch; };
   if (std::ranges::any_of(workload.components,
-                          [&](const Component& one) { return is_torch(one) && one.maybe_replaced.empty(); })) {
+                          [&](const Component& one) { return one.IsTorch() && one.maybe_replaced.empty(); })) {
     return;
   }
-  std::erase_if(workload.components, [&](const Component& one) { return is_torch(one) || !one.maybe_unused.empty(); });
+  std::erase_if(workload.components, [&](const Component& one) { return one.IsTorch() || !one.maybe_unused.empty(); });
   Component& torch = workload.components.emplace_back(DeclaredTorch(name, workload.architecture));
   torch.libcuda = workload.libcuda;
 }
@@ -108,7 +107,7 @@ void ReadRequirements(const Environment& environment, Workload& workload) {
   }
 }
 
-// What ruling on a component will take. Only the main code is tried on the thousands of nodes that could exist.
+// What on_node on a component will take. Only the main code is tried on the thousands of nodes that could exist.
 size_t StepsToRule(const Component& component) {
   size_t items = 10;
   for (const Build& build : component.builds) {

@@ -26,11 +26,6 @@ bool IsSupportLibrary(string_view name) {
                               "libgdrapi", "libhcoll", "libsharp", "mca_"});
 }
 
-bool IsFrameworkLibrary(string_view name) {
-  return StartsWithAny(
-      name, {"libtorch.so", "libtorch_", "libc10", "libcaffe2", "libtensorflow_framework", "libtensorflow_cc"});
-}
-
 bool IsBackendLibrary(string_view name) { return StartsWithAny(name, {"libggml-cuda", "libbitsandbytes_cuda"}); }
 
 bool IsMixableLibrary(string_view name) { return StartsWithAny(name, {"libcudnn", "libnvJitLink"}); }
@@ -79,29 +74,21 @@ bool IsLauncherName(string_view program) {
                            "poetry", "supervisord", "uv", "uvx"});
 }
 
-Stack StackOf(string_view name) {
-  if (IsOneOf(name, {"torch", "functorch", "caffe2"})) return Stack::kTorch;
-  if (IsOneOf(name,
-              {"tensorflow", "tensorflow_core", "tensorflow_cpu", "tensorflow_gpu", "tensorflow_rocm", "tf_nightly"})) {
-    return Stack::kTensorFlow;
-  }
-  if (StartsWithAny(name, {"jaxlib", "jax_plugins", "jax_cuda", "jax_rocm"})) return Stack::kJax;
-  if (IsOneOf(name, {"onnxruntime", "onnxruntime_gpu", "onnxruntime_rocm", "onnxruntime_migraphx"})) {
-    return Stack::kOnnxRuntime;
-  }
-  if (IsOneOf(name, {"cupy", "cupyx", "cupy_backends"}) || absl::StartsWith(name, "cupy_cuda")) return Stack::kCuPy;
+PackageKind KindOfPackage(string_view name) {
+  if (FrameworkNamed(name) != nullptr) return PackageKind::kFramework;
   if (IsOneOf(name, {"apex", "bitsandbytes", "deepspeed", "flash_attn", "flashinfer", "sgl_kernel", "torchaudio",
                      "torchvision", "transformer_engine", "vllm", "xformers"})) {
-    return Stack::kExtension;
+    return PackageKind::kExtension;
   }
   if (absl::StartsWith(name, "tensorrt") ||
       IsOneOf(name, {"numba_cuda", "pycuda", "taichi", "tinygrad", "warp_lang"})) {
-    return Stack::kJitEngine;
+    return PackageKind::kJitEngine;
   }
   if (IsOneOf(name, {"cuda_bindings", "cuda_python", "numba", "pyopencl", "mujoco", "lightgbm", "wgpu"}))
-    return Stack::kOptionalJit;
-  if (StartsWithAny(name, {"nvidia", "~"}) || IsOneOf(name, {"cuda", "cusparselt", "triton"})) return Stack::kSupport;
-  return Stack::kOther;
+    return PackageKind::kOptionalJit;
+  if (StartsWithAny(name, {"nvidia", "~"}) || IsOneOf(name, {"cuda", "cusparselt", "triton"}))
+    return PackageKind::kSupport;
+  return PackageKind::kOther;
 }
 
 std::string TopLevelModule(string_view relative_path) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "compat/facts/frameworks.h"
 #include "compat/facts/version.h"
 
 namespace cudagate::compat {
@@ -14,8 +15,6 @@ bool IsDriverLibrary(string_view name);
 bool IsNvidiaLibrary(string_view name);
 // NVIDIA's, MAGMA and the like: others call them, and nobody asks for a GPU for their sake.
 bool IsSupportLibrary(string_view name);
-// Whatever links one of these extends that framework.
-bool IsFrameworkLibrary(string_view name);
 // One of several that a program picks among by itself.
 bool IsBackendLibrary(string_view name);
 // cuDNN's and nvJitLink's parts, whose sonames do not tell releases apart.
@@ -35,12 +34,8 @@ bool IsWrapperName(string_view program);
 // Chooses an environment or starts programs that its arguments do not show: conda, jupyter.
 bool IsLauncherName(string_view program);
 
-enum class Stack {
-  kTorch,
-  kTensorFlow,
-  kJax,
-  kOnnxRuntime,
-  kCuPy,
+enum class PackageKind {
+  kFramework,    // See frameworks.h.
   kExtension,    // Runs only beside a framework.
   kJitEngine,    // Uses the GPU without fatbins of its own.
   kOptionalJit,  // May do so, but mostly runs on the CPU.
@@ -48,10 +43,8 @@ enum class Stack {
   kOther,
 };
 
-inline bool IsFramework(Stack stack) { return stack <= Stack::kCuPy; }
-
 // For a distribution or a top-level module, in lower case with underscores.
-Stack StackOf(string_view name);
+PackageKind KindOfPackage(string_view name);
 
 // "ctranslate2" for "ctranslate2.libs/x.so", a path below a site directory.
 std::string TopLevelModule(string_view relative_path);

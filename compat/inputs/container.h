@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compat/facts/findings.h"
 #include "compat/inputs/requests.h"
 #include "proto/image_profile.pb.h"
 
@@ -19,7 +20,6 @@ struct Variable {
 };
 
 // What a cluster makes of a finding, in place of the rules' own severity.
-enum class Severity { kOff, kWarns, kFails };
 using Severities = std::map<std::string, Severity, std::less<>>;  // By finding code.
 
 struct Container {

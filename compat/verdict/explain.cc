@@ -8,7 +8,7 @@ namespace {
 
 // One fault, with every node that has it.
 struct Spread {
-  Ruling::Entry entry;
+  GpuFault entry;
   std::vector<Node> nodes;  // Each with only the GPU concerned.
   int count = 0;
   const NodeGroup* last_group = nullptr;
@@ -30,14 +30,14 @@ std::string Subject(const Spread& spread, const std::vector<NodeGroup>& groups) 
 }
 
 Finding FindingOf(const Judge& judge, const Spread& spread, const std::vector<NodeGroup>& groups) {
-  const Sighting& sighting = spread.entry.sighting;
+  const Fault& fault = spread.entry.fault;
   Finding finding;
-  finding.set_code(std::string(sighting.fault.Code()));
-  finding.set_severity(sighting.fatal ? "fails" : "warns");
-  const std::string doubt = sighting.doubt.empty() ? "" : absl::StrCat(", ", sighting.doubt);
-  if (const Defect* defect = sighting.fault.defect) {
-    finding.set_message(defect->message + doubt);
-    finding.set_fix(defect->fix);
+  finding.set_code(fault.Kind().code);
+  finding.set_severity(fault.fatal ? "fails" : "warns");
+  const std::string doubt = fault.doubt.empty() ? "" : absl::StrCat(", ", fault.doubt);
+  if (const InstallFinding* install_finding = fault.install_finding) {
+    finding.set_message(install_finding->message + doubt);
+    finding.set_fix(install_finding->fix);
     return finding;
   }
   const Wording wording = WordingOf(judge, spread.entry, spread.nodes);
@@ -57,13 +57,13 @@ Verdict Explain(const Judge& judge, const std::vector<NodeGroup>& groups) {
   Outcome worst = Outcome::kRuns;
   bool all_fail = true;
   for (const NodeGroup& group : groups) {
-    const Ruling ruling = judge.Rule(group.node);
-    worst = std::max(worst, ruling.outcome);
-    too_intricate |= ruling.too_intricate;
-    all_fail &= ruling.outcome == Outcome::kFails;
-    for (const Ruling::Entry& entry : ruling.entries) {
+    const NodeFaults on_node = judge.FaultsOnNode(group.node);
+    worst = std::max(worst, on_node.outcome);
+    too_intricate |= judge.IsTooIntricateFor(group.node);
+    all_fail &= on_node.outcome == Outcome::kFails;
+    for (const GpuFault& entry : on_node.entries) {
       auto spread = std::ranges::find_if(spreads, [&](const Spread& one) {
-        return one.entry.sighting.fault == entry.sighting.fault && one.entry.sighting.fatal == entry.sighting.fatal;
+        return one.entry.fault.IsSameAs(entry.fault) && one.entry.fault.fatal == entry.fault.fatal;
       });
       if (spread == spreads.end()) spread = spreads.insert(spread, {entry});
       spread->nodes.push_back(group.node);
@@ -72,8 +72,8 @@ Verdict Explain(const Judge& judge, const std::vector<NodeGroup>& groups) {
     }
   }
   std::ranges::stable_sort(spreads, {}, [](const Spread& spread) {
-    const Sighting& sighting = spread.entry.sighting;
-    return std::tuple(!sighting.fatal, -spread.count, sighting.fatal && !sighting.doubt.empty(), sighting.fault.reason);
+    const Fault& fault = spread.entry.fault;
+    return std::tuple(!fault.fatal, -spread.count, fault.fatal && !fault.doubt.empty(), &fault.Kind());
   });
   Verdict verdict;
   verdict.set_verdict(NameOf(worst == Outcome::kFails && !all_fail ? Outcome::kWarns : worst));

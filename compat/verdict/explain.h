@@ -1,4 +1,4 @@
-// Turns rulings into findings that people read.
+// Turns faults into findings that people read.
 #pragma once
 
 #include <string>

@@ -19,8 +19,8 @@ bool RunsCleanly(const Judge& judge, const Workload& workload, const Component& 
 }
 
 // The smallest step up from the installed version, else the smallest step down; on the most nodes if none suits all.
-std::optional<std::string> TorchFix(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
-  const Component& installed = *entry.sighting.fault.component;
+std::optional<std::string> TorchFix(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
+  const Component& installed = *entry.fault.component;
   const Version release = Version::ParseStart(installed.version).value_or(Version()).Truncated(2);
   std::vector<TorchWheel> wheels = PublishedWheels(entry.workload->architecture);
   const auto not_older =
@@ -41,22 +41,25 @@ std::optional<std::string> TorchFix(const Judge& judge, const Ruling::Entry& ent
                       best->name.variant, most < nodes.size() ? ", which runs on some of these nodes" : "");
 }
 
+bool DependsOnDriver(const Fault& fault) {
+  return IsOneOf(fault.Kind().code,
+                 {"compat-unsupported-gpu", "compat-driver-mismatch", "driver-too-old", "ptx-too-new"});
+}
+
 // The lowest upgrade after which the fault is gone, and no other of that code has taken its place.
-std::optional<std::string> DriverFix(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
-  const Fault& fault = entry.sighting.fault;
-  const auto remains = [&](const Ruling::Entry& other) {
-    const Reason reason = other.sighting.fault.reason;
-    const bool same_code = other.sighting.fault.component == fault.component || other.sighting.fault.libcuda != nullptr;
-    return other.sighting.fault == fault ||
-           (same_code && reason >= Reason::kCompatGpu && reason <= Reason::kPtxTooNew &&
-            (other.sighting.fatal || fault.component != nullptr));
+std::optional<std::string> DriverFix(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
+  const Fault& fault = entry.fault;
+  const auto remains = [&](const GpuFault& other) {
+    const bool same_code = other.fault.component == fault.component || other.fault.libcuda != nullptr;
+    return other.fault.IsSameAs(fault) ||
+           (same_code && DependsOnDriver(other.fault) && (other.fault.fatal || fault.component != nullptr));
   };
   const auto mends = [&](const Version& driver) {
     return std::ranges::all_of(nodes, [&](Node node) {
       if (node.driver >= driver) return false;
       node.driver = driver;
       node.cuda.reset();
-      return std::ranges::none_of(judge.Rule(node).entries, remains);
+      return std::ranges::none_of(judge.FaultsOnNode(node).entries, remains);
     });
   };
   std::vector<Version> drivers = DriversFor(nodes.front().gpus.front());
@@ -69,12 +72,11 @@ std::optional<std::string> DriverFix(const Judge& judge, const Ruling::Entry& en
                       std::all_of(lowest + 1, drivers.end(), mends) ? " or later" : "");
 }
 
-std::string RebuildFix(const Ruling::Entry& entry, const std::vector<Node>& nodes) {
-  const Fault& fault = entry.sighting.fault;
+std::string RebuildFix(const GpuFault& entry, const std::vector<Node>& nodes) {
+  const Fault& fault = entry.fault;
   if (fault.reason == Reason::kCpuOnly || fault.reason == Reason::kWrongVendor) {
-    if (fault.component->stack == Stack::kTensorFlow) return "install tensorflow[and-cuda] in its place";
-    if (fault.component->stack == Stack::kJax) return "install JAX with its CUDA plugin, such as jax[cuda12]";
-    if (fault.component->stack == Stack::kOnnxRuntime) return "install onnxruntime-gpu in its place";
+    if (const string_view install = fault.component->framework->cuda_install; !install.empty())
+      return std::string(install);
   }
   if (fault.reason == Reason::kZstd) return "rebuild with nvcc --compress-mode=speed";
   Strings targets;
@@ -101,16 +103,16 @@ bool RunsEverywhere(const Judge& judge, const Workload& workload, const Componen
                              [&](const Node& node) { return RunsCleanly(judge, workload, component, search, node); });
 }
 
-std::string CompatFix(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
+std::string CompatFix(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
   const bool suffices = std::ranges::all_of(entry.workload->components, [&](const Component& component) {
     return component.role != Component::Role::kMain || RunsEverywhere(judge, *entry.workload, component, {}, nodes);
   });
-  return absl::StrCat("remove ", DirName(entry.sighting.fault.libcuda->path()), " from the image",
+  return absl::StrCat("remove ", DirName(entry.fault.libcuda->path()), " from the image",
                       suffices ? "" : " and use a build that runs without it");
 }
 
-std::string BuildFix(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
-  const Fault& fault = entry.sighting.fault;
+std::string BuildFix(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
+  const Fault& fault = entry.fault;
   const Workload& workload = *entry.workload;
   if (fault.file != nullptr && (workload.ignores_ptx || workload.ignores_cubins) &&
       std::ranges::any_of(fault.file->targets, [&](const Target& target) {
@@ -122,8 +124,7 @@ std::string BuildFix(const Judge& judge, const Ruling::Entry& entry, const std::
       RunsEverywhere(judge, workload, *fault.component, fault.component->libcuda.ThroughBash(), nodes)) {
     return "start it through the image's entrypoint (args, not command) or bash, which load the image's compat library";
   }
-  const bool is_torch = fault.component->stack == Stack::kTorch;
-  const std::optional<std::string> wheel = is_torch ? TorchFix(judge, entry, nodes) : std::nullopt;
+  const std::optional<std::string> wheel = fault.component->IsTorch() ? TorchFix(judge, entry, nodes) : std::nullopt;
   return wheel ? *wheel : RebuildFix(entry, nodes);
 }
 
@@ -148,8 +149,8 @@ std::vector<Version> DriversFor(const Gpu& gpu) {
   return drivers;
 }
 
-std::string FixFor(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
-  const Fault& fault = entry.sighting.fault;
+std::string FixFor(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
+  const Fault& fault = entry.fault;
   switch (fault.reason) {
     case Reason::kWrongPlatform:
       return absl::StrCat("build the image for linux/", nodes.front().architecture);
@@ -178,8 +179,8 @@ std::string FixFor(const Judge& judge, const Ruling::Entry& entry, const std::ve
     case Reason::kPreAmpereMath:
     case Reason::kPtxJit:
       return BuildFix(judge, entry, nodes);
-    case Reason::kDefect:
-      return fault.defect->fix;
+    case Reason::kInstallation:
+      return fault.install_finding->fix;
   }
   return "";
 }

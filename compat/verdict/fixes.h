@@ -10,7 +10,7 @@
 namespace cudagate::compat {
 
 // Each of `nodes` has one GPU.
-std::string FixFor(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes);
+std::string FixFor(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes);
 
 // First releases and minor-version floors, oldest first, less those that predate or have dropped `gpu`.
 std::vector<Version> DriversFor(const Gpu& gpu);

@@ -43,8 +43,17 @@ std::vector<Host> DecisiveHosts(const Workload& workload, Node node, Gpu gpu, co
 }  // namespace
 
 const char* NameOf(Outcome outcome) {
-  constexpr const char* kNames[] = {"runs", "warns", "unknown", "fails"};
-  return kNames[static_cast<size_t>(outcome)];
+  switch (outcome) {
+    case Outcome::kRuns:
+      return "runs";
+    case Outcome::kWarns:
+      return "warns";
+    case Outcome::kUnknown:
+      break;
+    case Outcome::kFails:
+      return "fails";
+  }
+  return "unknown";
 }
 
 Judge::Judge(const ImageVariants& image, Container container) : container_(std::move(container)) {
@@ -61,12 +70,11 @@ Judge::Judge(const ImageVariants& image, Container container) : container_(std::
   landmarks_ = LandmarksOf(container_.requests, workloads_);
 }
 
-Ruling Judge::RuleWrongPlatform(const Node& node) const {
-  std::vector<Sighting> sightings = {{{Reason::kWrongPlatform}, true}};
-  ApplySeverities(container_.severities, sightings);
-  if (sightings.empty()) return {};
-  return {sightings.front().fatal ? Outcome::kFails : Outcome::kWarns,
-          {{sightings.front(), nullptr, node.gpus.front()}}};
+NodeFaults Judge::WrongPlatform(const Node& node) const {
+  Faults faults = {{.reason = Reason::kWrongPlatform, .fatal = true}};
+  ApplySeverities(container_.severities, faults);
+  if (faults.empty()) return {};
+  return {faults.front().fatal ? Outcome::kFails : Outcome::kWarns, {{faults.front(), nullptr, node.gpus.front()}}};
 }
 
 std::vector<const Workload*> Judge::WorkloadsFor(const Node& node) const {
@@ -77,57 +85,63 @@ std::vector<const Workload*> Judge::WorkloadsFor(const Node& node) const {
   return workloads;
 }
 
+bool Judge::IsTooIntricateFor(const Node& node) const {
+  return std::ranges::any_of(WorkloadsFor(node), &Workload::too_intricate);
+}
+
 bool Judge::GpuFails(const Node& node, const Gpu& gpu) const {
   return std::ranges::all_of(WorkloadsFor(node), [&](const Workload* workload) {
-    return std::ranges::all_of(DecisiveHosts(*workload, node, gpu, landmarks_),
-                               [&](const Host& host) { return FailsOn(*workload, container_.requests, host); });
+    return std::ranges::all_of(DecisiveHosts(*workload, node, gpu, landmarks_), [&](const Host& host) {
+      return AnyFatal(FaultsOn(*workload, container_.requests, host, Wanted::kFatal));
+    });
   });
 }
 
 bool Judge::Fails(const Node& node) const {
-  if (WorkloadsFor(node).empty()) return RuleWrongPlatform(node).outcome == Outcome::kFails;
+  if (WorkloadsFor(node).empty()) return WrongPlatform(node).outcome == Outcome::kFails;
   return std::ranges::any_of(node.gpus, [&](const Gpu& gpu) { return GpuFails(node, gpu); });
 }
 
-void Judge::RuleGpu(const Workload& workload, const Node& node, const Gpu& gpu, bool fails, Ruling& ruling) const {
+void Judge::AddGpuFaults(const Workload& workload, const Node& node, const Gpu& gpu, bool fails,
+                         NodeFaults& on_node) const {
   struct Tally {
-    Sighting sighting;
+    Fault fault;
     size_t hosts = 0;
     size_t last_host = 0;
   };
   const std::vector<Host> hosts = PlausibleHosts(node, gpu, landmarks_);
   std::vector<Tally> tallies;
   for (size_t i = 0; i < hosts.size(); ++i) {
-    for (const Sighting& sighting : FaultsOn(workload, container_.requests, hosts[i])) {
-      auto tally = std::ranges::find(tallies, sighting.fault, [](const Tally& one) { return one.sighting.fault; });
-      if (tally == tallies.end()) tally = tallies.insert(tally, {sighting, 1, i});
+    for (const Fault& fault : FaultsOn(workload, container_.requests, hosts[i])) {
+      auto tally = std::ranges::find_if(tallies, [&](const Tally& one) { return one.fault.IsSameAs(fault); });
+      if (tally == tallies.end()) tally = tallies.insert(tally, {fault, 1, i});
       if (std::exchange(tally->last_host, i) != i) ++tally->hosts;
-      if (sighting.fatal) tally->sighting = sighting;
+      if (fault.fatal) tally->fault = fault;
     }
   }
   std::ranges::stable_sort(tallies, std::greater(), &Tally::hosts);
   for (Tally& tally : tallies) {
-    if (tally.sighting.fatal && (!fails || tally.hosts < hosts.size())) {
-      tally.sighting = {tally.sighting.fault, fails, "depending on the container runtime or other facts not known"};
+    if (tally.fault.fatal && (!fails || tally.hosts < hosts.size())) {
+      tally.fault.fatal = fails;
+      tally.fault.doubt = "depending on the container runtime or other facts not known";
     }
-    ruling.entries.push_back({tally.sighting, &workload, gpu});
+    on_node.entries.push_back({tally.fault, &workload, gpu});
   }
 }
 
-Ruling Judge::Rule(const Node& node) const {
+NodeFaults Judge::FaultsOnNode(const Node& node) const {
   const std::vector<const Workload*> workloads = WorkloadsFor(node);
-  if (workloads.empty()) return RuleWrongPlatform(node);
-  Ruling ruling;
+  if (workloads.empty()) return WrongPlatform(node);
+  NodeFaults on_node;
   for (const Gpu& gpu : node.gpus) {
     const bool fails = GpuFails(node, gpu);
-    if (fails) ruling.outcome = Outcome::kFails;
-    for (const Workload* workload : workloads) RuleGpu(*workload, node, gpu, fails, ruling);
+    if (fails) on_node.outcome = Outcome::kFails;
+    for (const Workload* workload : workloads) AddGpuFaults(*workload, node, gpu, fails, on_node);
   }
-  if (!ruling.entries.empty()) ruling.outcome = std::max(ruling.outcome, Outcome::kWarns);
+  if (!on_node.entries.empty()) on_node.outcome = std::max(on_node.outcome, Outcome::kWarns);
   const bool unread = std::ranges::any_of(workloads, [](const Workload* workload) { return !workload->image; });
-  ruling.too_intricate = std::ranges::any_of(workloads, &Workload::too_intricate);
-  if (unread && !container_.requests.torch) ruling.outcome = std::max(ruling.outcome, Outcome::kUnknown);
-  return ruling;
+  if (unread && !container_.requests.torch) on_node.outcome = std::max(on_node.outcome, Outcome::kUnknown);
+  return on_node;
 }
 
 }  // namespace cudagate::compat

@@ -9,25 +9,25 @@
 
 namespace cudagate::compat {
 
+// From best to worst.
 enum class Outcome { kRuns, kWarns, kUnknown, kFails };
 
 // "runs", "warns", "unknown" or "fails".
 const char* NameOf(Outcome outcome);
 
-struct Ruling {
-  struct Entry {
-    Sighting sighting;  // Fatal only if the whole ruling is kFails.
-    const Workload* workload = nullptr;
-    Gpu gpu;
-  };
-
-  Outcome outcome = Outcome::kRuns;
-  std::vector<Entry> entries;
-  bool too_intricate = false;
+struct GpuFault {
+  Fault fault;  // Fatal only if the container fails on the node.
+  const Workload* workload = nullptr;
+  Gpu gpu;
 };
 
-// Analyses the container once, to be ruled on for any number of nodes. Immutable, so threads may share it.
-// Rulings point into the judge, and must not outlive it.
+struct NodeFaults {
+  Outcome outcome = Outcome::kRuns;
+  std::vector<GpuFault> entries;
+};
+
+// Analyses the container once, to be judged on any number of nodes. Immutable, so threads may share it.
+// Faults point into the judge, and must not outlive it.
 class Judge {
  public:
   Judge(const ImageVariants& image, Container container);
@@ -35,9 +35,11 @@ class Judge {
   Judge& operator=(const Judge&) = delete;
 
   // A node fails if one of its GPUs fails at every plausible value of the facts that are unknown.
-  Ruling Rule(const Node& node) const;
+  NodeFaults FaultsOnNode(const Node& node) const;
   // The same outcome, found faster.
   bool Fails(const Node& node) const;
+
+  bool IsTooIntricateFor(const Node& node) const;
 
   const Container& container() const { return container_; }
   const Strings& architectures() const { return architectures_; }
@@ -46,8 +48,8 @@ class Judge {
  private:
   // Empty if the image has no variant for the node.
   std::vector<const Workload*> WorkloadsFor(const Node& node) const;
-  Ruling RuleWrongPlatform(const Node& node) const;
-  void RuleGpu(const Workload& workload, const Node& node, const Gpu& gpu, bool fails, Ruling& ruling) const;
+  NodeFaults WrongPlatform(const Node& node) const;
+  void AddGpuFaults(const Workload& workload, const Node& node, const Gpu& gpu, bool fails, NodeFaults& on_node) const;
   bool GpuFails(const Node& node, const Gpu& gpu) const;
 
   Container container_;

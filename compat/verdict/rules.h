@@ -7,7 +7,7 @@
 
 namespace cudagate::compat {
 
-// Finer than finding codes, since one code has several wordings. Causes come before their consequences.
+// Finer than finding codes, since one code has several wordings.
 enum class Reason {
   kWrongPlatform,
   kCudaRequest,
@@ -25,16 +25,12 @@ enum class Reason {
   kZstd,
   kPtxTooNew,
   kRequirement,
-  kDefect,
+  kInstallation,
   kPtxJit,
 };
 
-inline constexpr const char* kFindingCodes[] = {
-    "no-kernel-image",   "driver-too-old",  "ptx-too-new",        "compat-unsupported-gpu", "compat-driver-mismatch",
-    "requirement-unmet", "cpu-only-build",  "wrong-vendor",       "wrong-platform",         "annotation-unmet",
-    "library-mix",       "missing-library", "companion-mismatch", "duplicate-install",      "ptx-jit"};
-
-// Points into the workload. It holds no text, since most faults are found only to be counted.
+// Something that goes wrong on a host. It points into the workload.
+// It holds no text, since most faults are found only to be counted. A finding is a fault put into words.
 struct Fault {
   Reason reason;
   const Component* component = nullptr;
@@ -42,29 +38,29 @@ struct Fault {
   const CodeFile* file = nullptr;
   const Binary* libcuda = nullptr;
   const Requirement* requirement = nullptr;
-  const Defect* defect = nullptr;
+  const InstallFinding* install_finding = nullptr;
 
-  // Such as "no-kernel-image".
-  std::string_view Code() const;
-  bool operator==(const Fault&) const = default;
-};
-
-struct Sighting {
-  Fault fault;
   bool fatal = false;  // The container certainly fails on this host, and this is a cause.
   string_view doubt;   // The clause that says why it is not fatal, if it otherwise would be.
+
+  const FindingKind& Kind() const;
+  // Whether the two are one fault, however certain each is.
+  bool IsSameAs(const Fault& other) const;
 };
 
+using Faults = std::vector<Fault>;
+
+inline bool AnyFatal(const Faults& faults) { return std::ranges::any_of(faults, &Fault::fatal); }
+
 // Lowers, drops and raises them as the cluster has chosen.
-void ApplySeverities(const Severities& severities, std::vector<Sighting>& sightings);
+void ApplySeverities(const Severities& severities, Faults& faults);
 
-std::vector<Sighting> FaultsOn(const Workload& workload, const Requests& requests, const Host& host);
+// With kFatal, faults that cannot be fatal may be left out, which is faster.
+enum class Wanted { kAll, kFatal };
 
-// Whether one of them is fatal, found faster.
-bool FailsOn(const Workload& workload, const Requests& requests, const Host& host);
+Faults FaultsOn(const Workload& workload, const Requests& requests, const Host& host, Wanted wanted = Wanted::kAll);
 
 // The faults of a component's own code, given the driver that it gets.
-std::vector<Sighting> CodeFaults(const Workload& workload, const Component& component, const Host& host,
-                                 const DriverState& driver);
+Faults CodeFaults(const Workload& workload, const Component& component, const Host& host, const DriverState& driver);
 
 }  // namespace cudagate::compat

@@ -5,14 +5,12 @@
 namespace cudagate::compat {
 namespace {
 
-constexpr char kNoKernelImage[] = "no kernel image is available for execution on the device";
-
 std::string FailsWith(string_view error) { return absl::StrCat("it would fail with \"", error, "\""); }
 
 // "torch 1.6.0 (/opt/conda/lib/python3.8/site-packages/torch)"
 std::string Named(const Fault& fault) {
   const Component& component = *fault.component;
-  const std::string& path = fault.file != nullptr && !IsFramework(component.stack) ? fault.file->path : component.path;
+  const std::string& path = fault.file != nullptr && component.framework == nullptr ? fault.file->path : component.path;
   return absl::StrCat(Shorten(component.name, 80), " (",
                       path.empty() ? "declared by cudagate.io/torch" : Shorten(path, 160), ")");
 }
@@ -22,13 +20,13 @@ std::string BuiltFor(const Build& build) {
   return absl::StrCat(" was built for CUDA ", build.cuda.ToString());
 }
 
-std::string CpuOnlyEffect(Stack stack) {
-  if (stack == Stack::kTorch) return FailsWith("Torch not compiled with CUDA enabled") + ", or run on the CPU";
-  return "it would leave the GPU idle and run on the CPU";
+std::string CpuOnlyEffect(const Framework& framework) {
+  if (framework.cpu_only_error.empty()) return "it would leave the GPU idle and run on the CPU";
+  return FailsWith(framework.cpu_only_error) + ", or run on the CPU";
 }
 
-Wording NoCodeWording(const Ruling::Entry& entry, const std::vector<Node>& nodes) {
-  const Fault& fault = entry.sighting.fault;
+Wording NoCodeWording(const GpuFault& entry, const std::vector<Node>& nodes) {
+  const Fault& fault = entry.fault;
   const bool one_capability = std::ranges::all_of(
       nodes, [&](const Node& node) { return node.gpus.front().capability == entry.gpu.capability; });
   std::string found =
@@ -36,7 +34,7 @@ Wording NoCodeWording(const Ruling::Entry& entry, const std::vector<Node>& nodes
                    DescribeTargets(fault.file->targets, one_capability ? entry.gpu.capability : std::nullopt), " only");
   if (entry.workload->ignores_ptx) found += ", CUDA_DISABLE_PTX_JIT rules out PTX";
   if (entry.workload->ignores_cubins) found += ", CUDA_FORCE_PTX_JIT rules out all but PTX";
-  return {found, Aspect::kGpu, FailsWith(kNoKernelImage)};
+  return {found, Aspect::kGpu, FailsWith(fault.Kind().error)};
 }
 
 Wording RequestWording(string_view key, const std::optional<Constraint>& request, Aspect aspect) {
@@ -51,17 +49,17 @@ std::string NewestPtxIsa(const CodeFile& file) {
 
 }  // namespace
 
-Wording WordingOf(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes) {
-  const Fault& fault = entry.sighting.fault;
+Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
+  const Fault& fault = entry.fault;
   const Requests& requests = judge.container().requests;
   const std::string compat =
       fault.libcuda == nullptr ? "" : absl::StrCat("the image's ", Shorten(fault.libcuda->path(), 160));
-  const std::string error_803 = FailsWith("Error 803: system has unsupported display driver / cuda driver combination");
-  const std::string error_804 = FailsWith("Error 804: forward compatibility was attempted on non supported HW");
+  const Framework* framework = fault.component == nullptr ? nullptr : fault.component->framework;
+  const std::string error = FailsWith(fault.Kind().error);
   switch (fault.reason) {
     case Reason::kWrongPlatform:
       return {absl::StrCat("the image is built for ", absl::StrJoin(judge.architectures(), ", "), " only"),
-              Aspect::kCpu, FailsWith("no match for platform in manifest") + " or \"exec format error\""};
+              Aspect::kCpu, error + " or \"exec format error\""};
     case Reason::kCudaRequest:
       return RequestWording("cuda", requests.cuda, Aspect::kDriver);
     case Reason::kDriverRequest:
@@ -69,46 +67,44 @@ Wording WordingOf(const Judge& judge, const Ruling::Entry& entry, const std::vec
     case Reason::kCapabilityRequest:
       return RequestWording("compute-capability", requests.capability, Aspect::kGpu);
     case Reason::kCpuOnly:
-      return {Named(fault) + " is a CPU-only build", Aspect::kGpu, CpuOnlyEffect(fault.component->stack)};
+      return {Named(fault) + " is a CPU-only build", Aspect::kGpu, CpuOnlyEffect(*framework)};
     case Reason::kWrongVendor:
       if (fault.component->backend == Component::Backend::kXpu) {
-        return {Named(fault) + " is built for Intel GPUs", Aspect::kGpu, CpuOnlyEffect(fault.component->stack)};
+        return {Named(fault) + " is built for Intel GPUs", Aspect::kGpu, CpuOnlyEffect(*framework)};
       }
       return {Named(fault) + " is a ROCm build for AMD GPUs", Aspect::kGpu,
-              fault.component->stack == Stack::kTorch ? FailsWith("No HIP GPUs are available")
-                                                      : CpuOnlyEffect(fault.component->stack)};
+              framework->rocm_error.empty() ? CpuOnlyEffect(*framework) : FailsWith(framework->rocm_error)};
     case Reason::kNoCode:
       return NoCodeWording(entry, nodes);
     case Reason::kPreAmpereMath:
       return {Named(fault) + BuiltFor(*fault.build) + ", whose cuBLAS and cuDNN stop at sm_75", Aspect::kGpu,
-              FailsWith(kNoKernelImage) + " or CUBLAS_STATUS_EXECUTION_FAILED"};
+              error + " or CUBLAS_STATUS_EXECUTION_FAILED"};
     case Reason::kCompatGpu:
-      return {compat + " gets loaded, which works only on data-centre GPUs", Aspect::kGpuAndDriver, error_804};
+      return {compat + " gets loaded, which works only on data-centre GPUs", Aspect::kGpuAndDriver, error};
     case Reason::kCompatDroppedGpu:
-      return {compat + " gets loaded, whose driver branch has dropped older GPUs", Aspect::kGpu, error_804};
+      return {compat + " gets loaded, whose driver branch has dropped older GPUs", Aspect::kGpu, error};
     case Reason::kCompatOlder:
-      return {compat + " gets loaded in place of the node's newer one", Aspect::kDriver, error_803};
+      return {compat + " gets loaded in place of the node's newer one", Aspect::kDriver, error};
     case Reason::kCompatBranch:
-      return {compat + " gets loaded, which supports only some driver branches", Aspect::kDriver, error_803};
+      return {compat + " gets loaded, which supports only some driver branches", Aspect::kDriver, error};
     case Reason::kCudaTooNew:
-      return {Named(fault) + BuiltFor(*fault.build), Aspect::kDriver,
-              FailsWith(fault.component->stack == Stack::kTorch
-                            ? "The NVIDIA driver on your system is too old"
-                            : "CUDA driver version is insufficient for CUDA runtime version")};
+      return {
+          Named(fault) + BuiltFor(*fault.build), Aspect::kDriver,
+          framework == nullptr || framework->old_driver_error.empty() ? error : FailsWith(framework->old_driver_error)};
     case Reason::kZstd:
       return {absl::StrCat(Named(fault), " has its code compressed with zstd, which needs driver ", kFirstZstdBranch),
               Aspect::kDriver, FailsWith("device kernel image is invalid")};
     case Reason::kPtxTooNew:
       return {absl::StrCat(Named(fault), " serves this GPU only with PTX of ISA ", NewestPtxIsa(*fault.file)),
-              Aspect::kGpuAndDriver, FailsWith("the provided PTX was compiled with an unsupported toolchain")};
+              Aspect::kGpuAndDriver, error};
     case Reason::kRequirement:
       return {absl::StrCat(Shorten(fault.requirement->variable(), 60), " requires ",
                            Shorten(fault.requirement->head(), 80)),
-              Aspect::kGpuAndDriver, FailsWith("nvidia-container-cli: requirement error: unsatisfied condition")};
+              Aspect::kGpuAndDriver, error};
     case Reason::kPtxJit:
       return {Named(fault) + " serves this GPU only with PTX", Aspect::kGpu,
               "the driver would compile it at each start, which can take many minutes"};
-    case Reason::kDefect:
+    case Reason::kInstallation:
       break;
   }
   return {};

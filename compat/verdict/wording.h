@@ -17,8 +17,8 @@ struct Wording {
   std::string effect;
 };
 
-// Not for defects, which carry their own words. Each of `nodes` has one GPU.
-Wording WordingOf(const Judge& judge, const Ruling::Entry& entry, const std::vector<Node>& nodes);
+// Not for the installation, whose findings have their own words. Each of `nodes` has one GPU.
+Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes);
 
 // "NVIDIA H100 (sm_90)", "driver 535.104.05 (CUDA 12.2)".
 std::string DescribeNode(const Node& node, Aspect aspect);

@@ -3,8 +3,8 @@
 #include <zlib.h>
 
 #include "base/paths.h"
-#include "compat/facts/names.h"
 #include "compat/analysis/shell.h"
+#include "compat/facts/names.h"
 #include "image/formats/bytes.h"
 
 namespace cudagate::image {
@@ -19,8 +19,7 @@ bool IsMetadata(string_view path) {
 
 bool IsKeptWhole(string_view path) {
   const string_view name = BaseName(path);
-  return (name == "version.py" && IsOneOf(BaseName(DirName(path)), {"torch", "torchvision", "torchaudio"})) ||
-         absl::EndsWith(path, "/python/platform/build_info.py") || IsOneOf(name, {"pyvenv.cfg", "ld.so.cache"}) ||
+  return compat::AsBuildStatement(path) || IsOneOf(name, {"pyvenv.cfg", "ld.so.cache"}) ||
          (absl::EndsWith(name, ".pth") && absl::EndsWith(DirName(path), "-packages")) ||
          absl::StrContains(path, "/ld.so.conf");
 }

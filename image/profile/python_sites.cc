@@ -27,45 +27,30 @@ std::optional<std::string> Literal(string_view source, string_view key) {
   return Shorten(absl::StrReplaceAll(value, {{"'", ""}, {"\"", ""}}), 64);
 }
 
-ModuleBuild TorchFamilyBuild(string_view module, string_view source) {
-  const auto is_set = [&](string_view key) { return !IsOneOf(Literal(source, key).value_or(""), {"", "None"}); };
+ModuleBuild ReadBuild(const compat::BuildStatement& statement, string_view source) {
+  const compat::BuildFile& file = *statement.file;
+  const auto literal = [&](string_view key) { return key.empty() ? std::nullopt : Literal(source, key); };
+  const auto is_set = [&](string_view key) { return !IsOneOf(literal(key).value_or(""), {"", "None", "False"}); };
   ModuleBuild build;
-  build.set_module(std::string(module));
-  build.set_version(Literal(source, "__version__").value_or(""));
-  if (module != "torch") return build;
-  if (is_set("hip")) {
+  build.set_module(std::string(statement.module));
+  build.set_version(literal(file.version_key).value_or(""));
+  if (is_set(file.rocm_key)) {
     build.set_backend("rocm");
-  } else if (is_set("cuda")) {
+  } else if (is_set(file.cuda_key)) {
     build.set_backend("cuda");
-    build.set_cuda_version(Literal(source, "cuda").value_or(""));
-  } else if (is_set("xpu")) {
+    build.set_cuda_version(literal(file.cuda_version_key).value_or(""));
+  } else if (is_set(file.xpu_key)) {
     build.set_backend("xpu");
-  } else if (Literal(source, "cuda")) {
+  } else if (literal(file.cuda_key)) {
     build.set_backend("cpu");
   }
   return build;
 }
 
-ModuleBuild TensorFlowBuild(string_view source) {
-  ModuleBuild build;
-  build.set_module("tensorflow");
-  const std::optional<std::string> cuda = Literal(source, "is_cuda_build");
-  if (cuda) build.set_backend(cuda == "True" ? "cuda" : "cpu");
-  if (Literal(source, "is_rocm_build") == "True") build.set_backend("rocm");
-  if (cuda == "True") build.set_cuda_version(Literal(source, "cuda_version").value_or(""));
-  return build;
-}
-
 void AddBuilds(const Inventory& inventory, Sites& sites) {
   for (const auto& [path, facts] : inventory.files) {
-    string_view module = path;
-    if (facts->text.empty()) continue;
-    if (absl::ConsumeSuffix(&module, "/version.py")) {
-      *sites[std::string(DirName(module))].add_builds() = TorchFamilyBuild(BaseName(module), facts->text);
-    } else if (absl::ConsumeSuffix(&module, "/python/platform/build_info.py") &&
-               absl::StartsWith(BaseName(module), "tensorflow")) {
-      *sites[std::string(DirName(module))].add_builds() = TensorFlowBuild(facts->text);
-    }
+    const auto statement = facts->text.empty() ? std::nullopt : compat::AsBuildStatement(path);
+    if (statement) *sites[std::string(statement->site)].add_builds() = ReadBuild(*statement, facts->text);
   }
 }
 
@@ -89,8 +74,9 @@ void AddDistributions(const Inventory& inventory, const ImageProfile& profile, S
     const std::string site(DirName(path));
     const Strings parts = absl::StrSplit(BaseName(path).substr(0, BaseName(path).rfind('.')), '-');
     const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(parts.front()), {{".", "_"}});
-    const compat::Stack stack = compat::StackOf(name);
-    if (stack == compat::Stack::kSupport || (stack == compat::Stack::kOther && !modules[site].contains(name))) continue;
+    const compat::PackageKind kind = compat::KindOfPackage(name);
+    if (kind == compat::PackageKind::kSupport || (kind == compat::PackageKind::kOther && !modules[site].contains(name)))
+      continue;
     Distribution& distribution = *sites[site].add_distributions();
     distribution.set_name(name);
     distribution.set_version(parts.size() > 1 ? parts[1] : "");

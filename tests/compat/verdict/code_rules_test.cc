@@ -119,7 +119,7 @@ TEST(CodeRules, AnImageNeedsAVariantForTheNodesCpu) {
   EXPECT_EQ(VerdictOn(ImageOf({With(HopperTorch())}), node).findings(0).code(), "wrong-platform");
   compat::ImageVariants both = compat::ImageVariants::Of(ImageOf({With(VoltaTorch())}));
   both.by_architecture["arm64"] = nullptr;
-  EXPECT_EQ(compat::Judge(both, {}).Rule(node).outcome, compat::Outcome::kUnknown);
+  EXPECT_EQ(compat::Judge(both, {}).FaultsOnNode(node).outcome, compat::Outcome::kUnknown);
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ TEST(Properties, TheShortcutsToAFailureAgreeWithTryingEveryFaultOnEveryHost) {
     const ImagePointer image = RandomImage(random);
     Container container = RandomContainer(random);
     if (random.OneIn(2))
-      container.severities[random.From(std::span(compat::kFindingCodes))] =
+      container.severities[compat::kFindingKinds[random.Below(std::size(compat::kFindingKinds))].code] =
           static_cast<compat::Severity>(random.Below(3));
     Node node = RandomNode(random);
     if (random.OneIn(2)) node.runtime.reset();
@@ -90,7 +90,7 @@ TEST(Properties, TheShortcutsToAFailureAgreeWithTryingEveryFaultOnEveryHost) {
     workload.severities = container.severities;
     const bool all_fail = std::ranges::all_of(
         compat::PlausibleHosts(node, node.gpus.front(), judge.landmarks()), [&](const compat::Host& host) {
-          return std::ranges::any_of(compat::FaultsOn(workload, container.requests, host), &compat::Sighting::fatal);
+          return std::ranges::any_of(compat::FaultsOn(workload, container.requests, host), &compat::Fault::fatal);
         });
     ASSERT_EQ(judge.Fails(node), all_fail) << "round " << round;
     failures += all_fail ? 1 : 0;
@@ -118,7 +118,7 @@ TEST(Properties, ForgettingAFactNeverTurnsAnAdmittedPodIntoARejectedOne) {
     if (node.runtime == compat::Runtime::kPlain) node.toolkit.reset();
     const Container container = RandomContainer(random);
     const compat::Judge judge(image, container);
-    ASSERT_EQ(judge.Fails(node), judge.Rule(node).outcome == compat::Outcome::kFails);
+    ASSERT_EQ(judge.Fails(node), judge.FaultsOnNode(node).outcome == compat::Outcome::kFails);
     if (judge.Fails(node)) continue;
     ++admitted;
     for (size_t i = 0; i < std::size(forgettings); ++i) {

@@ -1,4 +1,4 @@
-// Faults of an installation that do not depend on the node.
+// Findings about an installation, which do not depend on the node.
 #pragma once
 
 #include <vector>
@@ -8,10 +8,10 @@
 namespace cudagate::compat {
 
 // library-mix and missing-library among what `loader` has loaded for `component`.
-std::vector<Defect> LoaderDefects(const Start& start, const Loader& loader, const Component& component);
+std::vector<InstallFinding> LoaderFindings(const Start& start, const Loader& loader, const Component& component);
 
 // duplicate-install: the site registers the framework more than once.
-std::optional<Defect> DuplicateInstall(const Site& site, Stack stack);
+std::optional<InstallFinding> DuplicateInstall(const Site& site, const Framework& framework);
 
 struct Companion {
   std::string module;  // "torchvision" or "torchaudio"
@@ -20,6 +20,6 @@ struct Companion {
 };
 
 // companion-mismatch, by the check that the companion makes when it is imported.
-std::optional<Defect> CompanionMismatch(const Companion& companion, const Component& torch);
+std::optional<InstallFinding> CompanionMismatch(const Companion& companion, const Component& torch);
 
 }  // namespace cudagate::compat

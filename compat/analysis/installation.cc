@@ -1,4 +1,4 @@
-#include "compat/analysis/defects.h"
+#include "compat/analysis/installation.h"
 
 #include "base/paths.h"
 
@@ -12,10 +12,10 @@ bool FailsAtImport(const Start& start, const Loader::Object& object, const Compo
       std::ranges::none_of(start.environment.Directories("LD_LIBRARY_PATH"),
                            [&](const std::string& path) { return start.container.HasVolumeOver(path); });
   const std::optional<Version> version = Version::ParseStart(component.version);
-  return path_is_certain && !object.late && component.stack == Stack::kTorch && version && *version < Version(2, 6);
+  return path_is_certain && !object.late && component.IsTorch() && version && *version < Version(2, 6);
 }
 
-std::optional<Defect> LibraryMix(const Start& start, const Loader& loader, const Component& component) {
+std::optional<InstallFinding> LibraryMix(const Start& start, const Loader& loader, const Component& component) {
   for (const Loader::Object& object : loader.objects()) {
     for (const MissingSymbol& missing : object.binary->missing_symbols()) {
       const Binary* provider = start.image.BinaryAt(missing.provider());
@@ -27,11 +27,11 @@ std::optional<Defect> LibraryMix(const Start& start, const Loader& loader, const
       });
       const bool fatal = FailsAtImport(start, object, component);
       const char* when = object.late ? ", when that part is first used" : ", unless the right one is loaded first";
-      return Defect{
-          "library-mix",
+      return InstallFinding{
+          KindOf("library-mix"),
           absl::StrCat(component.name, " loads ", object.binary->path(), " with ", provider->path(),
-                       " from another release: it would fail with \"undefined symbol: ", missing.symbol(), "\"",
-                       fatal ? "" : when),
+                       " from another release: it would fail with \"", KindOf("library-mix")->error, ": ",
+                       missing.symbol(), "\"", fatal ? "" : when),
           culprit == library_path.end()
               ? absl::StrCat("install ", provider->soname(), " from the same release as ", BaseName(object.path))
               : absl::StrCat("remove ", *culprit, " from LD_LIBRARY_PATH, or delete the copy there"),
@@ -41,7 +41,7 @@ std::optional<Defect> LibraryMix(const Start& start, const Loader& loader, const
   return std::nullopt;
 }
 
-std::optional<Defect> MissingLibrary(const Start& start, const Loader& loader, const Component& component) {
+std::optional<InstallFinding> MissingLibrary(const Start& start, const Loader& loader, const Component& component) {
   std::set<std::string> missing;
   std::string first;
   const auto miss = [&](const std::string& name) {
@@ -54,49 +54,49 @@ std::optional<Defect> MissingLibrary(const Start& start, const Loader& loader, c
     }
   }
   // TensorFlow opens its libraries by name, and quietly uses the CPU without them.
-  if (const int major = component.builds.front().cuda.major(); component.stack == Stack::kTensorFlow && major >= 11) {
+  if (const int major = component.builds.front().cuda.major();
+      component.framework == FrameworkNamed("tensorflow") && major >= 11) {
     const std::string runtime = absl::StrCat("libcudart.so.", major, major == 11 ? ".0" : "");
     if (!start.image.HasLibraryNamed(runtime)) miss(runtime);
   }
   if (missing.empty()) return std::nullopt;
   const std::string others =
       missing.size() > 1 ? absl::StrCat(" and ", missing.size() - 1, " more CUDA libraries") : "";
-  return Defect{"missing-library",
-                absl::StrCat(component.name, " needs ", first, others, ", which the image lacks: it would fail with \"",
-                             first, ": cannot open shared object file\", or fall back to the CPU"),
-                absl::StrCat("install ", first, ", or a build for the CUDA that the image has")};
+  return InstallFinding{
+      KindOf("missing-library"),
+      absl::StrCat(component.name, " needs ", first, others, ", which the image lacks: it would fail with \"", first,
+                   ": ", KindOf("missing-library")->error, "\", or fall back to the CPU"),
+      absl::StrCat("install ", first, ", or a build for the CUDA that the image has")};
 }
 
 }  // namespace
 
-std::vector<Defect> LoaderDefects(const Start& start, const Loader& loader, const Component& component) {
-  std::vector<Defect> defects;
-  for (const auto& defect : {LibraryMix(start, loader, component), MissingLibrary(start, loader, component)}) {
-    if (defect) defects.push_back(*defect);
+std::vector<InstallFinding> LoaderFindings(const Start& start, const Loader& loader, const Component& component) {
+  std::vector<InstallFinding> install_findings;
+  for (const auto& install_finding : {LibraryMix(start, loader, component), MissingLibrary(start, loader, component)}) {
+    if (install_finding) install_findings.push_back(*install_finding);
   }
-  return defects;
+  return install_findings;
 }
 
-std::optional<Defect> DuplicateInstall(const Site& site, Stack stack) {
+std::optional<InstallFinding> DuplicateInstall(const Site& site, const Framework& framework) {
   std::map<std::string, Strings> by_name;
   for (const Distribution& distribution : site.distributions()) {
-    if (StackOf(distribution.name()) != stack) continue;
-    // ONNX Runtime's and CuPy's variants overwrite one another's files. The others' distributions belong together.
-    const bool exclusive = stack == Stack::kOnnxRuntime || stack == Stack::kCuPy;
-    AppendNew(by_name[exclusive ? "" : distribution.name()],
+    if (!MatchesAny(distribution.name(), framework.names)) continue;
+    AppendNew(by_name[framework.variants_overwrite ? "" : distribution.name()],
               absl::StrCat(distribution.name(), " ", distribution.version()));
   }
   for (const auto& [name, installed] : by_name) {
     if (installed.size() < 2) continue;
-    return Defect{"duplicate-install",
-                  absl::StrCat(absl::StrJoin(installed, " and "), " are both registered in ", site.path(),
-                               ", so pip may report a version that is not the one imported"),
-                  "uninstall until none is left, then install one"};
+    return InstallFinding{KindOf("duplicate-install"),
+                          absl::StrCat(absl::StrJoin(installed, " and "), " are both registered in ", site.path(),
+                                       ", so pip may report a version that is not the one imported"),
+                          "uninstall until none is left, then install one"};
   }
   return std::nullopt;
 }
 
-std::optional<Defect> CompanionMismatch(const Companion& companion, const Component& torch) {
+std::optional<InstallFinding> CompanionMismatch(const Companion& companion, const Component& torch) {
   if (torch.backend != Component::Backend::kCuda || !torch.builds.front().cuda_major_is_known) return std::nullopt;
   const Version& cuda = torch.builds.front().cuda;
   const Version version = Version::ParseStart(companion.version).value_or(Version(99));
@@ -105,11 +105,11 @@ std::optional<Defect> CompanionMismatch(const Companion& companion, const Compon
   if (companion.module == "torchaudio" && version < Version(0, 13)) return std::nullopt;  // It had no check yet.
   const int parts = compares_minors ? std::min(companion.cuda.size(), cuda.size()) : 1;
   if (companion.cuda.Truncated(parts) == cuda.Truncated(parts)) return std::nullopt;
-  return Defect{
-      "companion-mismatch",
+  return InstallFinding{
+      KindOf("companion-mismatch"),
       absl::StrCat(companion.module, " ", companion.version, " was built for CUDA ", companion.cuda.ToString(), " and ",
                    torch.name, " for CUDA ", cuda.ToString(), ": importing it would fail with \"",
-                   "compiled with different CUDA versions\""),
+                   KindOf("companion-mismatch")->error, "\""),
       absl::StrCat("install ", companion.module, " built for CUDA ", cuda.ToString(), ", from torch's index")};
 }
 

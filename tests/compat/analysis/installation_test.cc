@@ -19,7 +19,7 @@ Layer Cudnn8(const std::string& directory, const std::string& symbol, const Elf&
       .Binary(directory + "/libcudnn_cnn_train.so.8", {.needed = {"libcudnn_cnn_infer.so.8"}, .imports = {symbol}});
 }
 
-TEST(Defects, CudnnPartsOfTwoReleasesAreMixedOnlyByTheLoadersOrder) {
+TEST(Installation, CudnnPartsOfTwoReleasesAreMixedOnlyByTheLoadersOrder) {
   const auto image = [](const Elf& infer_paths, const std::string& system_symbol, const Strings& env) {
     Torch torch = HopperTorch();
     torch.needed = {"libcudnn.so.8"};
@@ -37,7 +37,7 @@ TEST(Defects, CudnnPartsOfTwoReleasesAreMixedOnlyByTheLoadersOrder) {
   EXPECT_EQ(Judged(image({.runpath = "$ORIGIN"}, "v892", {kSystemOnPath}), kA100), "runs");
 }
 
-TEST(Defects, AnOldNvJitLinkFailsAtImportWhereThatIsCertain) {
+TEST(Installation, AnOldNvJitLinkFailsAtImportWhereThatIsCertain) {
   const auto image = [](const std::string& version, const Strings& torch_needs) {
     const std::string own = absl::StrCat(kSite, "/torch/lib/");
     Layer layer = With({version, "12.4", "sm_70 sm_80", torch_needs});
@@ -55,7 +55,7 @@ TEST(Defects, AnOldNvJitLinkFailsAtImportWhereThatIsCertain) {
   EXPECT_EQ(Judged(image("2.5.1", {"libcusparse.so.12", "libnvJitLink.so.12"}), kA100), "runs");
 }
 
-TEST(Defects, AMissingLibraryWarns) {
+TEST(Installation, AMissingLibraryWarns) {
   Torch torch = HopperTorch();
   torch.needed = {"libcublas.so.12", "libcuda.so.1"};
   EXPECT_EQ(Judged(ImageOf({With(torch).Binary("/usr/lib/libcublas.so.11")}), kA100), "warns: missing-library");
@@ -63,7 +63,7 @@ TEST(Defects, AMissingLibraryWarns) {
             "runs");
 }
 
-TEST(Defects, CompanionsCompareWhatTheirOwnChecksCompare) {
+TEST(Installation, CompanionsCompareWhatTheirOwnChecksCompare) {
   const auto beside_cu121 = [](const std::string& name, const std::string& version) {
     return Judged(ImageOf({With(HopperTorch()).Distribution(name, version)}), kA100);
   };
@@ -75,7 +75,7 @@ TEST(Defects, CompanionsCompareWhatTheirOwnChecksCompare) {
   EXPECT_EQ(beside_cu121("torchaudio", "2.4.0+cu121"), "runs");
 }
 
-TEST(Defects, StaleMetadataWarnsAndTheFilesDecide) {
+TEST(Installation, StaleMetadataWarnsAndTheFilesDecide) {
   const Layer stale = Layer().Distribution("torch", "1.6.0+cu101");
   EXPECT_EQ(Judged(ImageOf({stale, With(HopperTorch())}), kA100), "warns: duplicate-install");
   EXPECT_EQ(

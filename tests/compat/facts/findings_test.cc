@@ -1,0 +1,52 @@
+#include <ranges>
+
+#include <gmock/gmock.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "compat/facts/findings.h"
+#include "compat/facts/frameworks.h"
+
+namespace cudagate::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::UnorderedElementsAreArray;
+
+Strings TabledCodes() {
+  Strings codes;
+  for (const compat::FindingKind& kind : compat::kFindingKinds) codes.emplace_back(kind.code);
+  return codes;
+}
+
+TEST(FindingKinds, TheChartsSchemaListsTheSameCodes) {
+  const Json schema = Json::parse(ReadFile(TESTS_DIR "/../charts/cudagate/values.schema.json").value());
+  EXPECT_THAT(AsStrings(At(schema, "properties", "findings", "propertyNames", "enum")),
+              UnorderedElementsAreArray(TabledCodes()));
+}
+
+TEST(FindingKinds, TheManualHasEachWithItsSeverityAndError) {
+  const Strings sections = absl::StrSplit(ReadFile(TESTS_DIR "/../docs/findings.md").value(), "\n## ");
+  Strings codes;
+  for (const std::string& section : sections | std::views::drop(1)) {
+    const compat::FindingKind* kind = compat::FindKind(codes.emplace_back(section.substr(0, section.find('\n'))));
+    ASSERT_NE(kind, nullptr) << codes.back();
+    EXPECT_THAT(section, HasSubstr(kind->severity == compat::Severity::kFails ? "\n\nFails" : "\n\nWarns"));
+    EXPECT_THAT(section, HasSubstr(kind->error));
+  }
+  EXPECT_THAT(codes, UnorderedElementsAreArray(TabledCodes()));
+}
+
+TEST(Frameworks, NoRowTakesAnothersNames) {
+  for (const compat::Framework& framework : compat::Frameworks()) {
+    EXPECT_EQ(compat::FrameworkNamed(framework.module), &framework) << framework.module;
+    for (const auto& names :
+         {framework.names, framework.cuda_distributions, framework.rocm_distributions, framework.cpu_distributions}) {
+      for (const string_view name : names)
+        EXPECT_EQ(compat::FrameworkNamed(absl::StripSuffix(name, "*")), &framework) << name;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cudagate::testing
