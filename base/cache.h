@@ -7,19 +7,21 @@
 #include <string>
 #include <unordered_map>
 
-#include "absl/time/clock.h"
+#include "base/clock.h"
 
 namespace cudagate {
 
 template <typename Value>
 class Cache {
  public:
-  Cache(size_t capacity, absl::Duration lifetime) : capacity_(capacity), lifetime_(lifetime) {}
+  // `clock` must outlive it.
+  Cache(size_t capacity, absl::Duration lifetime, const Clock& clock = Clock::Real())
+      : capacity_(capacity), lifetime_(lifetime), clock_(clock) {}
 
   std::optional<Value> Find(const std::string& key) {
     const std::scoped_lock lock(mutex_);
     const auto found = by_key_.find(key);
-    if (found == by_key_.end() || found->second->expires < absl::Now()) return std::nullopt;
+    if (found == by_key_.end() || found->second->expires < clock_.Now()) return std::nullopt;
     entries_.splice(entries_.end(), entries_, found->second);
     return found->second->value;
   }
@@ -27,7 +29,7 @@ class Cache {
   void Put(const std::string& key, Value value) { Put(key, std::move(value), lifetime_); }
 
   void Put(const std::string& key, Value value, absl::Duration lifetime) {
-    const absl::Time now = absl::Now();
+    const absl::Time now = clock_.Now();
     const std::scoped_lock lock(mutex_);
     if (const auto old = by_key_.find(key); old != by_key_.end()) Drop(old->second);
     while (!entries_.empty() && (entries_.size() >= capacity_ || entries_.front().expires < now))
@@ -51,6 +53,7 @@ class Cache {
 
   const size_t capacity_;
   const absl::Duration lifetime_;
+  const Clock& clock_;
   std::mutex mutex_;          // Guards the rest.
   std::list<Entry> entries_;  // The least recently used first.
   std::unordered_map<std::string_view, Position> by_key_;

@@ -9,6 +9,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "base/addresses.h"
+#include "base/status.h"
 
 namespace cudagate {
 namespace {
@@ -79,7 +80,7 @@ struct Exchange {
 };
 
 absl::Status LocalAddressError() {
-  return absl::AbortedError("its address is loopback or link-local, and is not listed");
+  return absl::FailedPreconditionError("its address is loopback or link-local, and is not listed");
 }
 
 int ResponseCode(CURL* curl) {
@@ -193,9 +194,9 @@ absl::Status StatusOfTransfer(CURLcode code) {
     case CURLE_ABORTED_BY_CALLBACK:
       return absl::CancelledError("stopped");
     case CURLE_SSL_CONNECT_ERROR:
-      return absl::FailedPreconditionError(text);
+      return Marked(absl::UnavailableError(text), kFailedHandshake);
     case CURLE_PEER_FAILED_VERIFICATION:
-      return absl::AbortedError("its TLS certificate is not trusted, or names another host");
+      return absl::FailedPreconditionError("its TLS certificate is not trusted, or names another host");
     default:
       return absl::UnavailableError(text);
   }

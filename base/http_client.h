@@ -49,8 +49,11 @@ struct HttpResponse {
   absl::Duration RetryAfter(absl::Time now) const;
 };
 
+// Marks an Unavailable error. The server may speak plain HTTP, or have reset the connection early.
+inline constexpr char kFailedHandshake[] = "failed handshake";
+
 // Any HTTP status is a response. Errors name neither the URL nor a header, since either may hold a credential.
-// A failed TLS handshake is FailedPrecondition, and a refused address or certificate is Aborted.
+// An address or a certificate that we refuse is FailedPrecondition, since no retry mends it.
 absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request);
 
 // The certificates that are trusted by default, as PEM.

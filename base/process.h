@@ -1,4 +1,5 @@
 // Runs another program, such as a credential helper. No shell is involved. Thread-safe.
+// It uses posix_spawn, since Boost.Process allocates memory between fork and exec, which can hang among threads.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// Early returns for absl::Status and absl::StatusOr.
+// Early returns for absl::Status and absl::StatusOr, and additions to an error.
 #pragma once
 
 #include <utility>
@@ -29,7 +29,18 @@ namespace cudagate {
 
 // Puts `context` before an error's message.
 inline absl::Status Within(absl::string_view context, const absl::Status& status) {
-  return status.ok() ? status : absl::Status(status.code(), absl::StrCat(context, ": ", status.message()));
+  if (status.ok()) return status;
+  absl::Status wider(status.code(), absl::StrCat(context, ": ", status.message()));
+  status.ForEachPayload([&](absl::string_view mark, const absl::Cord& value) { wider.SetPayload(mark, value); });
+  return wider;
 }
+
+// A mark names a case that a caller treats apart, so that the error's code can keep its usual meaning.
+inline absl::Status Marked(absl::Status error, absl::string_view mark) {
+  error.SetPayload(mark, {});
+  return error;
+}
+
+inline bool HasMark(const absl::Status& error, absl::string_view mark) { return error.GetPayload(mark).has_value(); }
 
 }  // namespace cudagate

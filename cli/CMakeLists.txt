@@ -1,5 +1,3 @@
-find_package(yaml-cpp REQUIRED)
-
 add_library(cudagate_documents STATIC
   input/document_builder.cc input/documents.cc)
 target_link_libraries(cudagate_documents PUBLIC cudagate_base PRIVATE yaml-cpp)
@@ -10,11 +8,11 @@ add_executable(cudagate
   commands/inspect.cc commands/nodes.cc commands/plan.cc commands/probe.cc connect/exec_plugin.cc connect/inventory.cc
   connect/kubeconfig.cc connect/session.cc connect/snapshot.cc images/docker_config.cc images/image_reader.cc
   images/load.cc images/profile_cache.cc input/manifests.cc input/pod_parser.cc input/resource_types.cc input/subject.cc
-  input/workloads.cc report/assessment.cc report/change.cc report/forecast.cc report/object_state.cc report/output.cc
+  input/workloads.cc report/change.cc report/forecast.cc report/object_state.cc report/output.cc report/pod_report.cc
   report/report.cc
   commands/completion.cc commands/flags.cc connect/installed_policy.cc main.cc)
 set_target_properties(cudagate PROPERTIES UNITY_BUILD_BATCH_SIZE 22)
-target_link_libraries(cudagate PRIVATE cudagate_documents cudagate_machine cudagate_cluster CLI11::CLI11)
+target_link_libraries(cudagate PRIVATE cudagate_documents cudagate_machine cudagate_objects CLI11::CLI11)
 
 # kubectl finds a plugin, and its completion, by these names.
 foreach(alias kubectl-cudagate kubectl_complete-cudagate)

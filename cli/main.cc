@@ -28,7 +28,7 @@ std::string FlagOfGroup(const CLI::App& command, const std::string& group) {
 }
 
 bool HasClusterButNoGpu(const MachineFlags& machine) {
-  return !plugin::ProbeMachine({machine.host_root, machine.driver_root}).ok() &&
+  return !machine::ProbeMachine({machine.host_root, machine.driver_root}).ok() &&
          !Kubeconfig::Load("").value_or(Kubeconfig()).ContextNames().empty();
 }
 

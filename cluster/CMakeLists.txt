@@ -1,4 +1,8 @@
+# What the command line reads too. It needs no server and no metrics.
+add_library(cudagate_objects STATIC claims.cc cuda_image.cc stored_images.cc)
+target_link_libraries(cudagate_objects PUBLIC cudagate_policy)
+
 add_library(cudagate_cluster STATIC
-  autoscaler_watch.cc catalog.cc claims.cc cluster.cc metrics.cc pod_actions.cc profiles.cc pull_credentials.cc
-  resolver.cc stored_images.cc)
-target_link_libraries(cudagate_cluster PUBLIC cudagate_policy cudagate_serve)
+  catalog.cc decider.cc fleet_watch.cc metrics.cc modes.cc pod_actions.cc pod_counts.cc pod_reader.cc profiles.cc
+  pull_credentials.cc resolver.cc)
+target_link_libraries(cudagate_cluster PUBLIC cudagate_objects cudagate_serve)

@@ -3,11 +3,12 @@
 
 #include <vector>
 
-#include "policy/pod.h"
 #include "cluster/profiles.h"
 #include "cluster/resolver.h"
+#include "policy/fleet.h"
+#include "policy/pod.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 
 // How long before a pod a push may have ended, and still be missed by a rejection.
 inline constexpr absl::Duration kPushGrace = absl::Seconds(1);
@@ -29,21 +30,26 @@ using ImageStates = std::vector<ImageState>;
 
 class Catalog {
  public:
-  // `settings` must outlive it.
-  Catalog(const kube::Client& client, const Settings& settings)
-      : profiles_(client), resolver_(client, settings.registries) {}
+  // All but `client` must outlive it.
+  Catalog(const kube::Client& client, const policy::Settings& settings, const policy::Fleet& fleet, Profiles& profiles,
+          const Clock& clock)
+      : fleet_(fleet), profiles_(profiles), resolver_(client, settings.registries, clock) {}
 
   // Resolves the images side by side, and returns by `deadline` with whatever is known by then.
-  ImageStates Lookup(const Pod& pod, const std::set<std::string>& architectures, absl::Duration max_age,
-                     absl::Time deadline);
-
-  Profiles& profiles() { return profiles_; }
+  ImageStates Lookup(const policy::Pod& pod, absl::Duration max_age, absl::Time deadline) {
+    return StatesOf(pod, max_age, deadline);
+  }
+  // Starts the same resolutions, and returns at once with what is in memory.
+  ImageStates Peek(const policy::Pod& pod, absl::Duration max_age) { return StatesOf(pod, max_age, std::nullopt); }
 
  private:
-  ImageState StateOf(const Resolver::Result& result, absl::Time deadline);
+  ImageStates StatesOf(const policy::Pod& pod, absl::Duration max_age, std::optional<absl::Time> deadline);
+  ImageState StateOf(const Resolver::Result& result, const std::set<std::string>& architectures,
+                     std::optional<absl::Time> deadline);
 
-  Profiles profiles_;
+  const policy::Fleet& fleet_;
+  Profiles& profiles_;
   Resolver resolver_;
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

@@ -3,9 +3,8 @@
 #include "absl/strings/ascii.h"
 
 #include "kube/objects.h"
-#include "cluster/metrics.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 
 std::pair<std::string, std::string> SourceOfClaim(const Json& claim) {
   if (const std::string& own = StringAt(claim, "resourceClaimName"); !own.empty()) return {"ResourceClaim", own};
@@ -30,7 +29,7 @@ std::shared_ptr<const Json> Claims::Read(const std::string& path, absl::Time dea
   static const JsonShape kShape =
       JsonShape::Of({"preferredVersion", "spec.devices.requests", "spec.spec.devices.requests"});
   const absl::StatusOr<Json> object = client_.Until(deadline).Get(path, kShape);
-  if (!absl::IsNotFound(object.status())) NoteError("read a resource claim", object.status(), path);
+  if (!object.ok() && !absl::IsNotFound(object.status())) on_error_(path, object.status());
   auto shared = std::make_shared<const Json>(object.value_or(Json()));
   if (object.ok()) objects_.Put(path, shared);
   return shared;
@@ -45,4 +44,4 @@ bool Claims::BringsGpu(const std::string& name_space, const Json& claim, const s
   return SourceBringsGpu(*Read(path, deadline), request, settings_.gpu_device_classes);
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

@@ -6,12 +6,15 @@
 #include "base/cache.h"
 #include "policy/settings.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 
 class Claims {
  public:
+  using OnError = std::function<void(const std::string& path, const absl::Status& error)>;
+
   // `settings` must outlive it.
-  Claims(kube::Client client, const Settings& settings) : client_(std::move(client)), settings_(settings) {}
+  Claims(kube::Client client, const policy::Settings& settings, OnError on_error)
+      : client_(std::move(client)), settings_(settings), on_error_(std::move(on_error)) {}
 
   // `claim` is an entry of the pod's resourceClaims, and `request` the part that a container takes, or empty for all.
   // False if it cannot be read by `deadline`.
@@ -21,7 +24,8 @@ class Claims {
   std::shared_ptr<const Json> Read(const std::string& path, absl::Time deadline);
 
   const kube::Client client_;
-  const Settings& settings_;
+  const policy::Settings& settings_;
+  const OnError on_error_;
   Cache<std::shared_ptr<const Json>> objects_{1000, absl::Seconds(10)};
 };
 
@@ -30,4 +34,4 @@ std::pair<std::string, std::string> SourceOfClaim(const Json& claim);
 // As BringsGpu, for a ResourceClaim or a ResourceClaimTemplate in any version of their API.
 bool SourceBringsGpu(const Json& source, const std::string& request, const Strings& gpu_classes);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

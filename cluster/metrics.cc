@@ -1,19 +1,22 @@
 #include "cluster/metrics.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 namespace {
 
-// In the order of FailOpen.
-constexpr const char* kFailOpenNames[] = {"inspector-down", "unreadable-image", "hold-expired", "not-held",
-                                          "too-intricate",  "overdue",          "not-ready",    "stale-fleet",
-                                          "binding-error",  "round-spent",      "bad-request"};
+constexpr std::pair<FailOpen, const char*> kFailOpenNames[] = {
+    {FailOpen::kInspectorDown, "inspector-down"}, {FailOpen::kUnreadable, "unreadable-image"},
+    {FailOpen::kHoldExpired, "hold-expired"},     {FailOpen::kNotHeld, "not-held"},
+    {FailOpen::kTooIntricate, "too-intricate"},   {FailOpen::kOverdue, "overdue"},
+    {FailOpen::kNotReady, "not-ready"},           {FailOpen::kStaleFleet, "stale-fleet"},
+    {FailOpen::kBindingError, "binding-error"},   {FailOpen::kRoundSpent, "round-spent"},
+    {FailOpen::kBadRequest, "bad-request"}};
 
 }  // namespace
 
 serve::Metrics& OwnMetrics() {
   static serve::Metrics& metrics = *[] {
     auto* made = new serve::Metrics;  // Outlives every thread.
-    for (const char* reason : kFailOpenNames) made->Count(kFailedOpen, {{"reason", reason}}, 0);
+    for (const auto& [reason, name] : kFailOpenNames) made->Count(kFailedOpen, {{"reason", name}}, 0);
     for (const char* verdict : {"runs", "warns", "fails", "unknown"}) made->Count(kVerdicts, {{"verdict", verdict}}, 0);
     return made;
   }();
@@ -21,7 +24,9 @@ serve::Metrics& OwnMetrics() {
 }
 
 void CountFailOpen(FailOpen reason) {
-  OwnMetrics().Count(kFailedOpen, {{"reason", kFailOpenNames[static_cast<size_t>(reason)]}});
+  for (const auto& [listed, name] : kFailOpenNames) {
+    if (listed == reason) OwnMetrics().Count(kFailedOpen, {{"reason", name}});
+  }
 }
 
 void CountUnjudged(FailOpen reason) {
@@ -45,4 +50,4 @@ serve::Response AnswerMonitoring(const serve::Request& request, bool healthy, bo
   return request.Path() == "/metrics" ? OwnMetrics().Serve() : serve::AnswerProbe(request, healthy, ready);
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

@@ -4,7 +4,7 @@
 #include "serve/log.h"
 #include "serve/metrics.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 
 inline constexpr serve::Metric kVerdicts{"cudagate_verdicts_total", "GPU pods, each once, by how they were judged."};
 inline constexpr serve::Metric kFindings{"cudagate_findings_total", "The findings of those pods."};
@@ -18,7 +18,7 @@ inline constexpr serve::Metric kLongestHold{"cudagate_longest_hold_seconds", "Th
 inline constexpr serve::Metric kInspectorUp{"cudagate_inspector_up", "Whether the inspector's Lease is fresh."};
 inline constexpr serve::Metric kErrors{"cudagate_errors_total", "Failures of our own calls to the API server."};
 
-// The ways of failing open. The first five concern a pod's image.
+// The ways of failing open.
 enum class FailOpen {
   kInspectorDown,
   kUnreadable,
@@ -48,4 +48,4 @@ void NoteWatchError(const absl::Status& error);
 // Answers /metrics, /healthz and /readyz.
 serve::Response AnswerMonitoring(const serve::Request& request, bool healthy, bool ready);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

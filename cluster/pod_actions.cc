@@ -1,12 +1,22 @@
 #include "cluster/pod_actions.h"
 
-#include "kube/events.h"
 #include "cluster/metrics.h"
+#include "kube/events.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 namespace {
 
-std::string RoundOf(const Pod& pod, const ImageStates& images) {
+constexpr char kPodsVersion[] = "cudagate.io/pods-version";
+
+bool ExistedWhenRoundBegan(const policy::Pod& pod, const Json& record) {
+  const absl::Time began = kube::TimeOf(At(record, "metadata", "creationTimestamp"));
+  if (pod.created != began) return pod.created < began;
+  // Timestamps count whole seconds, and a controller replaces several pods in one. Versions of pods only grow.
+  const std::string& version = StringAt(record, "metadata", "annotations", kPodsVersion);
+  return std::pair(pod.resource_version.size(), pod.resource_version) <= std::pair(version.size(), version);
+}
+
+std::string RoundOf(const policy::Pod& pod, const ImageStates& images) {
   std::string round = pod.owner->uid;
   for (const ImageState& image : images)
     absl::StrAppend(&round, "/", image.resolved ? image.resolved->resolution.top.hex() : "");
@@ -15,29 +25,29 @@ std::string RoundOf(const Pod& pod, const ImageStates& images) {
 
 }  // namespace
 
-absl::Status ReleasePod(const kube::Client& client, const Pod& pod, const Steering& steering) {
+absl::Status ReleasePod(const kube::Client& client, const policy::Pod& pod, const policy::Steering& steering) {
   Json patch = {{"metadata", {{"resourceVersion", pod.resource_version}}}};
   Json& gates = patch["spec"]["schedulingGates"];
   for (const std::string& gate : pod.gates) {
-    if (gate != kGateName) gates.push_back({{"name", gate}});
+    if (gate != policy::kGateName) gates.push_back({{"name", gate}});
   }
   if (!steering.empty()) {
     patch["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
-        SteeredTerms(pod.required_terms, steering);
+        policy::SteeredTerms(pod.required_terms, steering);
   }
   RETURN_IF_ERROR(client.Patch(pod.Path(), kube::PatchType::kMerge, patch).status());
   serve::LogInfo("released a pod", {{"pod", pod.DisplayName()}});
   return absl::OkStatus();
 }
 
-absl::Status ReleaseHeldPods(const kube::Client& client, const Settings& settings, absl::Duration age,
+absl::Status ReleaseHeldPods(const kube::Client& client, const policy::Settings& settings, absl::Time cutoff,
                              const std::string& why) {
   absl::Status status;
   const auto release = [&](const Json& object) {
-    const Pod pod = Pod::Parse(object, StringAt(object, "metadata", "namespace"), settings);
-    if (!pod.IsHeld() || absl::Now() - pod.created < age) return;
+    const policy::Pod pod = policy::Pod::Parse(object, StringAt(object, "metadata", "namespace"), settings);
+    if (!pod.IsHeld() || pod.created > cutoff) return;
     // Whatever else has changed in the pod since.
-    const Json gate = {{"$patch", "delete"}, {"name", kGateName}};
+    const Json gate = {{"$patch", "delete"}, {"name", policy::kGateName}};
     const Json patch = {{"metadata", {{"uid", pod.ref.uid}}}, {"spec", {{"schedulingGates", Json::array({gate})}}}};
     const absl::Status released = client.Patch(pod.Path(), kube::PatchType::kStrategic, patch).status();
     if (!absl::IsNotFound(released)) status.Update(released);
@@ -48,15 +58,14 @@ absl::Status ReleaseHeldPods(const kube::Client& client, const Settings& setting
   };
   const JsonShape shape = JsonShape::Of(
       {"metadata.name", "metadata.namespace", "metadata.uid", "metadata.creationTimestamp", "spec.schedulingGates"});
-  RETURN_IF_ERROR(client.List(PendingPods() + UrlEscape(",spec.nodeName="), release, shape).status());
+  RETURN_IF_ERROR(client.List(policy::PendingPods() + UrlEscape(",spec.nodeName="), release, shape).status());
   return status;
 }
 
-absl::StatusOr<bool> ClaimFailure(const kube::Client& client, const Pod& pod, const ImageStates& images,
-                                  const std::string& cause) {
-  if (!pod.owner) return true;
+absl::StatusOr<Claim> ClaimFailure(const kube::Client& client, const policy::Pod& pod, const ImageStates& images,
+                                   const std::string& cause) {
+  if (!pod.owner) return Claim::kMayFail;
   // The event is the record of the round, shared by every replica and kept across restarts.
-  constexpr char kPodsVersion[] = "cudagate.io/pods-version";
   ASSIGN_OR_RETURN(const Json pods, client.Get(kube::PathOf("v1", "pods", pod.ref.name_space) + "?limit=1"));
   const kube::Event event{.subject = kube::TopOwner(client, *pod.owner),
                           .reason = kIncompatible,
@@ -64,14 +73,11 @@ absl::StatusOr<bool> ClaimFailure(const kube::Client& client, const Pod& pod, co
                           .key = RoundOf(pod, images),
                           .annotations = {{kPodsVersion, StringAt(pods, "metadata", "resourceVersion")}}};
   ASSIGN_OR_RETURN(const Json record, kube::PostEvent(client, event));
-  const absl::Time began = kube::TimeOf(At(record, "metadata", "creationTimestamp"));
-  if (pod.created != began) return pod.created < began;
-  // Timestamps count whole seconds, and a controller replaces several pods in one. Versions of pods only grow.
-  const std::string& version = StringAt(record, "metadata", "annotations", kPodsVersion);
-  return std::pair(pod.resource_version.size(), pod.resource_version) <= std::pair(version.size(), version);
+  return ExistedWhenRoundBegan(pod, record) ? Claim::kMayFail : Claim::kRoundSpent;
 }
 
-void PostDenial(const kube::Client& client, const Pod& pod, const ImageStates& images, const std::string& cause) {
+void PostDenial(const kube::Client& client, const policy::Pod& pod, const ImageStates& images,
+                const std::string& cause) {
   kube::Event event{.subject = kube::TopOwner(client, *pod.owner),
                     .reason = kIncompatible,
                     .message = cause,
@@ -83,7 +89,7 @@ void PostDenial(const kube::Client& client, const Pod& pod, const ImageStates& i
   NoteError("post an event", status, event.subject.name);
 }
 
-absl::Status FailPod(const kube::Client& client, const Pod& pod, const std::string& cause) {
+absl::Status FailPod(const kube::Client& client, const policy::Pod& pod, const std::string& cause) {
   // `kubectl get pods` would go on printing SchedulingGated if the condition stayed.
   const Json condition = {{"type", "PodScheduled"}, {"status", "False"}, {"reason", kIncompatible}, {"message", cause}};
   const Json patch = {
@@ -103,4 +109,4 @@ void PostOn(const kube::Client& client, const kube::ObjectRef& subject, const ch
             subject.name);
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

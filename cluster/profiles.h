@@ -1,50 +1,38 @@
-// Image profiles, stored as CudaImage objects and named by manifest digest. Thread-safe.
+// Image profiles in memory, in front of their CudaImage objects. Thread-safe.
 #pragma once
 
-#include <memory>
+#include <atomic>
 
 #include "base/cache.h"
-#include "compat/inputs/image.h"
-#include "image/source/reference.h"
-#include "kube/client.h"
+#include "cluster/cuda_image.h"
 
-namespace cudagate::webhook {
-
-inline constexpr char kOwnApi[] = "cudagate.io/v1alpha1";
-// The bytes that an object is taken to cost beside its content.
-inline constexpr int64_t kCostOfAnObject = 4096;
+namespace cudagate::cluster {
 
 class Profiles {
  public:
-  explicit Profiles(kube::Client client) : client_(std::move(client)) {}
+  // `clock` must outlive it.
+  Profiles(kube::Client client, const Clock& clock)
+      : client_(std::move(client)), packed_(2000, absl::Minutes(1), clock), indexed_(50, absl::Hours(1), clock) {}
 
-  // Null if none that this release can read is to be had. With a deadline in the past, it looks only in memory.
+  // These give null if none that this release can read is to be had.
+  std::shared_ptr<const compat::Image> FindInMemory(const image::Digest& digest);
   std::shared_ptr<const compat::Image> Load(const image::Digest& digest, absl::Time deadline);
-
-  // The same for a CudaImage that the caller has read.
+  // For a CudaImage that the caller has read.
   std::shared_ptr<const compat::Image> Adopt(const image::Digest& digest, const Json& cuda_image);
+
   absl::Status Store(const image::Digest& digest, const image::Reference& seen_as, ImageProfile profile);
   // Of all that this process has stored.
   int64_t stored_cost() const { return stored_cost_; }
 
  private:
-  std::shared_ptr<const compat::Image> Keep(const image::Digest& digest, ImageProfile profile);
-  std::shared_ptr<const compat::Image> Index(const image::Digest& digest, ImageProfile profile);
+  void Keep(const image::Digest& digest, const std::shared_ptr<const compat::Image>& image);
 
   const kube::Client client_;
   std::atomic<int64_t> stored_cost_ = 0;
-  // Short-lived, so that deleting a CudaImage has it scanned again. An indexed profile is much larger than a packed
-  // one.
-  Cache<std::shared_ptr<const std::string>> packed_{2000, absl::Minutes(1)};
-  Cache<std::shared_ptr<const compat::Image>> indexed_{50, absl::Hours(1)};
+  // Short-lived, so that deleting a CudaImage has it scanned again.
+  Cache<std::shared_ptr<const std::string>> packed_;
+  // Few, since an indexed profile is much larger than a packed one.
+  Cache<std::shared_ptr<const compat::Image>> indexed_;
 };
 
-std::string CudaImagePath(const image::Digest& digest);
-// Null if there is none.
-absl::StatusOr<Json> ReadCudaImage(const kube::Client& client, const image::Digest& digest);
-Json EmptyCudaImage(const image::Digest& digest, const image::Reference& seen_as);
-Json CudaImageOf(const image::Digest& digest, const image::Reference& seen_as,
-                 const std::shared_ptr<const compat::Image>& image);
-absl::StatusOr<ImageProfile> ProfileIn(const Json& cuda_image);
-
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

@@ -2,7 +2,7 @@
 
 #include "kube/objects.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 namespace {
 
 // Read each time, since the kubelet renews the files.
@@ -14,7 +14,7 @@ absl::Status AddMountedSecret(const std::string& directory, image::Keyring& keyr
 
 }  // namespace
 
-PullCredentials::PullCredentials(kube::Client client, const RegistrySettings& settings)
+PullCredentials::PullCredentials(kube::Client client, const policy::RegistrySettings& settings)
     : client_(std::move(client)), settings_(settings) {
   for (const std::string& config : settings.providers) {
     providers_.emplace_back(ParseJson(config).value_or(Json()), settings.provider_directory);
@@ -61,4 +61,4 @@ std::vector<image::Credential> PullCredentials::For(const image::Reference& refe
   return credentials;
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

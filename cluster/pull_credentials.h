@@ -6,12 +6,12 @@
 #include "image/source/credential_provider.h"
 #include "policy/settings.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 
 class PullCredentials {
  public:
   // `settings` must outlive it.
-  PullCredentials(kube::Client client, const RegistrySettings& settings);
+  PullCredentials(kube::Client client, const policy::RegistrySettings& settings);
 
   // The pod's own first, then the chart's, then those of the providers. Like the kubelet, it goes on without a source
   // that cannot be used, and notes the first such in `problem`.
@@ -22,8 +22,8 @@ class PullCredentials {
   absl::Status AddPodSecret(const std::string& name_space, const std::string& name, image::Keyring& keyring) const;
 
   const kube::Client client_;
-  const RegistrySettings& settings_;
+  const policy::RegistrySettings& settings_;
   std::list<image::CredentialProvider> providers_;
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

@@ -2,7 +2,7 @@
 
 #include "cluster/metrics.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 namespace {
 
 constexpr absl::Duration kFailureRememberedFor = absl::Seconds(5);
@@ -16,9 +16,9 @@ absl::StatusOr<Resolved> ResolveAt(const image::Reference& source, const image::
   ASSIGN_OR_RETURN(const image::Resolution resolution, image::Resolve(*registry));
   Resolved resolved{source, source, options.credentials, resolution, {}, registry};
   for (const image::Variant& variant : resolved.resolution.variants) {
-    if (!variant.architecture.empty() && !architectures.contains(variant.architecture)) continue;
+    if (!variant.MayBeOneOf(architectures)) continue;
     if (variant.digest != resolved.resolution.top)
-      RETURN_IF_ERROR(image::ReadVerifiedManifest(*resolved.registry, variant.digest).status());
+      RETURN_IF_ERROR(image::ReadVerified(*resolved.registry, image::DocumentKind::kManifest, variant.digest).status());
     resolved.wanted.push_back(variant);
   }
   return resolved;
@@ -38,7 +38,7 @@ std::shared_future<Resolver::Result> Resolver::Resolve(const ImageUse& use, absl
   std::shared_ptr<History> history = histories_.Find(key).value_or(nullptr);
   if (!history) history = std::make_shared<History>();
   const bool succeeded = history->last.valid() && history->last.get().ok();
-  const absl::Duration age = absl::Now() - history->last_ended;
+  const absl::Duration age = clock_.Now() - history->last_ended;
   const bool fresh = age < (succeeded ? max_age : std::min(max_age, kFailureRememberedFor));
   if ((!fresh || age > kRenewedAfter) && !history->under_way.valid()) {
     Start(use, history);
@@ -52,9 +52,9 @@ void Resolver::Start(const ImageUse& use, const std::shared_ptr<History>& histor
       history->last.valid() ? history->last.get().value_or(nullptr) : nullptr;
   const auto promise = std::make_shared<std::promise<Result>>();
   history->under_way = promise->get_future().share();
-  const auto finish = [=](Result outcome) {
+  const auto finish = [=, this](Result outcome) {
+    *history = {.last = history->under_way, .last_ended = clock_.Now()};
     promise->set_value(std::move(outcome));
-    *history = {.last = history->under_way, .last_ended = absl::Now()};
   };
   const absl::StatusOr<image::Reference> reference = image::Reference::Parse(use.image);
   const auto run = [=, this](const std::stop_token& stop) {
@@ -94,4 +94,4 @@ Resolver::Result Resolver::Run(const ImageUse& use, const image::Reference& refe
   return absl::UnavailableError(absl::StrJoin(problems, "; "));
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

@@ -7,12 +7,12 @@
 #include <string>
 
 #include "base/cache.h"
+#include "cluster/pull_credentials.h"
 #include "image/source/manifest.h"
 #include "image/source/registry.h"
 #include "serve/work_queue.h"
-#include "cluster/pull_credentials.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 
 // The oldest resolution that a verdict may rest on.
 inline constexpr absl::Duration kFreshFor = absl::Seconds(30);
@@ -42,9 +42,12 @@ class Resolver {
  public:
   using Result = absl::StatusOr<std::shared_ptr<const Resolved>>;
 
-  // `settings` must outlive it.
-  Resolver(kube::Client client, const RegistrySettings& settings)
-      : settings_(settings), credentials_(std::move(client), settings) {}
+  // `settings` and `clock` must outlive it.
+  Resolver(kube::Client client, const policy::RegistrySettings& settings, const Clock& clock)
+      : settings_(settings),
+        clock_(clock),
+        credentials_(std::move(client), settings),
+        histories_(2000, absl::Hours(6), clock) {}
 
   // The last result if it is younger than `max_age`. Otherwise that of the attempt under way, or of a new one.
   std::shared_future<Result> Resolve(const ImageUse& use, absl::Duration max_age);
@@ -60,11 +63,12 @@ class Resolver {
   Result Run(const ImageUse& use, const image::Reference& reference, const std::shared_ptr<const Resolved>& previous,
              const std::stop_token& stop);
 
-  const RegistrySettings& settings_;
+  const policy::RegistrySettings& settings_;
+  const Clock& clock_;
   PullCredentials credentials_;
   std::mutex mutex_;  // Guards each History.
-  Cache<std::shared_ptr<History>> histories_{2000, absl::Hours(6)};
+  Cache<std::shared_ptr<History>> histories_;
   serve::WorkQueue work_{64, 16};  // A lane for each registry, since one may hang.
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

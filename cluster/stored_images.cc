@@ -2,10 +2,10 @@
 
 #include "absl/strings/str_replace.h"
 
+#include "cluster/cuda_image.h"
 #include "kube/objects.h"
-#include "cluster/profiles.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 namespace {
 
 constexpr char kLastUsed[] = "cudagate.io/last-used";
@@ -38,12 +38,11 @@ absl::StatusOr<std::vector<StoredImage>> ListStoredImages(const kube::Client& cl
 }
 
 absl::Status RecordUse(const kube::Client& client, const image::Digest& digest, const image::Reference& reference,
-                       const image::Digest& top) {
-  const Json annotations = {{kLastUsed, kube::FormatMicroTime(absl::Now())},
-                            {kLastReference, reference.ToString()},
-                            {kLastTop, top.ToString()}};
+                       const image::Digest& top, absl::Time now) {
+  const Json annotations = {
+      {kLastUsed, kube::FormatMicroTime(now)}, {kLastReference, reference.ToString()}, {kLastTop, top.ToString()}};
   return client.Patch(CudaImagePath(digest), kube::PatchType::kMerge, {{"metadata", {{"annotations", annotations}}}})
       .status();
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

@@ -4,7 +4,7 @@
 #include "image/source/reference.h"
 #include "kube/client.h"
 
-namespace cudagate::webhook {
+namespace cudagate::cluster {
 
 // A CudaImage without its profile.
 struct StoredImage {
@@ -19,6 +19,6 @@ struct StoredImage {
 absl::StatusOr<std::vector<StoredImage>> ListStoredImages(const kube::Client& client);
 
 absl::Status RecordUse(const kube::Client& client, const image::Digest& digest, const image::Reference& reference,
-                       const image::Digest& top);
+                       const image::Digest& top, absl::Time now);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::cluster

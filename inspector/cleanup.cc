@@ -1,10 +1,10 @@
 #include "inspector/cleanup.h"
 
+#include "cluster/pod_actions.h"
 #include "compat/inputs/labels.h"
 #include "serve/log.h"
-#include "cluster/pod_actions.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 namespace {
 
 bool AwaitFor(absl::Duration patience, const std::function<bool()>& holds) {
@@ -42,7 +42,7 @@ absl::Status UnlabelNodes(const kube::Client& client) {
 
 }  // namespace
 
-absl::Status CleanUp(const kube::Client& client, const Settings& settings, const std::string& webhook) {
+absl::Status CleanUp(const kube::Client& client, const policy::Settings& settings, const std::string& webhook) {
   const std::string path =
       kube::PathOf("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", "", webhook);
   absl::Status found;
@@ -51,7 +51,7 @@ absl::Status CleanUp(const kube::Client& client, const Settings& settings, const
     return found;
   }
   const auto release = [&] {
-    return ReleaseHeldPods(client, settings, -absl::InfiniteDuration(), "cudagate was uninstalled");
+    return cluster::ReleaseHeldPods(client, settings, absl::InfiniteFuture(), "cudagate was uninstalled");
   };
   release().IgnoreError();  // The second pass takes what this one misses.
   // A webhook that is shutting down may hold one more pod, and a plugin would label its node again. The pod on a
@@ -62,4 +62,4 @@ absl::Status CleanUp(const kube::Client& client, const Settings& settings, const
   return status;
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

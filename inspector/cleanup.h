@@ -3,10 +3,10 @@
 
 #include "policy/settings.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 
 // Releases every held pod, and then takes our labels off the nodes. It does nothing while the
 // MutatingWebhookConfiguration `webhook` exists, as when a rendered chart is applied with its hooks.
-absl::Status CleanUp(const kube::Client& client, const Settings& settings, const std::string& webhook);
+absl::Status CleanUp(const kube::Client& client, const policy::Settings& settings, const std::string& webhook);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

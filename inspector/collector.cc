@@ -3,7 +3,7 @@
 #include "base/sleep.h"
 #include "cluster/metrics.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 namespace {
 
 absl::StatusOr<std::set<std::string>> RunningImages(const kube::Client& client) {
@@ -25,12 +25,12 @@ absl::StatusOr<std::set<std::string>> RunningImages(const kube::Client& client) 
 
 }  // namespace
 
-std::vector<StoredImage> Expendable(const std::vector<StoredImage>& stored, std::set<std::string> running,
-                                    absl::Time cutoff, int64_t budget) {
-  std::vector<StoredImage> wanted;
-  std::vector<StoredImage> recent;
-  std::vector<StoredImage> expendable;
-  for (const StoredImage& one : stored) {
+std::vector<cluster::StoredImage> Expendable(const std::vector<cluster::StoredImage>& stored,
+                                             std::set<std::string> running, absl::Time cutoff, int64_t budget) {
+  std::vector<cluster::StoredImage> wanted;
+  std::vector<cluster::StoredImage> recent;
+  std::vector<cluster::StoredImage> expendable;
+  for (const cluster::StoredImage& one : stored) {
     // A running pod keeps only the latest of the images that its tag has named.
     if (running.erase(one.reference) > 0 || running.contains(one.top) || running.contains(one.digest.ToString())) {
       wanted.push_back(one);
@@ -39,54 +39,56 @@ std::vector<StoredImage> Expendable(const std::vector<StoredImage>& stored, std:
     }
   }
   wanted.insert(wanted.end(), recent.begin(), recent.end());
-  for (const StoredImage& one : wanted) {
+  for (const cluster::StoredImage& one : wanted) {
     budget -= one.cost;
     if (budget < 0) expendable.push_back(one);
   }
   return expendable;
 }
 
-Collector::Collector(kube::Client client, const Profiles& profiles, const InspectorSettings& settings)
+Collector::Collector(kube::Client client, const cluster::Profiles& profiles, const policy::InspectorSettings& settings,
+                     const Clock& clock)
     : client_(std::move(client)),
       retention_(settings.retention),
       budget_(settings.profile_cache_mib << 20),
-      touched_(10'000, retention_ / 30),
+      clock_(clock),
+      touched_(10'000, retention_ / 30, clock),
       thread_([this, &profiles](const std::stop_token& stop) { Run(profiles, stop); }) {}
 
-void Collector::Run(const Profiles& profiles, const std::stop_token& stop) const {
+void Collector::Run(const cluster::Profiles& profiles, const std::stop_token& stop) const {
   const absl::Duration period = std::min(retention_ / 2, absl::Hours(6));
-  absl::Time due = absl::Now() + std::min(period, absl::Minutes(5));
+  absl::Time due = clock_.Now() + std::min(period, absl::Minutes(5));
   int64_t counted = 0;
   while (SleepFor(absl::Seconds(1), stop)) {
     // Anybody can push images, and a full etcd would stop the cluster.
-    if (absl::Now() < due && profiles.stored_cost() - counted < budget_ / 8) continue;
+    if (clock_.Now() < due && profiles.stored_cost() - counted < budget_ / 8) continue;
     counted = profiles.stored_cost();
-    NoteError("collect unused images", Collect());
-    due = absl::Now() + period;
+    cluster::NoteError("collect unused images", Collect());
+    due = clock_.Now() + period;
   }
 }
 
-void Collector::Touch(const Resolved& resolved) {
+void Collector::Touch(const cluster::Resolved& resolved) {
   const image::Digest& top = resolved.resolution.top;
   if (touched_.Find(resolved.reference.ToString()) == top) return;
   touched_.Put(resolved.reference.ToString(), top);
   for (const image::Variant& variant : resolved.wanted) {
-    const absl::Status status = RecordUse(client_, variant.digest, resolved.reference, top);
-    if (!absl::IsNotFound(status)) NoteError("note an image's use", status, variant.digest.ToString());
+    const absl::Status status = cluster::RecordUse(client_, variant.digest, resolved.reference, top, clock_.Now());
+    if (!absl::IsNotFound(status)) cluster::NoteError("note an image's use", status, variant.digest.ToString());
   }
 }
 
 absl::Status Collector::Collect() const {
-  ASSIGN_OR_RETURN(const std::vector<StoredImage> stored, ListStoredImages(client_));
-  const absl::Time cutoff = absl::Now() - retention_;
+  ASSIGN_OR_RETURN(const std::vector<cluster::StoredImage> stored, cluster::ListStoredImages(client_));
+  const absl::Time cutoff = clock_.Now() - retention_;
   // Listing the pods is costly.
   if (Expendable(stored, {}, cutoff, budget_).empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(std::set<std::string> running, RunningImages(client_));
-  for (const StoredImage& one : Expendable(stored, std::move(running), cutoff, budget_)) {
-    RETURN_IF_ERROR(client_.Delete(CudaImagePath(one.digest)));
+  for (const cluster::StoredImage& one : Expendable(stored, std::move(running), cutoff, budget_)) {
+    RETURN_IF_ERROR(client_.Delete(cluster::CudaImagePath(one.digest)));
     serve::LogInfo("deleted a profile", {{"image", one.reference}, {"digest", one.digest.ToString()}});
   }
   return absl::OkStatus();
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

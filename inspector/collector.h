@@ -8,31 +8,33 @@
 #include "cluster/resolver.h"
 #include "cluster/stored_images.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 
 // Runs until it is destroyed.
 class Collector {
  public:
-  // `profiles` must outlive it.
-  Collector(kube::Client client, const Profiles& profiles, const InspectorSettings& settings);
+  // `profiles` and `clock` must outlive it.
+  Collector(kube::Client client, const cluster::Profiles& profiles, const policy::InspectorSettings& settings,
+            const Clock& clock);
 
   // Notes that a pod has asked for this image. It seldom writes.
-  void Touch(const Resolved& resolved);
+  void Touch(const cluster::Resolved& resolved);
 
  private:
-  void Run(const Profiles& profiles, const std::stop_token& stop) const;
+  void Run(const cluster::Profiles& profiles, const std::stop_token& stop) const;
   absl::Status Collect() const;
 
   const kube::Client client_;
   const absl::Duration retention_;
   const int64_t budget_;
+  const Clock& clock_;
   Cache<image::Digest> touched_;  // By reference: what it named.
   std::jthread thread_;
 };
 
 // Which of `stored`, the most recently used first, are to go. `running` holds the references and digests of pods'
 // images.
-std::vector<StoredImage> Expendable(const std::vector<StoredImage>& stored, std::set<std::string> running,
-                                    absl::Time cutoff, int64_t budget);
+std::vector<cluster::StoredImage> Expendable(const std::vector<cluster::StoredImage>& stored,
+                                             std::set<std::string> running, absl::Time cutoff, int64_t budget);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

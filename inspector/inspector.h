@@ -6,16 +6,18 @@
 #include <mutex>
 #include <thread>
 
-#include "serve/lifecycle.h"
 #include "inspector/scans.h"
 #include "inspector/settler.h"
+#include "serve/lifecycle.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 
 // Runs until it is destroyed. Two at once do no harm, as during an upgrade.
 class Inspector {
  public:
-  Inspector(const kube::Client& client, Settings settings, const InspectorSettings& own, std::string identity);
+  // `clock` must outlive it.
+  Inspector(const kube::Client& client, policy::Settings settings, const policy::InspectorSettings& own,
+            std::string identity, const Clock& clock);
 
   bool IsAlive() const { return pulse_.BeatWithin(absl::Minutes(1)); }
   // Once the Lease is taken, the webhook starts to hold pods.
@@ -23,22 +25,27 @@ class Inspector {
 
  private:
   struct Tracked {
-    std::shared_ptr<const Pod> pod;
-    absl::Time not_before = absl::InfinitePast();  // The infinite future while it is being settled, and afterwards.
-    absl::Time seen = absl::Now();                 // Its tags must have been resolved since.
-    bool pending = true;                           // False once it has left the watch.
+    enum class State { kWaiting, kSettling, kSettled };
+
+    std::shared_ptr<const policy::Pod> pod;
+    absl::Time seen;        // Its tags must have been resolved since.
+    absl::Time not_before;  // While it is waiting: when to look at it next.
+    State state = State::kWaiting;
+    bool pending = true;  // False once it has left the watch.
   };
 
   // For CronJobs and suspended Jobs, whose images can be read long before their pods come.
   kube::WatchHandlers WorkloadHandlers(const std::string& kind);
-  void Track(const std::string& key, Pod pod);
+  void Track(const std::string& key, policy::Pod pod);
   void Untrack(const std::string& key);
   void Advance();
+  void Settle(const std::string& key, const std::shared_ptr<const policy::Pod>& pod,
+              const cluster::ImageStates& images);
   // Asks for what is missing. None while it is worth waiting for.
-  std::optional<ImageStates> SettledImages(const Tracked& tracked, absl::Time now);
+  std::optional<cluster::ImageStates> SettledImages(const Tracked& tracked, absl::Time now);
   void KeepLease(const std::stop_token& stop);
 
-  Cluster cluster_;
+  cluster::View view_;
   Scans scans_;
   Settler settler_;
   const std::string identity_;
@@ -54,4 +61,4 @@ class Inspector {
   std::jthread lease_keeper_;
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

@@ -2,16 +2,16 @@
 
 #include "absl/strings/escaping.h"
 #include "base/sha256.h"
-#include "kube/objects.h"
+#include "cluster/cuda_image.h"
 #include "cluster/metrics.h"
-#include "cluster/profiles.h"
+#include "kube/objects.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 namespace {
 
 constexpr int64_t kLargestLayerObject = 1'200'000;  // etcd takes 1.5 MiB.
 
-std::string LayerPath(const std::string& name = "") { return kube::PathOf(kOwnApi, "cudalayers", "", name); }
+std::string LayerPath(const std::string& name = "") { return kube::PathOf(cluster::kOwnApi, "cudalayers", "", name); }
 
 }  // namespace
 
@@ -21,16 +21,16 @@ std::optional<std::string> LayerStore::Find(const std::string& name) {
   std::string record;
   if (!object.ok() || !absl::Base64Unescape(StringAt(*object, "record"), &record)) return std::nullopt;
   const std::scoped_lock lock(mutex_);
-  uses_[name] = {AsInteger(At(*object, "cost")), absl::Now()};
+  uses_[name] = {AsInteger(At(*object, "cost")), clock_.Now()};
   return record;
 }
 
 absl::Status LayerStore::Put(const std::string& name, const std::string& record) {
   const std::string encoded = absl::Base64Escape(record);
-  const int64_t cost = kCostOfAnObject + std::ssize(encoded);
+  const int64_t cost = cluster::kCostOfAnObject + std::ssize(encoded);
   if (cost > std::min(kLargestLayerObject, budget_)) return absl::OkStatus();
   RETURN_IF_ERROR(MakeRoom(name, cost));
-  const Json object = {{"apiVersion", kOwnApi},
+  const Json object = {{"apiVersion", cluster::kOwnApi},
                        {"kind", "CudaLayer"},
                        {"metadata", {{"name", name}}},
                        {"cost", cost},
@@ -48,7 +48,7 @@ absl::Status LayerStore::MakeRoom(const std::string& name, int64_t cost) {
     RETURN_IF_ERROR(client_.List(LayerPath(), note, JsonShape::Of({"metadata", "cost"})).status());
     listed_ = true;
   }
-  uses_[name] = {cost, absl::Now()};
+  uses_[name] = {cost, clock_.Now()};
   int64_t total = 0;
   for (const auto& [other, use] : uses_) total += use.cost;
   while (total > budget_) {
@@ -70,12 +70,12 @@ std::string RegistryLayers::NameOf(const std::string& digest) const {
 std::optional<std::string> RegistryLayers::Find(const std::string& digest) {
   std::optional<std::string> record = store_.Find(NameOf(digest));
   if (record && !registry_.HasBlob(image::Digest::Parse(digest).value())) record.reset();
-  CountLookup("layer", record.has_value());
+  cluster::CountLookup("layer", record.has_value());
   return record;
 }
 
 void RegistryLayers::Put(const std::string& digest, const std::string& record) {
-  NoteError("store a layer's record", store_.Put(NameOf(digest), record), digest);
+  cluster::NoteError("store a layer's record", store_.Put(NameOf(digest), record), digest);
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

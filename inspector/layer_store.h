@@ -4,15 +4,18 @@
 #include <map>
 #include <mutex>
 
+#include "base/clock.h"
 #include "image/layer/layer_record.h"
 #include "image/source/registry.h"
 #include "kube/client.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 
 class LayerStore {
  public:
-  LayerStore(kube::Client client, int64_t budget) : client_(std::move(client)), budget_(budget) {}
+  // `clock` must outlive it.
+  LayerStore(kube::Client client, int64_t budget, const Clock& clock)
+      : client_(std::move(client)), budget_(budget), clock_(clock) {}
 
   std::optional<std::string> Find(const std::string& name);
   // The least recently used records make room.
@@ -28,6 +31,7 @@ class LayerStore {
 
   const kube::Client client_;
   const int64_t budget_;
+  const Clock& clock_;
   std::mutex mutex_;  // Guards the rest.
   bool listed_ = false;
   std::map<std::string, Use> uses_;
@@ -52,4 +56,4 @@ class RegistryLayers : public image::LayerCache {
   const std::string host_;
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

@@ -1,12 +1,12 @@
-#include "inspector/cleanup.h"
-#include "policy/flags.h"
-#include "inspector/inspector.h"
 #include "cluster/metrics.h"
+#include "inspector/cleanup.h"
+#include "inspector/inspector.h"
+#include "policy/flags.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 namespace {
 
-void AddInspectorFlags(CLI::App& app, InspectorSettings& own) {
+void AddInspectorFlags(CLI::App& app, policy::InspectorSettings& own) {
   app.add_option("--write-rate", own.writes_per_second,
                  "How many pods may be released a second, and as many events posted")
       ->check(CLI::PositiveNumber);
@@ -19,15 +19,15 @@ void AddInspectorFlags(CLI::App& app, InspectorSettings& own) {
 }
 
 int Main(int argc, char** argv) {
-  Settings settings;
-  InspectorSettings own;
+  policy::Settings settings;
+  policy::InspectorSettings own;
   std::string identity;
   std::string uninstalled;
   serve::ServerOptions monitoring{.port = 8080};
   CLI::App app("Reads the images of GPU pods, and releases or fails the pods that are held for it.",
                "cudagate-inspector");
-  AddSettingsFlags(app, settings);
-  AddRegistryFlags(app, settings.registries);
+  policy::AddSettingsFlags(app, settings);
+  policy::AddRegistryFlags(app, settings.registries);
   AddInspectorFlags(app, own);
   app.add_option("--identity", identity, "This pod's name, for the Lease")->required();
   app.add_option("--port", monitoring.port, "For /metrics, /healthz and /readyz");
@@ -36,9 +36,9 @@ int Main(int argc, char** argv) {
   return serve::ParseAndRun(app, argc, argv, [&] {
     ASSIGN_OR_RETURN(const kube::Config config, kube::Config::InCluster());
     if (!uninstalled.empty()) return CleanUp(kube::Client(config), settings, uninstalled);
-    const Inspector inspector(kube::Client(config), settings, own, identity);
+    const Inspector inspector(kube::Client(config), settings, own, identity, Clock::Real());
     const auto answer = [&](const serve::Request& request) {
-      return AnswerMonitoring(request, inspector.IsAlive(), inspector.IsReady());
+      return cluster::AnswerMonitoring(request, inspector.IsAlive(), inspector.IsReady());
     };
     ASSIGN_OR_RETURN(const auto server, serve::HttpServer::Start(monitoring, answer));
     serve::AwaitShutdown();
@@ -47,6 +47,6 @@ int Main(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector
 
-int main(int argc, char** argv) { return cudagate::serve::RunDaemon(cudagate::webhook::Main, argc, argv); }
+int main(int argc, char** argv) { return cudagate::serve::RunDaemon(cudagate::inspector::Main, argc, argv); }

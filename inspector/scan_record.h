@@ -5,7 +5,7 @@
 #include "image/source/reference.h"
 #include "kube/client.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 
 // Only this release's count, since another may not crash.
 int64_t UnfinishedScans(const Json& cuda_image);
@@ -16,4 +16,4 @@ absl::Status BeginScan(const kube::Client& client, const image::Digest& digest, 
 // For a scan that failed in good order. Storing a profile ends a scan too.
 absl::Status AbandonScan(const kube::Client& client, const image::Digest& digest);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

@@ -3,11 +3,11 @@
 #include <malloc.h>
 
 #include "base/sleep.h"
-#include "image/profile/scan.h"
 #include "cluster/metrics.h"
+#include "image/profile/scan.h"
 #include "inspector/scan_record.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 namespace {
 
 constexpr int kMostUnfinishedScans = 3;
@@ -18,7 +18,7 @@ absl::Status TooManyScans() { return absl::ResourceExhaustedError("too many imag
 
 }  // namespace
 
-absl::Status Scans::Ensure(const std::shared_ptr<const Resolved>& source, const image::Digest& digest,
+absl::Status Scans::Ensure(const std::shared_ptr<const cluster::Resolved>& source, const image::Digest& digest,
                            const std::string& name_space) {
   const Job job{source, digest, name_space};
   const std::scoped_lock lock(mutex_);
@@ -30,8 +30,8 @@ absl::Status Scans::Ensure(const std::shared_ptr<const Resolved>& source, const 
 }
 
 void Scans::LoadOrScan(Job job, const std::stop_token& stop) {
-  const absl::StatusOr<Json> stored = ReadCudaImage(client_, job.digest);
-  NoteError("read a profile", stored.status(), job.digest.ToString());
+  const absl::StatusOr<Json> stored = cluster::ReadCudaImage(client_, job.digest);
+  cluster::NoteError("read a profile", stored.status(), job.digest.ToString());
   // While the API server is away, a scan could not be stored either. The pod's next turn asks again.
   if (!stored.ok()) SleepFor(absl::Seconds(1), stop);
   if (!stored.ok() || profiles_.Adopt(job.digest, *stored)) {
@@ -50,18 +50,18 @@ void Scans::LoadOrScan(Job job, const std::stop_token& stop) {
 
 void Scans::Scan(const Job& job, const std::stop_token& stop) {
   const std::string image = job.resolved->reference.ToString();
-  NoteError("record a scan", BeginScan(client_, job.digest, job.resolved->reference, job.unfinished), image);
+  cluster::NoteError("record a scan", BeginScan(client_, job.digest, job.resolved->reference, job.unfinished), image);
   const absl::Time began = absl::Now();
   const absl::Status status = ScanAndStore(job, stop);
   const absl::Duration took = absl::Now() - began;
   static_cast<void>(malloc_trim(0));  // A scan's memory would otherwise stay with its thread.
-  OwnMetrics().Observe(kScanSeconds, {{"result", status.ok() ? "read" : "unreadable"}}, took);
+  cluster::OwnMetrics().Observe(cluster::kScanSeconds, {{"result", status.ok() ? "read" : "unreadable"}}, took);
   if (status.ok()) {
     serve::LogInfo("scanned an image",
                    {{"image", image}, {"digest", job.digest.ToString()}, {"took", absl::FormatDuration(took)}});
   } else {
     serve::LogWarning("cannot read an image", {{"image", image}, {"error", status.message()}});
-    NoteError("record a scan", AbandonScan(client_, job.digest), image);
+    cluster::NoteError("record a scan", AbandonScan(client_, job.digest), image);
   }
   Finish(job, status);
 }
@@ -77,7 +77,9 @@ absl::Status Scans::ScanAndStore(const Job& job, const std::stop_token& stop) {
   RETURN_IF_ERROR(registry.ReadTop().status());
   ASSIGN_OR_RETURN(const image::Content content, image::OpenVariant(registry, job.digest));
   RegistryLayers cache(layers_, registry, pinned.registry);
-  const auto count = [](int64_t bytes) { OwnMetrics().Count(kScanBytes, {}, static_cast<double>(bytes)); };
+  const auto count = [](int64_t bytes) {
+    cluster::OwnMetrics().Count(cluster::kScanBytes, {}, static_cast<double>(bytes));
+  };
   ASSIGN_OR_RETURN(
       ImageProfile profile,
       image::Scan(content, {.time_limit = time_limit_, .stop = stop, .cache = &cache, .on_download = count}));
@@ -94,4 +96,4 @@ void Scans::Finish(const Job& job, const absl::Status& status) {
   under_way_.erase(job.Key());
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

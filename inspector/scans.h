@@ -4,31 +4,33 @@
 #include <mutex>
 #include <set>
 
-#include "serve/work_queue.h"
-#include "inspector/layer_store.h"
 #include "cluster/profiles.h"
 #include "cluster/resolver.h"
+#include "inspector/layer_store.h"
+#include "serve/work_queue.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 
 class Scans {
  public:
-  // `profiles` and `access` must outlive it.
-  Scans(const kube::Client& client, Profiles& profiles, const image::Access& access, const InspectorSettings& settings)
+  // `profiles`, `access` and `clock` must outlive it.
+  Scans(const kube::Client& client, cluster::Profiles& profiles, const image::Access& access,
+        const policy::InspectorSettings& settings, const Clock& clock)
       : client_(client),
         profiles_(profiles),
         access_(access),
         time_limit_(settings.scan_timeout),
-        layers_(client, settings.layer_cache_mib << 20) {}
+        layers_(client, settings.layer_cache_mib << 20, clock),
+        failures_(1000, absl::Minutes(1), clock) {}
 
   // Sees to it that the profile gets into memory, from the store or by a scan. Returns at once, with the error of
   // a recent attempt if there was one. The scan counts against `name_space`'s share.
-  absl::Status Ensure(const std::shared_ptr<const Resolved>& source, const image::Digest& digest,
+  absl::Status Ensure(const std::shared_ptr<const cluster::Resolved>& source, const image::Digest& digest,
                       const std::string& name_space);
 
  private:
   struct Job {
-    std::shared_ptr<const Resolved> resolved;
+    std::shared_ptr<const cluster::Resolved> resolved;
     image::Digest digest;
     std::string name_space;
     int64_t unfinished = 0;
@@ -45,11 +47,11 @@ class Scans {
   void Finish(const Job& job, const absl::Status& status);
 
   const kube::Client client_;
-  Profiles& profiles_;
+  cluster::Profiles& profiles_;
   const image::Access& access_;
   const absl::Duration time_limit_;
   LayerStore layers_;
-  Cache<absl::Status> failures_{1000, absl::Minutes(1)};
+  Cache<absl::Status> failures_;
   std::mutex mutex_;  // Guards under_way_.
   std::set<std::string> under_way_;
   serve::WorkQueue scanners_{6, 3};
@@ -57,4 +59,4 @@ class Scans {
   serve::WorkQueue loaders_{4};   // Apart, so that a stored profile never waits behind a scan.
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

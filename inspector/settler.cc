@@ -1,88 +1,106 @@
 #include "inspector/settler.h"
 
+#include "base/status.h"
 #include "cluster/metrics.h"
 #include "cluster/pod_actions.h"
+#include "cluster/pod_counts.h"
 
-namespace cudagate::webhook {
+namespace cudagate::inspector {
 namespace {
 
-// When to try again after `status`.
-absl::Time RetryTime(const Pod& pod, const absl::Status& status) {
-  if (status.ok() || absl::IsNotFound(status)) return absl::InfiniteFuture();
-  // After a conflict, the watch brings the newer pod.
-  if (!absl::IsAborted(status)) NoteError("update a held pod", status, pod.DisplayName());
-  return absl::Now() + absl::Seconds(2);
-}
+constexpr absl::Duration kRetryAfter = absl::Seconds(2);
 
-void CountRelease(const ImageStates& images, const Decision& decision, bool fleet_is_current) {
-  if (decision.Denies() && !fleet_is_current) {
-    CountUnjudged(FailOpen::kStaleFleet);
-    return;
-  }
-  CountVerdict(images, decision);
-  const auto open = std::ranges::find_if(images, &ImageState::IsOpen);
-  if (open != images.end()) CountFailOpen(open->problem.ok() ? FailOpen::kHoldExpired : FailOpen::kUnreadable);
-  if (decision.Denies()) CountFailOpen(FailOpen::kRoundSpent);
+void CountWhyReleased(const cluster::Decided& decided) {
+  const auto open = std::ranges::find_if(decided.images, &cluster::ImageState::IsOpen);
+  if (open != decided.images.end())
+    cluster::CountFailOpen(open->problem.ok() ? cluster::FailOpen::kHoldExpired : cluster::FailOpen::kUnreadable);
+  if (decided.rejection == cluster::Decided::Rejection::kStands) cluster::CountFailOpen(cluster::FailOpen::kRoundSpent);
 }
 
 }  // namespace
 
-absl::Time Settler::Settle(const std::shared_ptr<const Pod>& pod, const ImageStates& images) {
-  const std::shared_ptr<const Decision> decision =
-      cluster_.ModeOf(*pod) == compat::Mode::kOff ? std::make_shared<Decision>() : cluster_.DecideOn(*pod, images);
+std::optional<absl::Time> Settler::Settle(const std::shared_ptr<const policy::Pod>& pod,
+                                          const cluster::ImageStates& images) {
+  const bool off = view_.modes.OfPod(*pod) == compat::Mode::kOff;
+  const cluster::Decided decided =
+      off ? cluster::Decided{images, std::make_shared<policy::Decision>()} : view_.decider.DecideOn(*pod, images);
+  const std::shared_ptr<const policy::Explanation> explanation =
+      off ? std::make_shared<policy::Explanation>() : view_.decider.Explain(*pod, decided);
+  if (pod->IsHeld() && decided.decision->Denies()) {
+    const absl::StatusOr<Attempt> attempt = TryToFail(*pod, decided, explanation->denial);
+    if (attempt.ok() && *attempt == Attempt::kFailedIt) {
+      cluster::CountPod(*pod, decided, *explanation);
+      return std::nullopt;
+    }
+    if (view_.clock.Now() < Deadline(*pod)) return KeepHeld(*pod, attempt, explanation->denial);
+  }
   if (pod->IsHeld()) {
-    if (const std::optional<absl::Time> next = decision->Denies() ? Reject(*pod, images, *decision) : std::nullopt)
-      return *next;
-    absl::Status released = ReleasePod(pod_writer_, *pod, decision->steering);
-    // Another policy may forbid our affinity. The binding check is still ahead.
-    if (!released.ok() && !absl::IsAborted(released) && absl::Now() >= Deadline(*pod))
-      released = ReleasePod(pod_writer_, *pod, {});
-    if (!released.ok()) return RetryTime(*pod, released);
-    CountRelease(images, *decision, cluster_.IsCurrent());
+    if (const absl::Status released = Release(*pod, decided.decision->steering); !released.ok())
+      return RetryTime(*pod, released);
+    cluster::CountPod(*pod, decided, *explanation);
+    CountWhyReleased(decided);
   }
-  reporters_.Add([=, this](const std::stop_token& /*stop*/) { Report(*pod, images, *decision); });
-  return absl::InfiniteFuture();
+  reporters_.Add([=, this](const std::stop_token& /*stop*/) { Report(*pod, images, *explanation); });
+  return std::nullopt;
 }
 
-std::optional<absl::Time> Settler::Reject(const Pod& pod, const ImageStates& images, const Decision& decision) const {
-  // A node that fits may have come while the watch was broken.
-  const absl::StatusOr<bool> may_fail = cluster_.IsCurrent() ? ClaimFailure(pod_writer_, pod, images, decision.denial)
-                                                             : absl::AbortedError("the fleet is not current");
-  const absl::Status failed = may_fail.value_or(false) ? FailPod(pod_writer_, pod, decision.denial) : may_fail.status();
-  if (failed.ok() && *may_fail) {
-    CountVerdict(images, decision);
-    return absl::InfiniteFuture();
-  }
-  if (absl::Now() >= Deadline(pod)) return std::nullopt;
-  if (!failed.ok()) return RetryTime(pod, failed);
-  PostOn(event_writer_, pod.ref, kWarned, decision.denial);
+absl::StatusOr<Settler::Attempt> Settler::TryToFail(const policy::Pod& pod, const cluster::Decided& decided,
+                                                    const std::string& cause) const {
+  if (decided.rejection == cluster::Decided::Rejection::kRestsOnStaleFleet) return Attempt::kStaleFleet;
+  ASSIGN_OR_RETURN(const cluster::Claim claim, cluster::ClaimFailure(pod_writer_, pod, decided.images, cause));
+  if (claim == cluster::Claim::kRoundSpent) return Attempt::kRoundSpent;
+  RETURN_IF_ERROR(cluster::FailPod(pod_writer_, pod, cause));
+  return Attempt::kFailedIt;
+}
+
+std::optional<absl::Time> Settler::KeepHeld(const policy::Pod& pod, const absl::StatusOr<Attempt>& attempt,
+                                            const std::string& cause) const {
+  if (!attempt.ok()) return RetryTime(pod, attempt.status());
+  if (*attempt == Attempt::kStaleFleet) return view_.clock.Now() + kRetryAfter;
+  cluster::PostOn(event_writer_, pod.ref, cluster::kWarned, cause);
   // Now and then, in case a node that fits has come.
-  return std::min(Deadline(pod), absl::Now() + kFreshFor);
+  return std::min(Deadline(pod), view_.clock.Now() + cluster::kFreshFor);
 }
 
-void Settler::Report(const Pod& pod, const ImageStates& images, const Decision& decision) {
+absl::Status Settler::Release(const policy::Pod& pod, const policy::Steering& steering) const {
+  absl::Status released = cluster::ReleasePod(pod_writer_, pod, steering);
+  if (released.ok() || kube::IsConflict(released) || view_.clock.Now() < Deadline(pod)) return released;
+  // Another policy may forbid our affinity. The binding check is still ahead.
+  return cluster::ReleasePod(pod_writer_, pod, {});
+}
+
+std::optional<absl::Time> Settler::RetryTime(const policy::Pod& pod, const absl::Status& error) const {
+  if (absl::IsNotFound(error)) return std::nullopt;
+  // After a conflict, the watch brings the newer pod.
+  if (!kube::IsConflict(error)) cluster::NoteError("update a held pod", error, pod.DisplayName());
+  return view_.clock.Now() + kRetryAfter;
+}
+
+void Settler::Report(const policy::Pod& pod, const cluster::ImageStates& images,
+                     const policy::Explanation& explanation) {
   const auto post = [&](const char* reason, const std::string& message) {
-    PostOn(event_writer_, pod.ref, reason, message);
+    cluster::PostOn(event_writer_, pod.ref, reason, message);
   };
   for (size_t i = 0; i < images.size(); ++i) {
     if (images[i].IsOpen()) {
       const std::string why = images[i].problem.ok() ? absl::StrCat("it was not read within ",
-                                                                    absl::FormatDuration(cluster_.settings().max_hold))
+                                                                    absl::FormatDuration(view_.settings.max_hold))
                                                      : absl::StrCat("it cannot be read: ", images[i].problem.message());
-      post(kUnchecked, absl::StrCat("container ", Quoted(pod.containers[i].spec.name),
-                                    ": the image was not checked, because ", why));
+      post(cluster::kUnchecked, absl::StrCat("container ", Quoted(pod.containers[i].spec.name),
+                                             ": the image was not checked, because ", why));
     } else if (images[i].resolved) {
       collector_.Touch(*images[i].resolved);
     }
   }
-  if (decision.Denies()) post(kWarned, decision.denial);
-  for (const std::string& warning : decision.warnings) {
-    post(kWarned, warning);
+  if (!explanation.denial.empty()) post(cluster::kWarned, explanation.denial);
+  for (const std::string& warning : explanation.warnings) {
+    post(cluster::kWarned, warning);
     // A DaemonSet's pods are never denied, so nothing else would show on it.
-    if (pod.owner && pod.owner->kind == "DaemonSet") PostOn(event_writer_, *pod.owner, kWarned, warning);
+    if (pod.owner && pod.owner->kind == "DaemonSet")
+      cluster::PostOn(event_writer_, *pod.owner, cluster::kWarned, warning);
   }
-  if (pod.IsHeld() && !decision.steering_cause.empty())
-    post(kSteered, "kept off some nodes: " + decision.steering_cause);
+  if (pod.IsHeld() && !explanation.steering_cause.empty())
+    post(cluster::kSteered, "kept off some nodes: " + explanation.steering_cause);
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

@@ -1,36 +1,44 @@
 // Releases, fails or warns one pod whose images are known, or are not worth waiting for. Thread-safe.
 #pragma once
 
-#include "serve/work_queue.h"
-#include "cluster/cluster.h"
-#include "inspector/collector.h"
+#include <optional>
 
-namespace cudagate::webhook {
+#include "cluster/view.h"
+#include "inspector/collector.h"
+#include "serve/work_queue.h"
+
+namespace cudagate::inspector {
 
 class Settler {
  public:
-  // `cluster` must outlive it.
-  Settler(Cluster& cluster, const InspectorSettings& settings)
-      : cluster_(cluster),
-        pod_writer_(cluster.client().WritingAtMost(settings.writes_per_second)),
-        event_writer_(cluster.client().WritingAtMost(settings.writes_per_second)),
-        collector_(event_writer_, cluster.profiles(), settings) {}
+  // `view` must outlive it.
+  Settler(cluster::View& view, const policy::InspectorSettings& settings)
+      : view_(view),
+        pod_writer_(view.client.WritingAtMost(settings.writes_per_second)),
+        event_writer_(view.client.WritingAtMost(settings.writes_per_second)),
+        collector_(event_writer_, view.profiles, settings, view.clock) {}
 
-  // Returns when to look at the pod again, which is the infinite future if it is done.
-  absl::Time Settle(const std::shared_ptr<const Pod>& pod, const ImageStates& images);
+  // Returns when to look at the pod again, or none if it is done.
+  std::optional<absl::Time> Settle(const std::shared_ptr<const policy::Pod>& pod, const cluster::ImageStates& images);
 
-  absl::Time Deadline(const Pod& pod) const { return pod.created + cluster_.settings().max_hold; }
+  absl::Time Deadline(const policy::Pod& pod) const { return pod.created + view_.settings.max_hold; }
 
  private:
-  // None if the pod is to be released all the same.
-  std::optional<absl::Time> Reject(const Pod& pod, const ImageStates& images, const Decision& decision) const;
-  void Report(const Pod& pod, const ImageStates& images, const Decision& decision);
+  enum class Attempt { kFailedIt, kStaleFleet, kRoundSpent };
 
-  Cluster& cluster_;
+  absl::StatusOr<Attempt> TryToFail(const policy::Pod& pod, const cluster::Decided& decided,
+                                    const std::string& cause) const;
+  std::optional<absl::Time> KeepHeld(const policy::Pod& pod, const absl::StatusOr<Attempt>& attempt,
+                                     const std::string& cause) const;
+  absl::Status Release(const policy::Pod& pod, const policy::Steering& steering) const;
+  std::optional<absl::Time> RetryTime(const policy::Pod& pod, const absl::Status& error) const;
+  void Report(const policy::Pod& pod, const cluster::ImageStates& images, const policy::Explanation& explanation);
+
+  cluster::View& view_;
   const kube::Client pod_writer_;
   const kube::Client event_writer_;
   Collector collector_;
   serve::WorkQueue reporters_{4};  // Apart, so that no pod waits for another's events.
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::inspector

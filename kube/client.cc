@@ -39,7 +39,7 @@ absl::Status ErrorOf(const Json& status) {
       return StringAt(status, "reason") == "AlreadyExists" ? absl::AlreadyExistsError(message)
                                                            : absl::AbortedError(message);
     case 410:
-      return absl::OutOfRangeError(message);
+      return Marked(absl::FailedPreconditionError(message), kExpiredVersion);
     case 422:
       return absl::InvalidArgumentError(message);
     default:
@@ -73,9 +73,6 @@ absl::StatusOr<Json> Client::Send(const std::string& path, HttpRequest request, 
   request.body_limit = size_t{128} << 20;
   if (!request.sink) request.deadline = std::min(deadline_, absl::Now() + absl::Seconds(10));
   const absl::StatusOr<HttpResponse> response = Fetch(request);
-  // Aborted stands for a conflict here.
-  if (absl::IsAborted(response.status()))
-    return Within("API server", absl::UnavailableError(response.status().message()));
   if (!response.ok()) return Within("API server", response.status());
   if (response->ok()) return request.sink ? Json() : ParseJsonParts(response->body, shape);
   const Json status = ParseJson(response->body).value_or(Json());

@@ -28,7 +28,13 @@ struct Config {
 
 enum class PatchType { kMerge, kStrategic, kApply };
 
-// HTTP 404 is NotFound, 410 OutOfRange, and 409 AlreadyExists or, for a stale resourceVersion, Aborted.
+// Marks HTTP 410: the API server no longer has the resourceVersion that a watch or a list asked for.
+inline constexpr char kExpiredVersion[] = "expired version";
+
+// Whether a write failed because the object had changed since it was read.
+inline bool IsConflict(const absl::Status& error) { return absl::IsAborted(error); }
+
+// HTTP 404 is NotFound, and 409 is AlreadyExists or a conflict.
 class Client {
  public:
   explicit Client(Config config) : config_(std::move(config)) {}

@@ -10,10 +10,11 @@ constexpr char kLeaseApi[] = "coordination.k8s.io/v1";
 
 }  // namespace
 
-absl::Status Lease::Renew(const Client& client, const std::string& holder, absl::Duration duration) const {
+absl::Status Lease::Renew(const Client& client, const std::string& holder, absl::Time now,
+                          absl::Duration duration) const {
   const Json spec = {{"holderIdentity", holder},
                      {"leaseDurationSeconds", absl::ToInt64Seconds(duration)},
-                     {"renewTime", FormatMicroTime(absl::Now())}};
+                     {"renewTime", FormatMicroTime(now)}};
   const Json object = {{"apiVersion", kLeaseApi}, {"kind", "Lease"}, {"metadata", {{"name", name}}}, {"spec", spec}};
   return client.Patch(PathOf(kLeaseApi, "leases", name_space, name), PatchType::kApply, object).status();
 }

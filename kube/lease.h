@@ -11,7 +11,7 @@ struct Lease {
   std::string name_space;
   std::string name;
 
-  absl::Status Renew(const Client& client, const std::string& holder, absl::Duration duration) const;
+  absl::Status Renew(const Client& client, const std::string& holder, absl::Time now, absl::Duration duration) const;
   // Ends it at once, unless another holder has renewed it.
   absl::Status Release(const Client& client, const std::string& holder) const;
 

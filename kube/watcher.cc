@@ -34,7 +34,7 @@ void Watcher::Run(const std::stop_token& stop) {
     if (status.ok())
       status = client_.Watch(
           collection_, resource_version_, stop, [this](const Json& event) { return Deliver(event); }, shape_);
-    const bool expired = absl::IsOutOfRange(status);
+    const bool expired = HasMark(status, kExpiredVersion);
     if (expired) resource_version_.clear();
     if (!status.ok() && !expired && !stop.stop_requested()) handlers_.on_error(Within(collection_, status));
     pause = status.ok() || expired ? kShortestPause : std::min(2 * pause, absl::Seconds(4));

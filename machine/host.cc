@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 
-namespace cudagate::plugin {
+namespace cudagate::machine {
 
 bool HostFiles::Has(string_view path) const { return access(Local(path).c_str(), F_OK) == 0; }
 
@@ -62,4 +62,4 @@ std::optional<bool> HasDraDriver(const HostFiles& host) {
                              [](const std::string& name) { return absl::StartsWith(name, "gpu.nvidia.com"); });
 }
 
-}  // namespace cudagate::plugin
+}  // namespace cudagate::machine

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace cudagate::plugin {
+namespace cudagate::machine {
 
 inline constexpr char kNvmlLibrary[] = "libnvidia-ml.so.1";
 inline constexpr char kGkeDriverRoot[] = "/home/kubernetes/bin/nvidia";
@@ -39,4 +39,4 @@ bool HasNvidiaGpu(const HostFiles& host);
 // Whether NVIDIA's DRA driver serves the GPUs; none if the kubelet's directory cannot be read.
 std::optional<bool> HasDraDriver(const HostFiles& host);
 
-}  // namespace cudagate::plugin
+}  // namespace cudagate::machine

@@ -3,7 +3,7 @@
 #include "base/status.h"
 #include "compat/inputs/node.h"
 
-namespace cudagate::plugin {
+namespace cudagate::machine {
 
 NodeProfile ProfileOf(const Survey& survey, const HostFiles& host, const RuntimeOverrides& overrides) {
   NodeProfile profile;
@@ -31,4 +31,4 @@ absl::StatusOr<NodeProfile> ProbeMachine(const HostFiles& host) {
   return ProfileOf(survey, host, {});
 }
 
-}  // namespace cudagate::plugin
+}  // namespace cudagate::machine

@@ -4,7 +4,7 @@
 #include "machine/nvml.h"
 #include "machine/runtime.h"
 
-namespace cudagate::plugin {
+namespace cudagate::machine {
 
 // The GPUs may come in any order: the profile is the same.
 NodeProfile ProfileOf(const Survey& survey, const HostFiles& host, const RuntimeOverrides& overrides);
@@ -12,4 +12,4 @@ NodeProfile ProfileOf(const Survey& survey, const HostFiles& host, const Runtime
 // Loads NVML, asks once, and unloads it.
 absl::StatusOr<NodeProfile> ProbeMachine(const HostFiles& host);
 
-}  // namespace cudagate::plugin
+}  // namespace cudagate::machine

@@ -9,7 +9,7 @@
 #include "base/status.h"
 #include "compat/facts/gpus.h"
 
-namespace cudagate::plugin {
+namespace cudagate::machine {
 
 // A symbol that an old driver lacks is Unimplemented, like a call that the GPU does not support.
 template <typename Function, typename... Arguments>
@@ -124,4 +124,4 @@ absl::StatusOr<Xid> Nvml::AwaitXid(absl::Duration limit) const {
   return Xid{gpu->second, static_cast<unsigned>(event.xid)};
 }
 
-}  // namespace cudagate::plugin
+}  // namespace cudagate::machine

@@ -13,7 +13,7 @@
 #include "machine/nvml_api.h"
 #include "proto/node_profile.pb.h"
 
-namespace cudagate::plugin {
+namespace cudagate::machine {
 
 // What a GPU or an old driver does not answer stays unknown.
 struct GpuDevice {
@@ -70,4 +70,4 @@ class Nvml {
   std::map<nvml::Device*, std::string> watched_;
 };
 
-}  // namespace cudagate::plugin
+}  // namespace cudagate::machine

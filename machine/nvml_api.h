@@ -2,7 +2,7 @@
 // tests/plugin/nvml_api_check.cc holds each declaration against NVIDIA's header.
 #pragma once
 
-namespace cudagate::plugin::nvml {
+namespace cudagate::machine::nvml {
 
 using Return = unsigned;
 inline constexpr Return kSuccess = 0;
@@ -72,4 +72,4 @@ CUDAGATE_NVML_FUNCTIONS(CUDAGATE_DECLARE_NVML_FUNCTION)
 
 using ErrorString = const char*(Return);
 
-}  // namespace cudagate::plugin::nvml
+}  // namespace cudagate::machine::nvml

@@ -4,10 +4,10 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
-#include "base/paths.h"
 #include "compat/facts/version.h"
+#include "machine/cdi.h"
 
-namespace cudagate::plugin {
+namespace cudagate::machine {
 namespace {
 
 constexpr char kOperatorToolkit[] = "/usr/local/nvidia/toolkit";
@@ -53,20 +53,6 @@ std::optional<Toolkit> FindToolkit(const HostFiles& host) {
   return toolkit;
 }
 
-// The texts of the CDI specs that offer this kind of device.
-Strings CdiSpecs(const HostFiles& host, string_view kind) {
-  Strings specs;
-  for (const char* directory : {"/etc/cdi", "/run/cdi"}) {
-    for (const std::string& name : host.List(directory)) {
-      if (!absl::EndsWith(name, ".json") && !absl::EndsWith(name, ".yaml")) continue;
-      std::string text = host.Read(JoinPath(directory, name)).value_or("");
-      if (ContainsAny(text, {absl::StrCat("\"", kind, "\""), absl::StrCat("kind: ", kind, "\n")}))
-        specs.push_back(std::move(text));
-    }
-  }
-  return specs;
-}
-
 std::string RuntimeOf(const HostFiles& host, const std::optional<Toolkit>& toolkit, bool plugin_uses_cdi) {
   if (HasDraDriver(host).value_or(false)) return "cdi";
   if (!toolkit) {
@@ -84,11 +70,10 @@ std::string RuntimeOf(const HostFiles& host, const std::optional<Toolkit>& toolk
   return IsOneOf(mode, {"cdi", "jit-cdi"}) && !bare_hook ? "cdi" : "";
 }
 
-std::string CompatModeOf(const std::string& runtime, const Toolkit& toolkit, const Strings& specs) {
-  const auto has_hook = [](const std::string& spec) { return absl::StrContains(spec, "enable-cuda-compat"); };
+std::string CompatModeOf(const std::string& runtime, const Toolkit& toolkit, const std::vector<CdiSpec>& specs) {
   if (runtime == "cdi" && !specs.empty()) {
-    if (std::ranges::none_of(specs, has_hook)) return "disabled";
-    return std::ranges::all_of(specs, has_hook) ? "hook" : "mixed";
+    if (std::ranges::none_of(specs, &CdiSpec::enables_compat)) return "disabled";
+    return std::ranges::all_of(specs, &CdiSpec::enables_compat) ? "hook" : "mixed";
   }
   if (runtime == "cdi") return toolkit.hook_disabled ? "disabled" : "";
   const std::string& configured = toolkit.legacy_compat_mode;
@@ -109,7 +94,7 @@ std::string CompatModeOf(const std::string& runtime, const Toolkit& toolkit, con
 void DescribeRuntime(const HostFiles& host, const RuntimeOverrides& overrides, NodeProfile& profile) {
   const std::optional<Toolkit> toolkit = FindToolkit(host);
   // NVIDIA's device plugin writes a spec of its own when it allocates by CDI.
-  Strings specs = CdiSpecs(host, "k8s.device-plugin.nvidia.com/gpu");
+  std::vector<CdiSpec> specs = CdiSpecs(host, "k8s.device-plugin.nvidia.com/gpu");
   profile.set_runtime(overrides.runtime.empty() ? RuntimeOf(host, toolkit, !specs.empty()) : overrides.runtime);
   if (profile.runtime() == "plain") return;
   const bool by_static_spec = overrides.runtime == "cdi" || (toolkit && toolkit->mode == "cdi");
@@ -122,4 +107,4 @@ void DescribeRuntime(const HostFiles& host, const RuntimeOverrides& overrides, N
   profile.set_compat_mode(overrides.compat_mode.empty() ? mode : overrides.compat_mode);
 }
 
-}  // namespace cudagate::plugin
+}  // namespace cudagate::machine

@@ -6,7 +6,7 @@
 #include "machine/host.h"
 #include "proto/node_profile.pb.h"
 
-namespace cudagate::plugin {
+namespace cudagate::machine {
 
 // Each that is not empty replaces what the files say.
 struct RuntimeOverrides {
@@ -18,4 +18,4 @@ struct RuntimeOverrides {
 // Sets the runtime, the toolkit's version and the compat mode.
 void DescribeRuntime(const HostFiles& host, const RuntimeOverrides& overrides, NodeProfile& profile);
 
-}  // namespace cudagate::plugin
+}  // namespace cudagate::machine

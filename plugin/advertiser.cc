@@ -101,7 +101,7 @@ bool ServesNvidiaGpus(const std::string& directory, const std::string& name) {
   context.TryCancel();
   stream->Finish();
   const Json checkpoint =
-      ParseJson(HostFiles{directory}.Read("/kubelet_internal_checkpoint").value_or("")).value_or(Json());
+      ParseJson(machine::HostFiles{directory}.Read("/kubelet_internal_checkpoint").value_or("")).value_or(Json());
   const Strings registered = AsStrings(At(checkpoint, "Data", "RegisteredDevices", kResourceName));
   return std::ranges::any_of(list.devices(), [&](const v1beta1::Device& device) {
     return StartsWithAny(device.id(), {"GPU-", "MIG-"}) || Contains(registered, device.id());
@@ -147,7 +147,7 @@ class GrpcAdvertiser : public Advertiser {
   }
 
   std::optional<std::string> FindRival() override {
-    for (const std::string& name : HostFiles{directory_}.List("/")) {
+    for (const std::string& name : machine::HostFiles{directory_}.List("/")) {
       if (name == socket_ || name == kKubeletSocket || !IsListening(PathTo(name))) continue;
       auto& [identity, is_rival] = asked_[name];
       if (std::exchange(identity, IdentityOf(PathTo(name))) != IdentityOf(PathTo(name)))

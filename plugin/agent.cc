@@ -13,8 +13,8 @@ constexpr serve::Metric kHealthChanges{"cudagate_gpu_health_changes_total", "Cha
 constexpr serve::Metric kXids{"cudagate_gpu_xids_total", "XID events, critical or not."};
 
 // Our own way of allocating decides how GPUs reach containers.
-RuntimeOverrides OverridesOf(const AgentOptions& options) {
-  RuntimeOverrides overrides = options.overrides;
+machine::RuntimeOverrides OverridesOf(const AgentOptions& options) {
+  machine::RuntimeOverrides overrides = options.overrides;
   if (!options.advertise || !overrides.runtime.empty()) return overrides;
   if (options.offer.allocation == Allocation::kCdi) overrides.runtime = "cdi";
   if (options.offer.allocation == Allocation::kDeviceSpecs) overrides.runtime = "plain";
@@ -28,7 +28,7 @@ Agent::Agent(const kube::Client& client, AgentOptions options)
       options_(std::move(options)),
       reporter_(client, options_.node_name),
       health_(2 * options_.probe_interval),
-      has_gpu_(HasNvidiaGpu(options_.host)),
+      has_gpu_(machine::HasNvidiaGpu(options_.host)),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 serve::Response Agent::Serve(const serve::Request& request) const {
@@ -45,7 +45,7 @@ void Agent::Run(const std::stop_token& stop) {
       next_probe = absl::Now() + pause;
     }
     const absl::Duration left = std::clamp(next_probe - absl::Now(), absl::ZeroDuration(), options_.nvml_timeout / 4);
-    const absl::StatusOr<Xid> xid =
+    const absl::StatusOr<machine::Xid> xid =
         nvml_ ? nvml_->AwaitXid(std::min(left, absl::Seconds(1))) : absl::UnimplementedError("");
     if (xid.ok()) {
       metrics_.Count(kXids, {{"uuid", xid->uuid}, {"xid", absl::StrCat(xid->number)}});
@@ -57,19 +57,19 @@ void Agent::Run(const std::stop_token& stop) {
   }
 }
 
-absl::StatusOr<Survey> Agent::AskNvml() {
+absl::StatusOr<machine::Survey> Agent::AskNvml() {
   if (lost_a_gpu_) nvml_.reset();  // Only a new session finds a GPU that has been reset.
   if (!nvml_) {
-    ASSIGN_OR_RETURN(nvml_, Nvml::Open(options_.host));
+    ASSIGN_OR_RETURN(nvml_, machine::Nvml::Open(options_.host));
   }
-  absl::StatusOr<Survey> survey = nvml_->Ask(options_.advertise);
+  absl::StatusOr<machine::Survey> survey = nvml_->Ask(options_.advertise);
   lost_a_gpu_ = survey.ok() && !survey->silence.ok();
   if (!options_.advertise || !survey.ok()) nvml_.reset();  // So that the driver can be unloaded.
   return survey;
 }
 
 absl::Duration Agent::Refresh() {
-  absl::StatusOr<Survey> survey = AskNvml();
+  absl::StatusOr<machine::Survey> survey = AskNvml();
   reporter_.Log("cannot use NVML; retrying", survey.status());
   metrics_.Set(kNvmlUp, {}, survey.ok() ? 1 : 0);
   const Strings changed = health_.Observe(survey, absl::Now());
@@ -83,7 +83,7 @@ absl::Duration Agent::Refresh() {
       survey->gpus.clear();
       for (const auto& [uuid, gpu] : health_.gpus()) survey->gpus.push_back(gpu.device);
     }
-    profile = ProfileOf(*survey, options_.host, OverridesOf(options_));
+    profile = machine::ProfileOf(*survey, options_.host, OverridesOf(options_));
   }
   // Labels go first, so that no pod lands here unjudged; but pods wait for registration, so not for long.
   const absl::Status labelled = Label(profile);
@@ -106,7 +106,7 @@ absl::Status Agent::Label(const absl::StatusOr<NodeProfile>& profile) {
 }
 
 void Agent::NoteWhoAdvertises(const Json& node) {
-  const bool advertised = HasDraDriver(options_.host).value_or(true) ||
+  const bool advertised = machine::HasDraDriver(options_.host).value_or(true) ||
                           std::ranges::any_of(AsStringMap(At(node, "status", "allocatable")), [](const auto& resource) {
                             return absl::StartsWith(resource.first, "nvidia.com/") && resource.second != "0";
                           });

@@ -16,8 +16,8 @@ namespace cudagate::plugin {
 
 struct AgentOptions {
   std::string node_name;
-  HostFiles host;
-  RuntimeOverrides overrides;
+  machine::HostFiles host;
+  machine::RuntimeOverrides overrides;
   bool advertise = false;
   OfferOptions offer;
   std::string kubelet_directory = "/var/lib/kubelet/device-plugins";
@@ -37,7 +37,7 @@ class Agent {
   void Run(const std::stop_token& stop);
   // Returns how soon to do it again.
   absl::Duration Refresh();
-  absl::StatusOr<Survey> AskNvml();
+  absl::StatusOr<machine::Survey> AskNvml();
   absl::Status Label(const absl::StatusOr<NodeProfile>& profile);
   void NoteWhoAdvertises(const Json& node);
   void Publish(const Strings& changed_gpus);
@@ -47,7 +47,7 @@ class Agent {
   serve::Metrics metrics_;
   Reporter reporter_;
   Health health_;
-  std::unique_ptr<Nvml> nvml_;  // Kept between probes only to hear XIDs, when advertising.
+  std::unique_ptr<machine::Nvml> nvml_;  // Kept between probes only to hear XIDs, when advertising.
   std::string driver_version_;
   bool has_gpu_;
   bool lost_a_gpu_ = false;

@@ -10,9 +10,9 @@ constexpr unsigned kApplicationXids[] = {13, 31, 43, 45, 68, 109};
 
 }  // namespace
 
-Strings Health::Observe(const absl::StatusOr<Survey>& survey, absl::Time now) {
+Strings Health::Observe(const absl::StatusOr<machine::Survey>& survey, absl::Time now) {
   std::set<std::string> answered;
-  for (const GpuDevice& device : survey.ok() ? survey->gpus : std::vector<GpuDevice>()) {
+  for (const machine::GpuDevice& device : survey.ok() ? survey->gpus : std::vector<machine::GpuDevice>()) {
     gpus_[device.uuid].device = device;
     answered.insert(device.uuid);
   }
@@ -30,7 +30,7 @@ Strings Health::Observe(const absl::StatusOr<Survey>& survey, absl::Time now) {
   return changed;
 }
 
-Strings Health::Observe(const Xid& xid, absl::Time now) {
+Strings Health::Observe(const machine::Xid& xid, absl::Time now) {
   const auto gpu = gpus_.find(xid.uuid);
   if (gpu == gpus_.end() || Contains(kApplicationXids, xid.number)) return {};
   gpu->second.last_xid = now;

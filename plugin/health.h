@@ -10,8 +10,8 @@
 namespace cudagate::plugin {
 
 struct TrackedGpu {
-  GpuDevice device;     // As it last answered.
-  std::string problem;  // Empty if it is healthy.
+  machine::GpuDevice device;  // As it last answered.
+  std::string problem;        // Empty if it is healthy.
   absl::Time last_xid = absl::InfinitePast();
 };
 
@@ -24,8 +24,8 @@ class Health {
   explicit Health(absl::Duration quiet) : quiet_(quiet) {}
 
   // Each returns the UUIDs whose health has changed.
-  Strings Observe(const absl::StatusOr<Survey>& survey, absl::Time now);
-  Strings Observe(const Xid& xid, absl::Time now);
+  Strings Observe(const absl::StatusOr<machine::Survey>& survey, absl::Time now);
+  Strings Observe(const machine::Xid& xid, absl::Time now);
 
   const TrackedGpus& gpus() const { return gpus_; }
 

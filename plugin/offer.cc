@@ -13,8 +13,8 @@ constexpr char kVisibleDevices[] = "NVIDIA_VISIBLE_DEVICES";
 
 class DriverGrants {
  public:
-  DriverGrants(const HostFiles& host, const OfferOptions& options)
-      : host_(host), options_(options), driver_(FindDriver(host)) {}
+  DriverGrants(const machine::HostFiles& host, const OfferOptions& options)
+      : host_(host), options_(options), driver_(machine::FindDriver(host)) {}
 
   // False if the node has no such device.
   bool AddDevice(const std::string& name, Grant& grant) const {
@@ -60,9 +60,9 @@ class DriverGrants {
     mount.set_read_only(true);
   }
 
-  const HostFiles& host_;
+  const machine::HostFiles& host_;
   const OfferOptions& options_;
-  const std::optional<DriverFiles> driver_;
+  const std::optional<machine::DriverFiles> driver_;
 };
 
 }  // namespace
@@ -79,7 +79,7 @@ absl::StatusOr<Grant> Offer::Allocate(const v1beta1::ContainerAllocateRequest& r
   return grant;
 }
 
-Offer OfferOf(const TrackedGpus& gpus, const std::string& driver_version, const HostFiles& host,
+Offer OfferOf(const TrackedGpus& gpus, const std::string& driver_version, const machine::HostFiles& host,
               const OfferOptions& options) {
   const DriverGrants driver(host, options);
   Offer offer;

@@ -30,7 +30,7 @@ struct Offer {
 };
 
 // GPUs in MIG mode are left out.
-Offer OfferOf(const TrackedGpus& gpus, const std::string& driver_version, const HostFiles& host,
+Offer OfferOf(const TrackedGpus& gpus, const std::string& driver_version, const machine::HostFiles& host,
               const OfferOptions& options);
 
 }  // namespace cudagate::plugin

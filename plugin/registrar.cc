@@ -6,7 +6,7 @@
 
 namespace cudagate::plugin {
 
-Registrar::Registrar(const std::string& directory, Offer first, HostFiles host, absl::Duration patience,
+Registrar::Registrar(const std::string& directory, Offer first, machine::HostFiles host, absl::Duration patience,
                      Reporter& reporter)
     : advertiser_(Advertiser::Create(directory)), host_(std::move(host)), patience_(patience), reporter_(reporter) {
   advertiser_->SetOffer(std::move(first));
@@ -21,7 +21,7 @@ void Registrar::Step() {
   if (advertiser_->IsRegistered()) return;
   // The kubelet would accept both, and drop both when either left.
   const std::optional<std::string> rival =
-      HasDraDriver(host_).value_or(false) ? "NVIDIA's DRA driver" : advertiser_->FindRival();
+      machine::HasDraDriver(host_).value_or(false) ? "NVIDIA's DRA driver" : advertiser_->FindRival();
   if (rival) {
     rival_seen_ = absl::Now();
     reporter_.Warn(

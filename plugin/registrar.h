@@ -12,7 +12,8 @@ namespace cudagate::plugin {
 class Registrar {
  public:
   // `reporter` must outlive it. After a rival has gone it waits for `patience`, in case that was only a restart.
-  Registrar(const std::string& directory, Offer first, HostFiles host, absl::Duration patience, Reporter& reporter);
+  Registrar(const std::string& directory, Offer first, machine::HostFiles host, absl::Duration patience,
+            Reporter& reporter);
 
   void SetOffer(Offer offer) { advertiser_->SetOffer(std::move(offer)); }
 
@@ -20,7 +21,7 @@ class Registrar {
   void Step();
 
   const std::unique_ptr<Advertiser> advertiser_;
-  const HostFiles host_;
+  const machine::HostFiles host_;
   const absl::Duration patience_;
   Reporter& reporter_;
   absl::Time rival_seen_ = absl::InfinitePast();

@@ -1,10 +1,9 @@
 #include "policy/decision.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 namespace {
 
-// The API server cuts warnings short once they pass 4,096 bytes in all.
-constexpr size_t kMostWarnings = 4;
+using compat::Outcome;
 
 Candidates CandidatesOf(const Pod& pod, const Fleet& fleet, absl::Time now) {
   if (!pod.node_name.empty()) return fleet.OnlyNode(pod.node_name);
@@ -15,85 +14,80 @@ Candidates CandidatesOf(const Pod& pod, const Fleet& fleet, absl::Time now) {
                             : candidates;
 }
 
-// The candidates that messages speak of, and whether any candidate at all is left for the pod.
-struct Survey {
-  PodJudge::Groups groups;
-  PodJudge::Groups fitting;
-  bool all_fail = false;
-};
-
-Survey SurveyOf(const Pod& pod, const Candidates& candidates, const PodJudge& judge) {
-  Survey survey{.all_fail = !candidates.empty() && candidates.unprofiled == 0};
-  const auto add = [&](const NodeClass& node_class, bool mentioned, int count, std::string name) {
-    const bool fails = judge.Fails(node_class.key, node_class.node);
-    survey.all_fail &= fails;
-    if (!mentioned) return;
-    survey.groups.Add(node_class.key, {node_class.node, count, std::move(name)});
-    if (!fails) survey.fitting.Add(node_class.key, survey.groups.list.back());
-  };
+std::vector<ClassResult> ClassesAmong(const Candidates& candidates) {
+  std::vector<ClassResult> classes;
+  if (candidates.empty()) return classes;
   const bool any_present = std::ranges::any_of(candidates.groups, &Candidates::Group::present);
-  for (const auto& [node_class, present] : candidates.groups) {
-    add(*node_class, present > 0 || !any_present, std::max(present, 1),
-        pod.node_name.empty() ? "" : "node " + pod.node_name);
-  }
+  for (const auto& [node_class, present] : candidates.groups)
+    classes.push_back({.node_class = node_class, .nodes = present, .mentioned = present > 0 || !any_present});
   for (const std::shared_ptr<const NodeClass>& pool : candidates.pools) {
-    const auto& label = *pool->labels.begin();
     const bool has_nodes = std::ranges::any_of(candidates.groups, [&](const Candidates::Group& group) {
-      return group.present > 0 && Contains(group.node_class->labels, label);
+      return group.present > 0 && Contains(group.node_class->labels, *pool->labels.begin());
     });
-    add(*pool, !has_nodes && !candidates.empty(), 1, "the pool " + label.second);
+    classes.push_back({.node_class = pool, .is_pool = true, .mentioned = !has_nodes});
   }
-  return survey;
+  return classes;
 }
 
-// As many whole lines as fit.
-std::string JoinLines(const Strings& lines) {
-  std::string joined;
-  for (const std::string& line : lines) {
-    if (joined.empty()) {
-      joined = Shorten(line, compat::kLongestLine);
-    } else if (joined.size() + line.size() + 2 <= compat::kLongestLine) {
-      absl::StrAppend(&joined, "; ", line);
-    }
-  }
-  return joined;
+void JudgeClass(const Pod& pod, const PodJudge& judge, ClassResult& result) {
+  const NodeClass& node_class = *result.node_class;
+  for (const auto& container : judge.containers())
+    result.by_container.push_back(container->OutcomeOn(node_class.key, node_class.node));
+  result.outcome =
+      pod.any_container_suffices ? std::ranges::min(result.by_container) : std::ranges::max(result.by_container);
+  result.ruled_out = judge.RulesOut(node_class.key, node_class.node);
+}
+
+bool HasNowhereToRun(const Pod& pod, const PodJudge& judge, const Fleet& fleet, const Decision& decision) {
+  if (!decision.has_candidates || decision.unprofiled > 0 ||
+      !std::ranges::all_of(decision.classes, &ClassResult::ruled_out))
+    return false;
+  const bool may_meet_other_nodes = pod.node_name.empty() && (pod.HasForeignGate() || fleet.IsOpenEnded());
+  return !may_meet_other_nodes || judge.RulesOut("any node", {});
+}
+
+Outcome OutcomeOfAdmitted(const Pod& pod, const Decision& decision) {
+  Outcome outcome = pod.annotation_errors.empty() && pod.annotation_warnings.empty() ? Outcome::kRuns : Outcome::kWarns;
+  if (pod.containers.empty()) return outcome;
+  if (decision.classes.empty() || (decision.UsableNodes() == 0 && decision.unprofiled > 0)) return Outcome::kUnknown;
+  for (const ClassResult& result : decision.classes)
+    outcome = std::max(outcome, result.outcome == Outcome::kFails ? Outcome::kWarns : result.outcome);
+  return outcome;
+}
+
+void Steer(const Pod& pod, const PodJudge& judge, const Fleet& fleet, Decision& decision) {
+  decision.steering = SteeringFor(pod, judge, fleet);
+  const auto any_mentioned = [&](bool ruled_out) {
+    return std::ranges::any_of(decision.classes,
+                               [&](const ClassResult& one) { return one.mentioned && one.ruled_out == ruled_out; });
+  };
+  if (!decision.steering.empty() && any_mentioned(true) && any_mentioned(false))
+    decision.action = Decision::Action::kSteer;
+  decision.awaits_profiled_node = pod.needs_profiled_node && decision.classes.empty() && !fleet.CanGrow();
 }
 
 }  // namespace
 
+int Decision::UsableNodes() const {
+  int usable = 0;
+  for (const ClassResult& result : classes) usable += result.outcome == Outcome::kFails ? 0 : result.nodes;
+  return usable;
+}
+
 Decision Decide(const Pod& pod, compat::Mode mode, const PodJudge& judge, const Fleet& fleet, absl::Time now) {
-  const bool enforced = mode == compat::Mode::kEnforce && !pod.tied_to_its_node;
-  if (enforced && !pod.annotation_errors.empty()) return {JoinLines(pod.annotation_errors), pod.annotation_warnings};
-
-  const auto [groups, fitting, all_fail] =
-      pod.containers.empty() ? Survey() : SurveyOf(pod, CandidatesOf(pod, fleet, now), judge);
-  const PodJudge::Lines lines = judge.Explain(groups);
-  const bool may_meet_other_nodes = pod.node_name.empty() && (pod.HasForeignGate() || fleet.IsOpenEnded());
-  if (enforced && all_fail && (!may_meet_other_nodes || judge.Fails("any node", {}))) {
-    return {JoinLines(lines.fatal), pod.annotation_warnings, lines.findings};
-  }
-
+  const Candidates candidates = pod.containers.empty() ? Candidates() : CandidatesOf(pod, fleet, now);
   Decision decision{
-      .warnings = pod.annotation_errors, .findings = lines.findings, .too_intricate = lines.too_intricate};
-  const auto warn = [&](const Strings& more) {
-    decision.warnings.insert(decision.warnings.end(), more.begin(), more.end());
-  };
-  if (enforced && pod.node_name.empty() && !pod.containers.empty()) decision.steering = SteeringFor(pod, judge, fleet);
-  if (!decision.steering.empty() && !fitting.list.empty() && fitting.list.size() < groups.list.size()) {
-    decision.steering_cause = JoinLines(lines.fatal);
-    warn(judge.Explain(fitting).other);
-  } else {
-    warn(lines.fatal);
-    warn(lines.other);
+      .has_candidates = !candidates.empty(), .classes = ClassesAmong(candidates), .unprofiled = candidates.unprofiled};
+  for (ClassResult& result : decision.classes) JudgeClass(pod, judge, result);
+  const bool enforced = mode == compat::Mode::kEnforce && !pod.tied_to_its_node;
+  if (enforced && (!pod.annotation_errors.empty() || HasNowhereToRun(pod, judge, fleet, decision))) {
+    decision.action = Decision::Action::kDeny;
+    decision.outcome = Outcome::kFails;
+    return decision;
   }
-  if (enforced && pod.needs_profiled_node && pod.node_name.empty() && groups.list.empty() && !fleet.CanGrow()) {
-    warn(
-        {"no node that this pod may use has a cudagate profile, so its cudagate.io annotations keep it pending until "
-         "one does"});
-  }
-  warn(pod.annotation_warnings);
-  decision.warnings.resize(std::min(decision.warnings.size(), kMostWarnings));
+  decision.outcome = OutcomeOfAdmitted(pod, decision);
+  if (enforced && pod.node_name.empty() && !pod.containers.empty()) Steer(pod, judge, fleet, decision);
   return decision;
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

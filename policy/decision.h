@@ -1,24 +1,48 @@
-// What happens to a pod, given its images and the fleet. No I/O.
+// What happens to a pod, given its images and the fleet. It has no words: see explanation.h.
 #pragma once
 
-#include <string>
+#include <memory>
+#include <vector>
 
 #include "policy/steering.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
+
+// The pod's result on one class of its candidates, or on a pool.
+struct ClassResult {
+  std::shared_ptr<const NodeClass> node_class;
+  bool is_pool = false;
+  int nodes = 0;  // That are present. None for a pool, and for a class whose nodes have just left.
+  // Messages leave out a class that has left while others are present, and a pool that has nodes.
+  bool mentioned = true;
+
+  std::vector<compat::Outcome> by_container;
+  compat::Outcome outcome = compat::Outcome::kRuns;
+  bool ruled_out = false;  // It fails there, in a container whose mode lets that count.
+};
 
 struct Decision {
-  bool Denies() const { return !denial.empty(); }
+  enum class Action {
+    kAdmit,
+    kSteer,  // It is kept off some of its candidates.
+    kDeny,
+  };
 
-  std::string denial;  // One line: the cause and the fix.
-  Strings warnings;
-  std::set<std::pair<std::string, std::string>> findings;  // Codes with their severities.
-  Steering steering;                                       // Empty for a pod that is denied.
-  std::string steering_cause;                              // Why some candidates are ruled out, if any are.
-  bool too_intricate = false;                              // It is admitted with an image that was not analysed.
+  bool Denies() const { return action == Action::kDeny; }
+  // The present candidates on which it is not certain to fail.
+  int UsableNodes() const;
+
+  Action action = Action::kAdmit;
+  compat::Outcome outcome = compat::Outcome::kRuns;  // kFails exactly if it is denied.
+  bool has_candidates = false;
+  std::vector<ClassResult> classes;
+  int unprofiled = 0;  // Candidates of which nothing is known.
+  // Empty for a pod that is denied. One that fits all its candidates is still kept off nodes that may come.
+  Steering steering;
+  bool awaits_profiled_node = false;  // Its annotations keep it pending, since no candidate has a profile.
 };
 
 // A pod with a node name is judged against that node. Only `kEnforce` denies or steers.
 Decision Decide(const Pod& pod, compat::Mode mode, const PodJudge& judge, const Fleet& fleet, absl::Time now);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

@@ -2,7 +2,7 @@
 
 #include "compat/inputs/node.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 namespace {
 
 // Joins the labels PREFIX.PART as far as they go.
@@ -34,4 +34,4 @@ std::optional<NodeProfile> DiscoveredProfile(const Json& labels) {
   return profile;
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "proto/node_profile.pb.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 
 inline constexpr char kDiscoveredProduct[] = "nvidia.com/gpu.product";
 inline constexpr char kDiscoveredDriver[] = "nvidia.com/cuda.driver-version.full";
@@ -15,4 +15,4 @@ inline constexpr char kArchitectureLabel[] = "kubernetes.io/arch";
 // The brand and the runtime stay unknown. None without a driver's version.
 std::optional<NodeProfile> DiscoveredProfile(const Json& labels);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

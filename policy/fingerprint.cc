@@ -2,7 +2,7 @@
 
 #include "base/sha256.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 namespace {
 
 // A variable with a longer name always counts, so that the search for references stays linear.
@@ -85,4 +85,4 @@ std::string FingerprintOf(const Pod& pod) {
   return print.Finish();
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

@@ -3,7 +3,7 @@
 
 #include "policy/pod.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 
 // Equal for containers that get the same verdicts with one image. `annotations` are our own on its pod.
 std::string FingerprintOf(const compat::Container& spec, const StringMap& annotations);
@@ -11,4 +11,4 @@ std::string FingerprintOf(const compat::Container& spec, const StringMap& annota
 // Equal for pods that get the same decision, given the same images and mode.
 std::string FingerprintOf(const Pod& pod);
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

@@ -1,10 +1,10 @@
 // The flags for Settings.
 #pragma once
 
-#include "serve/flags.h"
 #include "policy/settings.h"
+#include "serve/flags.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 
 // A flag that may be repeated, and whose values `add` may refuse.
 inline void AddEach(CLI::App& app, const std::string& name, const std::function<absl::Status(const std::string&)>& add,
@@ -63,4 +63,4 @@ inline void AddRegistryFlags(CLI::App& app, RegistrySettings& settings) {
   app.add_option("--credential-provider-directory", settings.provider_directory, "Where those programs are");
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

@@ -4,7 +4,7 @@
 
 #include "base/proto_json.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 namespace {
 
 constexpr absl::Duration kRememberedFor = absl::Hours(1);
@@ -49,6 +49,10 @@ bool ShowsAutoscaler(const Json& node) {
     }
   }
   return false;
+}
+
+bool Fleet::Member::IsForgotten(absl::Time now) const {
+  return left_at && (!node_class || now - *left_at > kRememberedFor);
 }
 
 Fleet::Fleet(const Settings& settings) : settings_(settings) {
@@ -114,8 +118,8 @@ void Fleet::Remove(const std::string& name, absl::Time now) {
   const std::scoped_lock lock(mutex_);
   const auto member = members_.find(name);
   if (member == members_.end()) return;
-  member->second.left = member->second.node_class ? now : absl::InfinitePast();
-  std::erase_if(members_, [&](const auto& entry) { return now - entry.second.left > kRememberedFor; });
+  member->second.left_at = now;
+  std::erase_if(members_, [&](const auto& entry) { return entry.second.IsForgotten(now); });
   NoteChange();
 }
 
@@ -183,7 +187,7 @@ Candidates Fleet::CandidatesFor(const kube::Placement& placement, absl::Time now
   }
   const std::shared_lock lock(mutex_);
   for (const auto& [name, member] : members_) {
-    if (now - member.left > kRememberedFor || !placement.Selects(name, member.labels) ||
+    if (member.IsForgotten(now) || !placement.Selects(name, member.labels) ||
         !std::ranges::all_of(member.taints, [&](const kube::Taint& taint) { return placement.Tolerates(taint); })) {
       continue;
     }
@@ -193,4 +197,4 @@ Candidates Fleet::CandidatesFor(const kube::Placement& placement, absl::Time now
   return candidates;
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

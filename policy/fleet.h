@@ -14,11 +14,16 @@
 #include "policy/discovery.h"
 #include "policy/settings.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 
 inline constexpr char kHostnameLabel[] = "kubernetes.io/hostname";
 inline constexpr const char* kSteeringLabels[] = {compat::kSmLabel, compat::kCudaVersionLabel, compat::kClassLabel,
                                                   kDiscoveredProduct, kDiscoveredDriver};
+
+// Collections that are empty without an autoscaler. Both show also where the provider runs it outside the cluster.
+inline constexpr const char* kAutoscalerSigns[] = {
+    "/api/v1/configmaps?fieldSelector=metadata.name%3Dcluster-autoscaler-status",
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?fieldSelector=metadata.name%3Dnodepools.karpenter.sh"};
 
 // The nodes that have one profile and the same steering labels, or a pool with its selector.
 struct NodeClass {
@@ -85,13 +90,14 @@ class Fleet {
 
  private:
   struct Member {
-    bool IsPresent() const { return left == absl::InfiniteFuture(); }
+    bool IsPresent() const { return !left_at; }
+    bool IsForgotten(absl::Time now) const;
     bool operator==(const Member&) const = default;
 
     kube::Labels labels;
     std::vector<kube::Taint> taints;  // Less the passing ones.
     std::shared_ptr<const NodeClass> node_class;
-    absl::Time left = absl::InfiniteFuture();
+    std::optional<absl::Time> left_at;
   };
 
   std::shared_ptr<const NodeClass> FindClass(const Json& node);
@@ -108,4 +114,4 @@ class Fleet {
   std::set<std::string> autoscaler_signs_;
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

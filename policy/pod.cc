@@ -3,7 +3,7 @@
 #include "base/paths.h"
 #include "policy/fingerprint.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 namespace {
 
 // Each costs a registry's answer and a judge.
@@ -171,4 +171,4 @@ Strings PullSecretsOf(const Json& holder) {
 
 std::string PendingPods() { return "/api/v1/pods?fieldSelector=" + UrlEscape("status.phase=Pending"); }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

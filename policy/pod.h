@@ -11,7 +11,7 @@
 #include "kube/selectors.h"
 #include "policy/settings.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 
 struct GpuContainer {
   std::string image;
@@ -74,4 +74,4 @@ Strings PullSecretsOf(const Json& holder);
 // The collection of pods that have not started.
 std::string PendingPods();
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

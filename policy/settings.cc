@@ -4,7 +4,7 @@
 
 #include "compat/facts/gpus.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 
 absl::StatusOr<Pool> Pool::Parse(const std::string& json) {
   ASSIGN_OR_RETURN(const Json entry, ParseJson(json));
@@ -60,4 +60,4 @@ absl::Status Settings::AddPool(const std::string& json) {
   return absl::OkStatus();
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

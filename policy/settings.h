@@ -10,7 +10,7 @@
 #include "kube/lease.h"
 #include "proto/node_profile.pb.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 
 inline constexpr char kGateName[] = "cudagate.io/inspect";
 
@@ -72,4 +72,4 @@ struct InspectorSettings {
   int64_t layer_cache_mib = 32;
 };
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

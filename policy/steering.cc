@@ -3,7 +3,7 @@
 #include "compat/facts/drivers.h"
 #include "compat/inputs/labels.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 namespace {
 
 // Nodes of which one fact is known, by the label value that states it.
@@ -33,10 +33,10 @@ bool ChoosesNodes(const kube::Placement& placement) {
 class SteeringBuilder {
  public:
   SteeringBuilder(const PodJudge& judge, const Fleet& fleet) : judge_(judge), classes_(fleet.Classes()) {
-    for (const auto& one : classes_) (judge.Fails(one->key, one->node) ? failing_ : fitting_).push_back(one.get());
+    for (const auto& one : classes_) (judge.RulesOut(one->key, one->node) ? failing_ : fitting_).push_back(one.get());
     for (const auto& pool : fleet.pools()) {
       const auto& [label, value] = *pool->labels.begin();
-      if (judge.Fails(pool->key, pool->node)) {
+      if (judge.RulesOut(pool->key, pool->node)) {
         AppendNew(failing_pools_[label], value);
       } else {
         fitting_.push_back(pool.get());
@@ -52,7 +52,7 @@ class SteeringBuilder {
   void ExcludeAlwaysFailing(const char* label, const Hypotheses& hypotheses) {
     Strings values;
     for (const auto& [value, node] : hypotheses) {
-      if (judge_.Fails(absl::StrCat(label, "=", value), node)) AppendNew(values, value);
+      if (judge_.RulesOut(absl::StrCat(label, "=", value), node)) AppendNew(values, value);
     }
     Exclude(label, std::move(values));
   }
@@ -143,6 +143,31 @@ Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering)
   return steered;
 }
 
+Json::array_t CreationPatch(const Json& pod, const Steering& steering, bool hold) {
+  Json::array_t patch;
+  // Without initializer lists, which would copy the value several times.
+  const auto set = [&patch](const char* path, Json value) {
+    Json& operation = patch.emplace_back();
+    operation["op"] = "add";
+    operation["path"] = path;
+    operation["value"] = std::move(value);
+  };
+  const Json& spec = At(pod, "spec");
+  if (hold) {
+    Json::array_t gates = ArrayAt(spec, "schedulingGates");
+    gates.push_back({{"name", kGateName}});
+    set("/spec/schedulingGates", std::move(gates));
+  }
+  const Json::array_t& terms = AsArray(kube::RequiredTerms(spec));
+  if (Json::array_t steered = SteeredTerms(terms, steering); steered != terms) {
+    Json affinity = At(spec, "affinity");
+    affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
+        std::move(steered);
+    set("/spec/affinity", std::move(affinity));
+  }
+  return patch;
+}
+
 kube::Placement WithoutSteering(kube::Placement placement, const Strings& pool_labels) {
   for (kube::Term& term : placement.terms) {
     term.always = std::erase_if(term.expressions, [&](const kube::Expression& expression) {
@@ -154,4 +179,4 @@ kube::Placement WithoutSteering(kube::Placement placement, const Strings& pool_l
   return placement;
 }
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

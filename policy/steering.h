@@ -6,7 +6,7 @@
 #include "policy/fleet.h"
 #include "policy/pod_judge.h"
 
-namespace cudagate::webhook {
+namespace cudagate::policy {
 
 using Steering = std::vector<kube::Expression>;
 
@@ -18,7 +18,10 @@ Steering SteeringFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet);
 // The pod's terms with `steering` appended to each, since a gated pod accepts no other change. Idempotent.
 Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering);
 
+// The JSON Patch that gives `pod` these expressions, and our gate if `hold`.
+Json::array_t CreationPatch(const Json& pod, const Steering& steering, bool hold);
+
 // Sets aside every expression that steering could have added.
 kube::Placement WithoutSteering(kube::Placement placement, const Strings& pool_labels = {});
 
-}  // namespace cudagate::webhook
+}  // namespace cudagate::policy

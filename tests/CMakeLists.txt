@@ -3,8 +3,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # Tests spend their time compiling, not running.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
-add_library(test_support STATIC support/binaries.cc support/layers.cc support/scratch.cc)
-target_link_libraries(test_support PUBLIC cudagate_image)
+add_library(test_support STATIC support/binaries.cc support/fake_api.cc support/layers.cc support/scratch.cc)
+target_link_libraries(test_support PUBLIC cudagate_image cudagate_kube cudagate_serve)
 
 add_library(simulated_nvml MODULE simulated_nvml/nvml.cc)
 set_target_properties(simulated_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
@@ -46,13 +46,14 @@ add_test_program(core_tests
   compat/verdict/code_rules_test.cc compat/verdict/explain_test.cc compat/verdict/properties_test.cc
   image/layer/tree_test.cc image/profile/limits_test.cc image/profile/scan_test.cc image/source/access_test.cc
   image/source/registry_test.cc)
-target_link_libraries(core_tests PRIVATE cudagate_serve)
 
 add_test_program(daemon_tests
   kube/watcher_test.cc machine/runtime_test.cc plugin/plugin_test.cc serve/http_server_test.cc serve/work_queue_test.cc
-  fuzz/seeds_test.cc fuzz/targets.cc policy/decision_test.cc policy/growth_test.cc policy/settings_test.cc
-  cluster/stored_test.cc inspector/collector_test.cc webhook/outage_test.cc)
-target_link_libraries(daemon_tests PRIVATE cudagate_inspector cudagate_plugin cudagate_webhook)
+  fuzz/seeds_test.cc fuzz/image_targets.cc fuzz/targets.cc policy/decision_test.cc policy/growth_test.cc
+  policy/settings_test.cc cluster/claims_test.cc cluster/resolver_test.cc cluster/stored_test.cc
+  inspector/collector_test.cc inspector/inspector_test.cc inspector/settler_test.cc webhook/admission_test.cc
+  webhook/review_test.cc)
+target_link_libraries(daemon_tests PRIVATE cudagate_documents cudagate_inspector cudagate_plugin cudagate_webhook)
 
 add_subdirectory(cli)
 add_subdirectory(fuzz)

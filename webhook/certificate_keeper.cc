@@ -2,9 +2,9 @@
 
 #include "absl/strings/escaping.h"
 #include "base/sleep.h"
+#include "cluster/metrics.h"
 #include "kube/objects.h"
 #include "serve/certificate.h"
-#include "cluster/metrics.h"
 
 namespace cudagate::webhook {
 namespace {
@@ -23,7 +23,8 @@ CertificateKeeper::CertificateKeeper(kube::Client client, std::string name_space
         absl::Status status;
         do {
           status = Reconcile();
-          if (!absl::IsAborted(status)) NoteError("keep the certificate", status);  // Then another replica was first.
+          if (!kube::IsConflict(status))
+            cluster::NoteError("keep the certificate", status);  // Then another replica was first.
         } while (SleepFor(absl::Seconds(status.ok() ? 5 : 1), stop));
       }) {}
 

@@ -6,31 +6,32 @@
 
 namespace cudagate::webhook {
 
-InspectorWatch::InspectorWatch(const kube::Client& client, const Settings& settings)
+InspectorWatch::InspectorWatch(const kube::Client& client, const policy::Settings& settings, const Clock& clock)
     : client_(client),
       settings_(settings),
+      clock_(clock),
       lease_(client, settings.lease.Collection(),
              {[this](const std::string& /*key*/, const Json& lease) {
                 expiry_millis_ = absl::ToUnixMillis(kube::Lease::ExpiryOf(lease));
               },
-              [this](const std::string& /*key*/) { expiry_millis_ = 0; }, NoteWatchError}),
-      sweeper_([this](const std::stop_token& stop) { Sweep(stop); }) {}
+              [this](const std::string& /*key*/) { expiry_millis_ = 0; }, cluster::NoteWatchError}),
+      sweeper_(std::bind_front(&InspectorWatch::Sweep, this, clock.Now())) {}
 
-bool InspectorWatch::InspectorIsUp() const { return absl::ToUnixMillis(absl::Now()) < expiry_millis_; }
+bool InspectorWatch::InspectorIsUp() const { return absl::ToUnixMillis(clock_.Now()) < expiry_millis_; }
 
-void InspectorWatch::Sweep(const std::stop_token& stop) const {
+void InspectorWatch::Sweep(absl::Time swept, const std::stop_token& stop) const {
   const absl::Duration max_hold = settings_.max_hold;
   // An inspector can renew its Lease and still get nothing done. That is rare, and listing pods is costly.
   const absl::Duration distrust = std::max(2 * max_hold, absl::Minutes(2));
-  absl::Time swept = absl::Now();
   while (SleepFor(absl::Seconds(1), stop)) {
     const bool up = InspectorIsUp();
-    OwnMetrics().Set(kInspectorUp, {}, up ? 1 : 0);
-    if (absl::Now() - swept < (up ? distrust : std::min(max_hold / 4, absl::Seconds(30)))) continue;
-    swept = absl::Now();
-    NoteError("release overdue pods",
-              up ? ReleaseHeldPods(client_, settings_, distrust, "the cudagate inspector did not get to it")
-                 : ReleaseHeldPods(client_, settings_, max_hold, "the cudagate inspector is not running"));
+    cluster::OwnMetrics().Set(cluster::kInspectorUp, {}, up ? 1 : 0);
+    if (clock_.Now() - swept < (up ? distrust : std::min(max_hold / 4, absl::Seconds(30)))) continue;
+    swept = clock_.Now();
+    cluster::NoteError(
+        "release overdue pods",
+        up ? cluster::ReleaseHeldPods(client_, settings_, swept - distrust, "the cudagate inspector did not get to it")
+           : cluster::ReleaseHeldPods(client_, settings_, swept - max_hold, "the cudagate inspector is not running"));
   }
 }
 

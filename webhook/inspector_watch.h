@@ -4,6 +4,7 @@
 #include <atomic>
 #include <thread>
 
+#include "base/clock.h"
 #include "kube/watcher.h"
 #include "policy/settings.h"
 
@@ -11,17 +12,18 @@ namespace cudagate::webhook {
 
 class InspectorWatch {
  public:
-  // `settings` must outlive it.
-  InspectorWatch(const kube::Client& client, const Settings& settings);
+  // `settings` and `clock` must outlive it.
+  InspectorWatch(const kube::Client& client, const policy::Settings& settings, const Clock& clock);
 
   bool IsSynced() const { return lease_.synced(); }
   bool InspectorIsUp() const;
 
  private:
-  void Sweep(const std::stop_token& stop) const;
+  void Sweep(absl::Time swept, const std::stop_token& stop) const;
 
   const kube::Client client_;
-  const Settings& settings_;
+  const policy::Settings& settings_;
+  const Clock& clock_;
   std::atomic<int64_t> expiry_millis_ = 0;
   kube::Watcher lease_;
   std::jthread sweeper_;

@@ -1,7 +1,7 @@
+#include "cluster/metrics.h"
+#include "policy/flags.h"
 #include "webhook/admission.h"
 #include "webhook/certificate_keeper.h"
-#include "policy/flags.h"
-#include "cluster/metrics.h"
 
 namespace cudagate::webhook {
 namespace {
@@ -46,7 +46,7 @@ void AddServingFlags(CLI::App& app, ServingFlags& flags) {
                      "How long to go on answering after SIGTERM, until the Service has dropped this pod");
 }
 
-absl::Status RunWebhook(const Settings& settings, ServingFlags& flags) {
+absl::Status RunWebhook(const policy::Settings& settings, ServingFlags& flags) {
   ASSIGN_OR_RETURN(const kube::Config config, kube::Config::InCluster());
   const kube::Client client(config);
   std::optional<CertificateKeeper> keeper;
@@ -56,14 +56,14 @@ absl::Status RunWebhook(const Settings& settings, ServingFlags& flags) {
     keeper.emplace(client, settings.lease.name_space, flags.secret, flags.service);
   }
   flags.https.identity = [&] { return keeper ? keeper->Identity() : flags.ReadIdentity(); };
-  Admission admission(client, settings);
+  Admission admission(client, settings, Clock::Real());
   const auto review = [&](const serve::Request& request) {
     if (flags.Admits(request)) return admission.Serve(request);
-    CountFailOpen(FailOpen::kBadRequest);
+    cluster::CountFailOpen(cluster::FailOpen::kBadRequest);
     return serve::Response{403, "a client certificate is required\n"};
   };
   const auto monitor = [&](const serve::Request& request) {
-    return AnswerMonitoring(request, true, admission.IsReady());
+    return cluster::AnswerMonitoring(request, true, admission.IsReady());
   };
   ASSIGN_OR_RETURN(const auto server, serve::HttpServer::Start(flags.https, review));
   ASSIGN_OR_RETURN(const auto metrics, serve::HttpServer::Start(flags.metrics, monitor));
@@ -74,11 +74,11 @@ absl::Status RunWebhook(const Settings& settings, ServingFlags& flags) {
 }
 
 int Main(int argc, char** argv) {
-  Settings settings;
+  policy::Settings settings;
   ServingFlags flags;
   CLI::App app("Steers, holds or denies GPU pods as they are created and bound.", "cudagate-webhook");
-  AddSettingsFlags(app, settings);
-  AddRegistryFlags(app, settings.registries);
+  policy::AddSettingsFlags(app, settings);
+  policy::AddRegistryFlags(app, settings.registries);
   AddServingFlags(app, flags);
   return serve::ParseAndRun(app, argc, argv, [&] { return RunWebhook(settings, flags); });
 }

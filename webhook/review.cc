@@ -9,8 +9,8 @@ namespace {
 
 // Most of a review is managedFields and the old object.
 JsonShape ReviewShape() {
-  Strings fields = PodFields();
-  std::ranges::move(WorkloadFields(), std::back_inserter(fields));
+  Strings fields = policy::PodFields();
+  std::ranges::move(policy::WorkloadFields(), std::back_inserter(fields));
   fields.emplace_back("target.name");  // A Binding's.
   return JsonShape::Of(fields).Below("object", {"uid", "namespace", "dryRun"}).Below("request", {});
 }
@@ -22,7 +22,7 @@ serve::Response ServeReview(const std::string& body, const std::function<Answer(
   const Json review = ParseJsonParts(body, kShape).value_or(Json());
   const Json& request = At(review, "request");
   if (StringAt(request, "uid").empty()) {
-    CountFailOpen(FailOpen::kBadRequest);
+    cluster::CountFailOpen(cluster::FailOpen::kBadRequest);
     return {400, "not an AdmissionReview\n"};
   }
   Answer result = answer({StringAt(request, "namespace"), At(request, "object"), At(request, "dryRun") == true});

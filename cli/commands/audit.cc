@@ -1,8 +1,8 @@
 // cudagate audit
-#include "cli/report/output.h"
-#include "cli/report/report.h"
 #include "cli/connect/session.h"
 #include "cli/input/workloads.h"
+#include "cli/report/output.h"
+#include "cli/report/report.h"
 
 namespace cudagate::cli {
 namespace {
@@ -15,22 +15,22 @@ struct AuditRow {
   }
   std::string OnNode() const { return on_node ? compat::NameOf(on_node->WorstFit()) : ""; }
   std::string UnderEnforce() const { return anew.outcome == compat::Outcome::kUnknown ? "unknown" : anew.Admission(); }
-  const Assessment& Cause() const {
+  const PodReport& Cause() const {
     const bool fine_where_it_is = !on_node || on_node->WorstFit() != compat::Outcome::kFails;
     return !on_node || (fine_where_it_is && anew.decision.Denies()) ? anew : *on_node;
   }
 
   const Subject* subject = nullptr;
-  Assessment anew;  // Of a replacement pod.
-  std::optional<Assessment> on_node;
+  PodReport anew;  // Of a replacement pod.
+  std::optional<PodReport> on_node;
   std::string node_class;
   Strings nodes;
   int pods = 0;
 };
 
 void AddAuditRows(const Subject& subject, Session& session, std::vector<AuditRow>& rows) {
-  const webhook::ImageStates images = session.images.ImagesOf(subject);
-  const AuditRow unbound{&subject, Assess(subject.pod, images, session.inventory)};
+  const ReadImages images = session.images.ImagesOf(subject);
+  const AuditRow unbound{&subject, ReportOn(subject.pod, images, session.inventory)};
   std::map<std::string, AuditRow> by_class;
   for (const auto& [node, pods] : subject.pods_by_node) {
     if (node.empty()) continue;
@@ -39,9 +39,9 @@ void AddAuditRows(const Subject& subject, Session& session, std::vector<AuditRow
     row.pods += pods;
   }
   for (auto& [name, row] : by_class) {
-    webhook::Pod bound = subject.pod;
+    policy::Pod bound = subject.pod;
     bound.node_name = row.nodes.front();
-    row.on_node = Assess(bound, images, session.inventory);
+    row.on_node = ReportOn(bound, images, session.inventory);
     row.node_class = name;
     rows.push_back(std::move(row));
   }
@@ -57,7 +57,7 @@ Json AuditRowAsJson(const AuditRow& row) {
                {"pods", row.pods},
                {"onNode", row.OnNode()},
                {"admission", row.UnderEnforce()},
-               {"denial", row.anew.decision.denial},
+               {"denial", row.anew.explanation.denial},
                {"findings", FindingsAsJson(row.Cause())},
                {"unknowns", row.Cause().unknowns}});
   return json;

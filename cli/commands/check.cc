@@ -15,7 +15,7 @@ namespace {
 
 absl::StatusOr<NodeProfile> BaseNode(const CheckFlags& flags) {
   if (flags.gpu.empty()) {
-    absl::StatusOr<NodeProfile> own = plugin::ProbeMachine({flags.machine.host_root, flags.machine.driver_root});
+    absl::StatusOr<NodeProfile> own = machine::ProbeMachine({flags.machine.host_root, flags.machine.driver_root});
     if (!own.ok()) return Within("give --gpu and --driver, since this machine has no usable GPU", own.status());
     return own;
   }

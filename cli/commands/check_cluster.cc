@@ -1,15 +1,15 @@
 // cudagate check, on a cluster
 #include "cli/commands/flag_values.h"
+#include "cli/connect/session.h"
 #include "cli/images/load.h"
 #include "cli/input/manifests.h"
 #include "cli/report/output.h"
 #include "cli/report/report.h"
-#include "cli/connect/session.h"
 
 namespace cudagate::cli {
 namespace {
 
-compat::Outcome Publish(const std::vector<Assessed>& all, const std::string& output) {
+compat::Outcome Publish(const std::vector<SubjectReport>& all, const std::string& output) {
   if (output == "json") {
     PrintJson(ReportAsJson(all));
   } else {
@@ -36,9 +36,9 @@ Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image,
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kNodes));
   const Json pod = PodAround(image.image, spec, session->inventory.settings().gpu_resources.front());
   const Subject subject{.name = image.image, .pod = session->parser.Parse(pod, session->name_space)};
-  std::vector<Assessed> all;
+  std::vector<SubjectReport> all;
   if (subject.IsJudged())
-    all.push_back({subject, Assess(subject.pod, {session->images.ReadAnywhere(image.image)}, session->inventory)});
+    all.push_back({subject, ReportOn(subject.pod, {session->images.ReadAnywhere(image.image)}, session->inventory)});
   return Publish(all, image.output);
 }
 
@@ -46,15 +46,15 @@ Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const std
   ASSIGN_OR_RETURN(const std::vector<Manifest> manifests, ReadManifests(files.paths, files.recursive));
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kNodes));
   for (const Manifest& manifest : manifests) session->parser.LearnClaim(manifest.object, session->name_space);
-  std::vector<Assessed> all;
+  std::vector<SubjectReport> all;
   for (const auto& [object, place] : manifests) {
     const auto subjects = TemplatesIn(object, session->name_space, session->parser);
     RETURN_IF_ERROR(Within(place, subjects.status()));
     for (const Subject& subject : *subjects) all.push_back({subject});
   }
   // Only now, so that a slip in the last file does not wait for a scan.
-  for (auto& [subject, assessment] : all)
-    assessment = Assess(subject.pod, session->images.ImagesOf(subject), session->inventory);
+  for (auto& [subject, report] : all)
+    report = ReportOn(subject.pod, session->images.ImagesOf(subject), session->inventory);
   return Publish(all, output);
 }
 

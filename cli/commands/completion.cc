@@ -1,7 +1,7 @@
 #include "cli/commands/completion.h"
 
-#include "cli/report/output.h"
 #include "cli/connect/session.h"
+#include "cli/report/output.h"
 
 namespace cudagate::cli {
 namespace {

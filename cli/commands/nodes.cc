@@ -1,6 +1,6 @@
 // cudagate nodes
-#include "cli/report/output.h"
 #include "cli/connect/session.h"
+#include "cli/report/output.h"
 
 namespace cudagate::cli {
 namespace {

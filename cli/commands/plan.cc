@@ -1,11 +1,11 @@
 // cudagate plan
 #include "cli/commands/flag_values.h"
-#include "cli/report/forecast.h"
-#include "cli/report/output.h"
-#include "cli/report/report.h"
 #include "cli/connect/session.h"
 #include "cli/connect/user.h"
 #include "cli/input/workloads.h"
+#include "cli/report/forecast.h"
+#include "cli/report/output.h"
+#include "cli/report/report.h"
 
 namespace cudagate::cli {
 namespace {

@@ -11,7 +11,7 @@
 namespace cudagate::cli {
 
 int Probe(const MachineFlags& machine, const std::string& output) {
-  const absl::StatusOr<NodeProfile> profile = plugin::ProbeMachine({machine.host_root, machine.driver_root});
+  const absl::StatusOr<NodeProfile> profile = machine::ProbeMachine({machine.host_root, machine.driver_root});
   if (!profile.ok()) return Complain(Within("cannot use NVML", profile.status()), kExitUnknown);
   if (output == "json") {
     std::cout << ToPrintedJson(*profile);

@@ -1,15 +1,15 @@
 #include "cli/connect/installed_policy.h"
 
 #include "cli/report/output.h"
-#include "cluster/autoscaler_watch.h"
 #include "policy/flags.h"
+#include "policy/fleet.h"
 
 namespace cudagate::cli {
 namespace {
 
 // Of the flags for registries only --plain-http: the others name the webhook's own files and credentials.
-void AddPolicyFlags(CLI::App& app, webhook::Settings& settings) {
-  webhook::AddSettingsFlags(app, settings);
+void AddPolicyFlags(CLI::App& app, policy::Settings& settings) {
+  policy::AddSettingsFlags(app, settings);
   app.add_option("--plain-http", settings.registries.access.plain_http);
   app.get_option("--namespace")->required(false);
   app.allow_extras();
@@ -25,7 +25,7 @@ Strings WebhookFlags(const kube::Client& client) {
   const std::string ours = UrlEscape("app.kubernetes.io/name=cudagate,app.kubernetes.io/component=webhook");
   if (!client.List("/apis/apps/v1/deployments?labelSelector=" + ours, read).ok())
     Complain(absl::UnavailableError("cannot read the webhook's Deployment, so the default policy applies"));
-  webhook::Settings unused;
+  policy::Settings unused;
   CLI::App app;
   AddPolicyFlags(app, unused);
   std::erase_if(flags, [&](const std::string& flag) {
@@ -36,9 +36,9 @@ Strings WebhookFlags(const kube::Client& client) {
 }
 
 bool HasAutoscaler(const kube::Client& client, const Json::array_t& nodes) {
-  bool found = std::ranges::any_of(nodes, webhook::ShowsAutoscaler);
+  bool found = std::ranges::any_of(nodes, policy::ShowsAutoscaler);
   const auto note = [&](const Json& /*sign*/) { found = true; };
-  for (const char* collection : webhook::kAutoscalerSigns) client.List(collection, note).IgnoreError();
+  for (const char* collection : policy::kAutoscalerSigns) client.List(collection, note).IgnoreError();
   return found;
 }
 
@@ -57,8 +57,8 @@ Strings InstalledPolicy(const kube::Client& client, const Json::array_t& nodes) 
   return policy;
 }
 
-absl::StatusOr<webhook::Settings> SettingsOf(Strings policy) {
-  webhook::Settings settings;
+absl::StatusOr<policy::Settings> SettingsOf(Strings policy) {
+  policy::Settings settings;
   CLI::App app;
   AddPolicyFlags(app, settings);
   std::ranges::reverse(policy);  // As CLI11 takes them.

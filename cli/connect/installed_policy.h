@@ -11,6 +11,6 @@ namespace cudagate::cli {
 Strings InstalledPolicy(const kube::Client& client, const Json::array_t& nodes);
 
 // Flags that this release does not know are ignored.
-absl::StatusOr<webhook::Settings> SettingsOf(Strings policy);
+absl::StatusOr<policy::Settings> SettingsOf(Strings policy);
 
 }  // namespace cudagate::cli

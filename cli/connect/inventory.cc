@@ -14,7 +14,7 @@ std::string WhyUnlabelled(const Json& annotations) {
 
 }  // namespace
 
-Inventory::Inventory(webhook::Settings settings, const Json::array_t& nodes)
+Inventory::Inventory(policy::Settings settings, const Json::array_t& nodes)
     : settings_(std::move(settings)), fleet_(settings_) {
   for (const auto& pool : fleet_.pools()) names_by_key_[pool->key] = "pool/" + pool->labels.begin()->second;
   for (const Json& node : nodes) {
@@ -22,16 +22,16 @@ Inventory::Inventory(webhook::Settings settings, const Json::array_t& nodes)
     const std::string& name = StringAt(node, "metadata", "name");
     if (const auto node_class = fleet_.ClassOfNode(name)) {
       AddToClass(node, *node_class);
-    } else if (webhook::IsGpuNode(node, settings_)) {
+    } else if (policy::IsGpuNode(node, settings_)) {
       unlabelled_[name] = WhyUnlabelled(At(node, "metadata", "annotations"));
     }
   }
 }
 
-void Inventory::AddToClass(const Json& node, const webhook::NodeClass& node_class) {
+void Inventory::AddToClass(const Json& node, const policy::NodeClass& node_class) {
   const NodeProfile profile =
       compat::ParseNodeProfile(StringAt(node, "metadata", "annotations", compat::kProfileAnnotation))
-          .value_or(webhook::DiscoveredProfile(At(node, "metadata", "labels")).value_or(NodeProfile()));
+          .value_or(policy::DiscoveredProfile(At(node, "metadata", "labels")).value_or(NodeProfile()));
   const std::string name = compat::ClassOf(profile);
   names_by_key_[node_class.key] = name;
   Class& members = classes_.try_emplace(name, Class{profile}).first->second;
@@ -42,7 +42,7 @@ void Inventory::AddToClass(const Json& node, const webhook::NodeClass& node_clas
   AppendNew(members.gpus, absl::StrJoin(profile.gpus(), " + ", describe));
 }
 
-std::string Inventory::NameOf(const webhook::NodeClass& node_class) const { return names_by_key_.at(node_class.key); }
+std::string Inventory::NameOf(const policy::NodeClass& node_class) const { return names_by_key_.at(node_class.key); }
 
 std::string Inventory::ClassOfNode(const std::string& name) const {
   const auto node_class = fleet_.ClassOfNode(name);
@@ -50,7 +50,7 @@ std::string Inventory::ClassOfNode(const std::string& name) const {
 }
 
 kube::Placement Inventory::Unsteered(const kube::Placement& placement) const {
-  return webhook::WithoutSteering(placement, fleet_.pool_labels());
+  return policy::WithoutSteering(placement, fleet_.pool_labels());
 }
 
 }  // namespace cudagate::cli

@@ -18,25 +18,25 @@ class Inventory {
     Json::array_t nodes;
   };
 
-  Inventory(webhook::Settings settings, const Json::array_t& nodes);
+  Inventory(policy::Settings settings, const Json::array_t& nodes);
 
-  const webhook::Settings& settings() const { return settings_; }
-  const webhook::Fleet& fleet() const { return fleet_; }
+  const policy::Settings& settings() const { return settings_; }
+  const policy::Fleet& fleet() const { return fleet_; }
   const std::map<std::string, Class>& classes() const { return classes_; }
   // The GPU nodes without a profile, each with the reason.
   const StringMap& unlabelled() const { return unlabelled_; }
 
   // That of its class, or "pool/VALUE" for one of the chart's pools.
-  std::string NameOf(const webhook::NodeClass& node_class) const;
+  std::string NameOf(const policy::NodeClass& node_class) const;
   // Empty for a node without a profile.
   std::string ClassOfNode(const std::string& name) const;
   kube::Placement Unsteered(const kube::Placement& placement) const;
 
  private:
-  void AddToClass(const Json& node, const webhook::NodeClass& node_class);
+  void AddToClass(const Json& node, const policy::NodeClass& node_class);
 
-  const webhook::Settings settings_;
-  webhook::Fleet fleet_;
+  const policy::Settings settings_;
+  policy::Fleet fleet_;
   std::map<std::string, Class> classes_;
   StringMap names_by_key_;
   StringMap unlabelled_;

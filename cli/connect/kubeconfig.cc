@@ -3,9 +3,9 @@
 #include <filesystem>
 
 #include "absl/strings/escaping.h"
-#include "cli/input/documents.h"
 #include "cli/connect/exec_plugin.h"
 #include "cli/connect/user.h"
+#include "cli/input/documents.h"
 
 namespace cudagate::cli {
 namespace {

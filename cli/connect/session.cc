@@ -21,12 +21,12 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Open(const ClusterFlags& flags
   }
   ASSIGN_OR_RETURN(Snapshot snapshot,
                    flags.nodes_file.empty() ? Snapshot::Take(*client) : Snapshot::Read(flags.nodes_file));
-  ASSIGN_OR_RETURN(const webhook::Settings settings, SettingsOf(snapshot.policy));
+  ASSIGN_OR_RETURN(const policy::Settings settings, SettingsOf(snapshot.policy));
   return std::make_unique<Session>(client, name_space, std::move(snapshot), settings, flags.plain_http);
 }
 
 Session::Session(std::optional<kube::Client> cluster, std::string chosen_namespace, Snapshot taken,
-                 const webhook::Settings& settings, const Strings& plain_http)
+                 const policy::Settings& settings, const Strings& plain_http)
     : client(std::move(cluster)),
       name_space(std::move(chosen_namespace)),
       snapshot(std::move(taken)),

@@ -6,10 +6,10 @@
 #include <string>
 
 #include "cli/commands/commands.h"
-#include "cli/images/image_reader.h"
 #include "cli/connect/inventory.h"
 #include "cli/connect/kubeconfig.h"
 #include "cli/connect/snapshot.h"
+#include "cli/images/image_reader.h"
 
 namespace cudagate::cli {
 
@@ -23,7 +23,7 @@ struct Session {
   static absl::StatusOr<std::unique_ptr<Session>> Open(const ClusterFlags& flags, Needs needs);
 
   Session(std::optional<kube::Client> cluster, std::string chosen_namespace, Snapshot taken,
-          const webhook::Settings& settings, const Strings& plain_http);
+          const policy::Settings& settings, const Strings& plain_http);
 
   const std::optional<kube::Client> client;
   const std::string name_space;

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "cli/input/documents.h"
 #include "cli/connect/installed_policy.h"
+#include "cli/input/documents.h"
 #include "compat/inputs/labels.h"
 #include "policy/fleet.h"
 
@@ -29,7 +29,7 @@ Json EssentialsOf(const Json& node) {
 absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
   Json::array_t nodes;
   const auto add = [&](const Json& node) { nodes.push_back(node); };
-  Strings fields = webhook::Fleet::NodeFields();
+  Strings fields = policy::Fleet::NodeFields();
   fields.emplace_back("metadata.name");
   const absl::Status listed = client.List("/api/v1/nodes", add, JsonShape::Of(fields)).status();
   if (absl::IsPermissionDenied(listed) && absl::StrContains(listed.message(), "forbidden")) {
@@ -38,9 +38,9 @@ absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
   }
   if (!listed.ok()) return absl::UnavailableError(absl::StrCat("cannot list the nodes: ", listed.message()));
   Snapshot snapshot{InstalledPolicy(client, nodes)};
-  ASSIGN_OR_RETURN(const webhook::Settings settings, SettingsOf(snapshot.policy));
+  ASSIGN_OR_RETURN(const policy::Settings settings, SettingsOf(snapshot.policy));
   for (const Json& node : nodes) {
-    if (webhook::IsGpuNode(node, settings)) snapshot.nodes.push_back(EssentialsOf(node));
+    if (policy::IsGpuNode(node, settings)) snapshot.nodes.push_back(EssentialsOf(node));
   }
   return snapshot;
 }

@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/status.h"
-#include "cli/report/output.h"
 #include "cli/connect/user.h"
+#include "cli/report/output.h"
 
 namespace cudagate::cli {
 namespace {

@@ -3,24 +3,22 @@
 #include "cli/images/docker_config.h"
 #include "cli/images/load.h"
 #include "cli/images/profile_cache.h"
+#include "image/profile/variants.h"
 #include "image/source/manifest.h"
+#include "image/source/registry.h"
 
 namespace cudagate::cli {
 namespace {
 
-webhook::ImageState StateOf(const std::string& name, const absl::StatusOr<compat::ImageVariants>& variants) {
-  return {.variants = variants.value_or(compat::ImageVariants()), .identity = name, .problem = variants.status()};
+ReadImage ResultOf(const absl::StatusOr<compat::ImageVariants>& variants) {
+  return {.variants = variants.value_or(compat::ImageVariants()), .problem = variants.status()};
 }
 
 }  // namespace
 
-ImageReader::ImageReader(Options options) : options_(std::move(options)) {
-  if (options_.client) stored_.emplace(*options_.client);
-}
-
-webhook::ImageStates ImageReader::ImagesOf(const Subject& subject) {
-  webhook::ImageStates images;
-  for (const webhook::GpuContainer& container : subject.pod.containers) {
+ReadImages ImageReader::ImagesOf(const Subject& subject) {
+  ReadImages images;
+  for (const policy::GpuContainer& container : subject.pod.containers) {
     const auto running = subject.running_images.find(container.spec.name);
     if (running != subject.running_images.end()) {
       images.push_back(Read(running->second));
@@ -33,42 +31,43 @@ webhook::ImageStates ImageReader::ImagesOf(const Subject& subject) {
   return images;
 }
 
-webhook::ImageState ImageReader::ReadAnywhere(const std::string& name) {
-  return NamesFiles(name) ? StateOf(name, FromFiles(name)) : Read(name);
+ReadImage ImageReader::ReadAnywhere(const std::string& name) {
+  return NamesFiles(name) ? ResultOf(FromFiles(name)) : Read(name);
 }
 
-const webhook::ImageState& ImageReader::Read(const std::string& name) {
+const ReadImage& ImageReader::Read(const std::string& name) {
   const auto [entry, added] = read_.try_emplace(name);
   if (!added) return entry->second;
   const absl::StatusOr<image::Reference> reference = image::Reference::Parse(name);
-  entry->second = StateOf(name, reference.ok() ? FromRegistry(*reference) : reference.status());
-  if (reference.ok() && stored_ && !entry->second.problem.ok()) FallBackOnCluster(*reference, entry->second);
+  entry->second = ResultOf(reference.ok() ? FromRegistry(*reference) : reference.status());
+  if (reference.ok() && options_.client && !entry->second.problem.ok()) FallBackOnCluster(*reference, entry->second);
   return entry->second;
 }
 
-void ImageReader::FallBackOnCluster(const image::Reference& reference, webhook::ImageState& state) {
-  if (!listed_) listed_ = webhook::ListStoredImages(*options_.client).value_or(std::vector<webhook::StoredImage>());
-  const auto latest = std::ranges::find_if(*listed_, [&](const webhook::StoredImage& one) {
+void ImageReader::FallBackOnCluster(const image::Reference& reference, ReadImage& result) {
+  if (!listed_) listed_ = cluster::ListStoredImages(*options_.client).value_or(std::vector<cluster::StoredImage>());
+  const auto latest = std::ranges::find_if(*listed_, [&](const cluster::StoredImage& one) {
     return reference.digest ? one.top == reference.digest->ToString() : one.reference == reference.ToString();
   });
   if (latest == listed_->end()) return;
-  for (const webhook::StoredImage& one : *listed_) {
+  for (const cluster::StoredImage& one : *listed_) {
     if (const auto image = one.top == latest->top ? FindProfile(one.digest) : nullptr)
-      state.variants.by_architecture.merge(compat::ImageVariants::Of(image).by_architecture);
+      result.variants.by_architecture.merge(compat::ImageVariants::Of(image).by_architecture);
   }
-  if (state.variants.by_architecture.empty()) return;
+  if (result.variants.by_architecture.empty()) return;
   // The image may have more variants than were read.
-  for (const std::string& architecture : options_.architectures) state.variants.by_architecture[architecture];
+  for (const std::string& architecture : options_.architectures) result.variants.by_architecture[architecture];
   const std::string day = absl::FormatTime("%Y-%m-%d", latest->used, absl::UTCTimeZone());
-  state.problem = reference.digest ? absl::OkStatus()
-                                   : absl::UnavailableError(absl::StrCat(
-                                         state.problem.message(), ". The verdict is on ", latest->top.substr(0, 19),
-                                         ", which the tag named in the cluster on ", day));
+  result.problem = reference.digest ? absl::OkStatus()
+                                    : absl::UnavailableError(absl::StrCat(
+                                          result.problem.message(), ". The verdict is on ", latest->top.substr(0, 19),
+                                          ", which the tag named in the cluster on ", day));
 }
 
 std::shared_ptr<const compat::Image> ImageReader::FindProfile(const image::Digest& digest) {
-  const auto stored = stored_ ? stored_->Load(digest, absl::InfiniteFuture()) : nullptr;
-  return stored ? stored : FindCachedProfile(digest);
+  const Json object = options_.client ? cluster::ReadCudaImage(*options_.client, digest).value_or(Json()) : Json();
+  absl::StatusOr<ImageProfile> stored = cluster::ProfileIn(object);
+  return stored.ok() ? std::make_shared<const compat::Image>(*std::move(stored)) : FindCachedProfile(digest);
 }
 
 absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Reference& reference) {
@@ -85,21 +84,13 @@ absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Ref
   if (absl::IsUnavailable(resolution.status()) || absl::IsDeadlineExceeded(resolution.status()))
     outages_[reference.registry] = resolution.status();
   RETURN_IF_ERROR(resolution.status());
-  compat::ImageVariants variants;
-  for (const auto& [architecture, digest] : resolution->variants) {
-    std::shared_ptr<const compat::Image> image;
-    if (architecture.empty() || options_.architectures.contains(architecture)) {
-      image = FindProfile(digest);
-      if (!image) {
-        ASSIGN_OR_RETURN(ImageProfile profile, ScanShowingProgress(image::OpenVariant(registry, digest)));
-        CacheProfile(digest, profile);
-        image = std::make_shared<const compat::Image>(std::move(profile));
-      }
-    }
-    if (architecture.empty()) return compat::ImageVariants::Of(image);
-    variants.by_architecture[architecture] = image;
-  }
-  return variants;
+  const auto read = [&](const image::Variant& variant) -> absl::StatusOr<std::shared_ptr<const compat::Image>> {
+    if (auto known = FindProfile(variant.digest)) return known;
+    ASSIGN_OR_RETURN(ImageProfile profile, ScanShowingProgress(image::OpenVariant(registry, variant.digest)));
+    CacheProfile(variant.digest, profile);
+    return std::make_shared<const compat::Image>(std::move(profile));
+  };
+  return image::AssembleVariants(*resolution, options_.architectures, read);
 }
 
 absl::StatusOr<compat::ImageVariants> ImageReader::FromFiles(const std::string& name) const {

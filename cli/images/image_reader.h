@@ -7,11 +7,19 @@
 #include <string>
 
 #include "cli/input/subject.h"
-#include "image/source/registry.h"
-#include "cluster/catalog.h"
+#include "cluster/cuda_image.h"
 #include "cluster/stored_images.h"
+#include "image/source/registry.h"
 
 namespace cudagate::cli {
+
+struct ReadImage {
+  compat::ImageVariants variants;
+  absl::Status problem;  // With one, `variants` is empty, or is what the tag last named in the cluster.
+};
+
+// One for each of a pod's GPU containers.
+using ReadImages = std::vector<ReadImage>;
 
 class ImageReader {
  public:
@@ -22,26 +30,24 @@ class ImageReader {
     Strings clusters_plain_http;  // The cluster cannot consent for the user, so these get no credentials.
   };
 
-  explicit ImageReader(Options options);
+  explicit ImageReader(Options options) : options_(std::move(options)) {}
 
-  // An image that cannot be read has a `problem`, and perhaps the variants that its tag last named in the cluster.
-  webhook::ImageStates ImagesOf(const Subject& subject);
+  ReadImages ImagesOf(const Subject& subject);
 
   // Also oci:, docker-archive: and dir:, which only the command line may name.
-  webhook::ImageState ReadAnywhere(const std::string& name);
+  ReadImage ReadAnywhere(const std::string& name);
 
  private:
   absl::StatusOr<compat::ImageVariants> FromRegistry(const image::Reference& reference);
   absl::StatusOr<compat::ImageVariants> FromFiles(const std::string& name) const;
   std::shared_ptr<const compat::Image> FindProfile(const image::Digest& digest);
-  // For a user whom the registry does not answer. `state` has that problem, and gains what the cluster has stored.
-  void FallBackOnCluster(const image::Reference& reference, webhook::ImageState& state);
-  const webhook::ImageState& Read(const std::string& name);
+  // For a user whom the registry does not answer. `result` has that problem, and gains what the cluster has stored.
+  void FallBackOnCluster(const image::Reference& reference, ReadImage& result);
+  const ReadImage& Read(const std::string& name);
 
   const Options options_;
-  std::optional<webhook::Profiles> stored_;
-  std::optional<std::vector<webhook::StoredImage>> listed_;
-  std::map<std::string, webhook::ImageState> read_;
+  std::optional<std::vector<cluster::StoredImage>> listed_;
+  std::map<std::string, ReadImage> read_;
   std::map<std::string, absl::Status> outages_;  // So that a registry out of reach is waited for only once.
 };
 

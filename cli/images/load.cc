@@ -10,11 +10,12 @@
 #include "absl/time/clock.h"
 #include "cli/images/docker_config.h"
 #include "cli/input/manifests.h"
+#include "image/profile/scan.h"
+#include "image/profile/variants.h"
 #include "image/source/docker_archive.h"
 #include "image/source/layout.h"
 #include "image/source/manifest.h"
 #include "image/source/registry.h"
-#include "image/profile/scan.h"
 
 namespace cudagate::cli {
 namespace {
@@ -65,22 +66,26 @@ absl::StatusOr<LoadedImage> FromLoneProfile(absl::StatusOr<ImageProfile> profile
   return LoadedImage{compat::ImageVariants::Of(std::make_shared<compat::Image>(*std::move(profile))), architecture};
 }
 
+// This machine's if the image has it, and otherwise its first.
+std::string UsualArchitecture(const image::Resolution& resolution) {
+  utsname machine{};
+  uname(&machine);
+  const auto own =
+      std::ranges::find(resolution.variants, image::NormalArchitecture(machine.machine), &image::Variant::architecture);
+  return (own == resolution.variants.end() ? resolution.variants.front() : *own).architecture;
+}
+
 absl::StatusOr<LoadedImage> FromStore(image::Store& store, const std::string& wanted) {
   ASSIGN_OR_RETURN(const image::Resolution resolution, image::Resolve(store));
   const image::Variant& first = resolution.variants.front();
   if (first.architecture.empty())
     return FromLoneProfile(ScanShowingProgress(image::OpenVariant(store, first.digest)), wanted);
-  LoadedImage loaded{.architecture = wanted};
-  for (const image::Variant& variant : resolution.variants) loaded.variants.by_architecture[variant.architecture];
-  if (utsname machine{}; wanted.empty() && uname(&machine) == 0) {
-    const std::string own = image::NormalArchitecture(machine.machine);
-    loaded.architecture = loaded.variants.by_architecture.contains(own) ? own : first.architecture;
-  }
-  for (const image::Variant& variant : resolution.variants) {
-    if (variant.architecture != loaded.architecture) continue;
+  LoadedImage loaded{.architecture = wanted.empty() ? UsualArchitecture(resolution) : wanted};
+  const auto read = [&](const image::Variant& variant) -> absl::StatusOr<std::shared_ptr<const compat::Image>> {
     ASSIGN_OR_RETURN(ImageProfile profile, ScanShowingProgress(image::OpenVariant(store, variant.digest)));
-    loaded.variants.by_architecture[variant.architecture] = std::make_shared<compat::Image>(std::move(profile));
-  }
+    return std::make_shared<const compat::Image>(std::move(profile));
+  };
+  ASSIGN_OR_RETURN(loaded.variants, image::AssembleVariants(resolution, {loaded.architecture}, read));
   return loaded;
 }
 

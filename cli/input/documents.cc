@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "base/status.h"
-#include "cli/input/document_builder.h"
 #include "cli/connect/user.h"
+#include "cli/input/document_builder.h"
 
 namespace cudagate::cli {
 namespace {
@@ -124,22 +124,26 @@ absl::StatusOr<std::vector<Document>> ReadDocuments(const std::string& path) {
   const absl::StatusOr<std::string> text = path == "-" ? ReadStandardInput() : ReadFile(path);
   if (absl::IsOutOfRange(text.status())) return AsUsageError(Within(PlaceIn(path), text.status()));
   if (!text.ok()) return AsUsageError(text.status());
+  return ParseDocuments(*text, path);
+}
+
+absl::StatusOr<std::vector<Document>> ParseDocuments(const std::string& text, const std::string& path) {
   const auto broken = [&](int line, string_view cause) {
     return absl::InvalidArgumentError(absl::StrCat(PlaceIn(path, line), ": ", cause));
   };
   DocumentBuilder builder;
   try {
-    if (JsonEvents events(builder); Json::accept(*text)) {
-      Json::sax_parse(*text, &events);
+    if (JsonEvents events(builder); Json::accept(text)) {
+      Json::sax_parse(text, &events);
     } else {
-      ParseYaml(*text, builder);
+      ParseYaml(text, builder);
     }
   } catch (const DocumentBuilder::Error& error) {
     return broken(builder.line, error.what());
   } catch (const YAML::Exception& error) {
     if (IsOneOf(error.msg, {YAML::ErrorMsg::EOF_IN_SCALAR, YAML::ErrorMsg::DOC_IN_SCALAR}))
       return broken(std::max(builder.line, 1), "a quote here or just below is never closed");
-    return broken(error.mark.line + 1, absl::StrCat("not valid YAML or JSON: ", error.msg, HintAtHiddenCause(*text)));
+    return broken(error.mark.line + 1, absl::StrCat("not valid YAML or JSON: ", error.msg, HintAtHiddenCause(text)));
   }
   return std::move(builder.documents);
 }

@@ -18,6 +18,9 @@ struct Document {
 // Errors are InvalidArgument, name the file and the line, and never quote a value.
 absl::StatusOr<std::vector<Document>> ReadDocuments(const std::string& path);
 
+// The same for the text of the file at `path`.
+absl::StatusOr<std::vector<Document>> ParseDocuments(const std::string& text, const std::string& path);
+
 // "FILE, line N", for a message.
 std::string PlaceIn(const std::string& path, int line = 0);
 

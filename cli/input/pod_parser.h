@@ -13,18 +13,18 @@ namespace cudagate::cli {
 class PodParser {
  public:
   // `settings` must outlive it.
-  PodParser(const webhook::Settings& settings, const std::optional<kube::Client>& client);
+  PodParser(const policy::Settings& settings, const std::optional<kube::Client>& client);
 
   // Objects other than a ResourceClaim or a ResourceClaimTemplate are ignored.
   void LearnClaim(const Json& object, const std::string& name_space);
 
-  webhook::Pod Parse(const Json& pod, const std::string& name_space);
+  policy::Pod Parse(const Json& pod, const std::string& name_space);
 
-  const webhook::Settings& settings() const { return settings_; }
+  const policy::Settings& settings() const { return settings_; }
 
  private:
-  const webhook::Settings& settings_;
-  std::optional<webhook::Claims> in_cluster_;
+  const policy::Settings& settings_;
+  std::optional<cluster::Claims> in_cluster_;
   std::map<Strings, Json> in_files_;  // By namespace, kind and name.
 };
 

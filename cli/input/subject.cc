@@ -52,7 +52,7 @@ bool IsZero(string_view quantity) {
 }
 
 // Admission tells only zero from the rest, and expects it as "0".
-void NormaliseGpus(Json& container, const webhook::Settings& settings, Json& tolerations) {
+void NormaliseGpus(Json& container, const policy::Settings& settings, Json& tolerations) {
   for (const char* section : {"limits", "requests"}) {
     const Json quantities = At(container, "resources", section);
     for (const auto& [resource, value] : quantities.items()) {
@@ -68,7 +68,7 @@ void NormaliseGpus(Json& container, const webhook::Settings& settings, Json& tol
   }
 }
 
-absl::Status NormaliseSpec(Json& spec, const webhook::Settings& settings) {
+absl::Status NormaliseSpec(Json& spec, const policy::Settings& settings) {
   RETURN_IF_ERROR(CheckLists(spec, {"containers", "initContainers", "tolerations"}));
   RestoreUserId(spec);
   for (const char* section : {"initContainers", "containers"}) {

@@ -23,7 +23,7 @@ struct Subject {
   std::string kind;  // Empty for a bare image.
   std::string name;
   std::string part;  // Which template, in a kind that may have several.
-  webhook::Pod pod;
+  policy::Pod pod;
   std::map<std::string, std::string> running_images;  // By container: the digest that the node really pulled.
   std::map<std::string, int> pods_by_node;            // Pods that are not bound count under "".
 };

@@ -9,18 +9,17 @@ namespace {
 
 // Equal for pods that get equal verdicts. Variables such as RANK differ between them, and do not count.
 std::string LikenessOf(const Subject& subject) {
-  const webhook::Pod& pod = subject.pod;
+  const policy::Pod& pod = subject.pod;
   Json facts = Json::array({pod.owner ? pod.owner->uid : pod.ref.uid, subject.running_images});
   facts.push_back(pod.placement.node_selector);
-  for (const webhook::GpuContainer& container : pod.containers)
-    facts.push_back(container.image + container.fingerprint);
+  for (const policy::GpuContainer& container : pod.containers) facts.push_back(container.image + container.fingerprint);
   return Dump(facts);
 }
 
 // Equal for a template and the pods that were made from it.
 std::string OriginKey(const Subject& subject) {
   std::string key = subject.TitleWithNamespace();
-  for (const webhook::GpuContainer& container : subject.pod.containers) absl::StrAppend(&key, " ", container.image);
+  for (const policy::GpuContainer& container : subject.pod.containers) absl::StrAppend(&key, " ", container.image);
   return key;
 }
 

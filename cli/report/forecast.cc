@@ -3,14 +3,14 @@
 namespace cudagate::cli {
 namespace {
 
-bool HasNewFindings(const Assessment& before, const Assessment& after) {
+bool HasNewFindings(const PodReport& before, const PodReport& after) {
   const Strings known = before.FindingCodes();
   return std::ranges::any_of(after.FindingCodes(), [&](const std::string& code) { return !Contains(known, code); });
 }
 
-std::optional<Effect> Compare(Assessment before, Assessment after, const std::string& unsupported) {
-  const int usable = unsupported.empty() ? after.UsableNodes() : 0;
-  if (usable < before.UsableNodes()) {
+std::optional<Effect> Compare(PodReport before, PodReport after, const std::string& unsupported) {
+  const int usable = unsupported.empty() ? after.decision.UsableNodes() : 0;
+  if (usable < before.decision.UsableNodes()) {
     if (!unsupported.empty()) {
       after = {.notes = {unsupported}};
     } else if (after.classes.empty()) {
@@ -20,7 +20,7 @@ std::optional<Effect> Compare(Assessment before, Assessment after, const std::st
   }
   if (usable == 0) return std::nullopt;
   if (after.WorstFit() == compat::Outcome::kUnknown) return Effect{.kind = Effect::Kind::kUnknown, .cause = after};
-  if (usable > before.UsableNodes()) {
+  if (usable > before.decision.UsableNodes()) {
     if (before.classes.empty()) before = {.notes = {"its selector or affinity matches only the nodes' new labels"}};
     return Effect{.kind = Effect::Kind::kMends, .cause = before};
   }
@@ -37,7 +37,7 @@ const char* Effect::Name() const {
 
 Forecast::Forecast(const Inventory& inventory, const std::set<std::string>& selected, const Hardware& hardware)
     : inventory_(inventory) {
-  const webhook::Settings without_pools{.gpu_resources = inventory.settings().gpu_resources};
+  const policy::Settings without_pools{.gpu_resources = inventory.settings().gpu_resources};
   Json::array_t whole;
   for (const auto& [name, members] : inventory.classes()) {
     Inventory::Class chosen{members.profile};
@@ -52,8 +52,8 @@ Forecast::Forecast(const Inventory& inventory, const std::set<std::string>& sele
   whole_after_ = std::make_unique<Inventory>(without_pools, whole);
 }
 
-webhook::Pod Forecast::Successor(const Subject& subject) const {
-  webhook::Pod pod = subject.pod;
+policy::Pod Forecast::Successor(const Subject& subject) const {
+  policy::Pod pod = subject.pod;
   if (!subject.pods_by_node.empty()) pod.placement = inventory_.Unsteered(pod.placement);
   return pod;
 }
@@ -66,20 +66,20 @@ bool Forecast::Concerns(const Subject& subject) const {
   });
 }
 
-std::vector<Effect> Forecast::EffectsOn(const Subject& subject, const webhook::ImageStates& images) const {
-  const webhook::Pod pod = Successor(subject);
+std::vector<Effect> Forecast::EffectsOn(const Subject& subject, const ReadImages& images) const {
+  const policy::Pod pod = Successor(subject);
   std::vector<Effect> effects;
   for (const Step& step : steps_) {
-    const Assessment before = Assess(pod, images, *step.before);
+    const PodReport before = ReportOn(pod, images, *step.before);
     // Steering keeps a pod only off nodes where it fails, so this exclusion is its author's.
-    if (before.UsableNodes() > 0 && Assess(subject.pod, images, *step.before).classes.empty()) continue;
-    std::optional<Effect> effect = Compare(before, Assess(pod, images, *step.after), step.change.unsupported);
+    if (before.decision.UsableNodes() > 0 && ReportOn(subject.pod, images, *step.before).classes.empty()) continue;
+    std::optional<Effect> effect = Compare(before, ReportOn(pod, images, *step.after), step.change.unsupported);
     if (!effect) continue;
     effect->subject = &subject;
     effect->node_class = step.node_class;
     for (const auto& [node, pods] : subject.pods_by_node)
       effect->pods += step.before->ClassOfNode(node).empty() ? 0 : pods;
-    effect->usable_after = Assess(pod, images, *whole_after_).UsableNodes();
+    effect->usable_after = ReportOn(pod, images, *whole_after_).decision.UsableNodes();
     effects.push_back(*std::move(effect));
   }
   return effects;

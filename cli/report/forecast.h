@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/report/assessment.h"
-#include "cli/report/change.h"
 #include "cli/input/subject.h"
+#include "cli/report/change.h"
+#include "cli/report/pod_report.h"
 
 namespace cudagate::cli {
 
@@ -24,7 +24,7 @@ struct Effect {
   std::string node_class;
   int pods = 0;          // That are on those nodes now.
   int usable_after = 0;  // In the whole cluster.
-  Assessment cause;      // After the change, or before it for what is mended.
+  PodReport cause;       // After the change, or before it for what is mended.
 };
 
 class Forecast {
@@ -45,11 +45,11 @@ class Forecast {
   bool Concerns(const Subject& subject) const;
 
   // They point to `subject`. Empty if nothing changes for it.
-  std::vector<Effect> EffectsOn(const Subject& subject, const webhook::ImageStates& images) const;
+  std::vector<Effect> EffectsOn(const Subject& subject, const ReadImages& images) const;
 
  private:
   // The pod that would replace it, which is steered afresh.
-  webhook::Pod Successor(const Subject& subject) const;
+  policy::Pod Successor(const Subject& subject) const;
 
   const Inventory& inventory_;
   std::vector<Step> steps_;

@@ -36,7 +36,7 @@ Strings StateOfPod(const Json& pod) {
   if (phase == "Pending") {
     for (const Json& gate : ArrayAt(pod, "spec", "schedulingGates")) {
       lines.push_back(
-          StringAt(gate, "name") == webhook::kGateName
+          StringAt(gate, "name") == policy::kGateName
               ? "Held by cudagate, until its image has been read or maxHold has passed"
               : absl::StrCat("Held by the gate ", Quoted(StringAt(gate, "name")), ", which is not cudagate's"));
     }

@@ -7,15 +7,15 @@
 namespace cudagate::cli {
 namespace {
 
-void PrintMatrix(const std::vector<Assessed>& all) {
+void PrintMatrix(const std::vector<SubjectReport>& all) {
   std::set<std::string> classes;
-  for (const auto& [subject, assessment] : all) {
-    for (const auto& [name, fit] : assessment.classes) classes.insert(name);
+  for (const auto& [subject, report] : all) {
+    for (const auto& [name, fit] : report.classes) classes.insert(name);
   }
   std::vector<Strings> rows = {{"WORKLOAD", "CONTAINER"}};
   std::ranges::copy(classes, std::back_inserter(rows.front()));
-  for (const auto& [subject, assessment] : all) {
-    for (const Assessment::Container& container : assessment.containers) {
+  for (const auto& [subject, report] : all) {
+    for (const PodReport::Container& container : report.containers) {
       Strings& row = rows.emplace_back(Strings{subject.Title(), container.name});
       for (const std::string& name : classes)
         row.emplace_back(container.by_class.contains(name) ? compat::NameOf(container.by_class.at(name)) : "");
@@ -26,24 +26,25 @@ void PrintMatrix(const std::vector<Assessed>& all) {
   PrintLine();
 }
 
-std::string WhatAdmissionDoes(const Assessment& assessment) {
-  if (assessment.decision.Denies()) return ". Under enforce it is denied";
-  if (!assessment.decision.steering_cause.empty()) return ". Under enforce it is kept off the nodes where it fails";
-  if (assessment.WorstFit() != compat::Outcome::kFails) return "";
+std::string WhatAdmissionDoes(const PodReport& report) {
+  if (report.decision.Denies()) return ". Under enforce it is denied";
+  if (report.decision.action == policy::Decision::Action::kSteer)
+    return ". Under enforce it is kept off the nodes where it fails";
+  if (report.WorstFit() != compat::Outcome::kFails) return "";
   return ". It is admitted even under enforce, since " +
-         (assessment.waiver.empty() ? "it is not certain to fail on every node that it may get" : assessment.waiver);
+         (report.waiver.empty() ? "it is not certain to fail on every node that it may get" : report.waiver);
 }
 
-Json AssessedAsJson(const Subject& subject, const Assessment& assessment) {
+Json WorkloadAsJson(const Subject& subject, const PodReport& report) {
   Json workload = SubjectAsJson(subject);
-  workload.update({{"verdict", compat::NameOf(assessment.outcome)},
-                   {"admission", assessment.Admission()},
-                   {"denial", assessment.decision.denial},
-                   {"findings", FindingsAsJson(assessment)},
-                   {"unknowns", assessment.unknowns},
-                   {"notes", assessment.notes},
+  workload.update({{"verdict", compat::NameOf(report.outcome)},
+                   {"admission", report.Admission()},
+                   {"denial", report.explanation.denial},
+                   {"findings", FindingsAsJson(report)},
+                   {"unknowns", report.unknowns},
+                   {"notes", report.notes},
                    {"containers", Json::array()}});
-  for (const Assessment::Container& container : assessment.containers) {
+  for (const PodReport::Container& container : report.containers) {
     StringMap classes;
     for (const auto& [name, outcome] : container.by_class) classes[name] = compat::NameOf(outcome);
     workload["containers"].push_back({{"name", container.name},
@@ -56,8 +57,8 @@ Json AssessedAsJson(const Subject& subject, const Assessment& assessment) {
 
 }  // namespace
 
-void PrintFindings(const Assessment& assessment) {
-  for (const Assessment::Container& container : assessment.containers) {
+void PrintFindings(const PodReport& report) {
+  for (const PodReport::Container& container : report.containers) {
     for (const Finding& finding : container.verdict.findings()) {
       PrintLine(
           absl::StrCat("  container ", Quoted(container.name), ": ", finding.code(), " (", finding.severity(), ")"));
@@ -65,14 +66,14 @@ void PrintFindings(const Assessment& assessment) {
       PrintLine("    Fix: " + finding.fix());
     }
   }
-  for (const Strings* lines : {&assessment.notes, &assessment.unknowns}) {
+  for (const Strings* lines : {&report.notes, &report.unknowns}) {
     for (const std::string& line : *lines) PrintLine("  " + line);
   }
 }
 
-Json::array_t FindingsAsJson(const Assessment& assessment) {
+Json::array_t FindingsAsJson(const PodReport& report) {
   Json::array_t findings;
-  for (const Assessment::Container& container : assessment.containers) {
+  for (const PodReport::Container& container : report.containers) {
     for (const Finding& finding : container.verdict.findings()) {
       findings.push_back({{"container", container.name},
                           {"code", finding.code()},
@@ -91,32 +92,32 @@ Json SubjectAsJson(const Subject& subject) {
           {"template", subject.part}};
 }
 
-compat::Outcome WorstOutcome(const std::vector<Assessed>& all) {
+compat::Outcome WorstOutcome(const std::vector<SubjectReport>& all) {
   compat::Outcome worst = compat::Outcome::kRuns;
-  for (const Assessed& one : all) worst = std::max(worst, one.assessment.outcome);
+  for (const SubjectReport& one : all) worst = std::max(worst, one.report.outcome);
   return worst;
 }
 
-void PrintReport(const std::vector<Assessed>& all) {
+void PrintReport(const std::vector<SubjectReport>& all) {
   if (all.empty()) PrintLine("There is nothing to judge: no container asks for a GPU, or those that do are exempt.");
   PrintMatrix(all);
-  for (const auto& [subject, assessment] : all) {
-    PrintHeading(subject.Title(), compat::NameOf(assessment.outcome), WhatAdmissionDoes(assessment));
-    PrintFindings(assessment);
+  for (const auto& [subject, report] : all) {
+    PrintHeading(subject.Title(), compat::NameOf(report.outcome), WhatAdmissionDoes(report));
+    PrintFindings(report);
   }
 }
 
-Json ReportAsJson(const std::vector<Assessed>& all) {
+Json ReportAsJson(const std::vector<SubjectReport>& all) {
   const compat::Outcome worst = WorstOutcome(all);
-  Json report = {{"verdict", compat::NameOf(worst)}, {"findings", Json::array()}, {"workloads", Json::array()}};
+  Json json = {{"verdict", compat::NameOf(worst)}, {"findings", Json::array()}, {"workloads", Json::array()}};
   Strings unknowns;
-  for (const auto& [subject, assessment] : all) {
-    report["workloads"].push_back(AssessedAsJson(subject, assessment));
-    for (const Json& finding : FindingsAsJson(assessment)) report["findings"].push_back(finding);
-    for (const std::string& unknown : assessment.unknowns) AppendNew(unknowns, unknown);
+  for (const auto& [subject, report] : all) {
+    json["workloads"].push_back(WorkloadAsJson(subject, report));
+    for (const Json& finding : FindingsAsJson(report)) json["findings"].push_back(finding);
+    for (const std::string& unknown : report.unknowns) AppendNew(unknowns, unknown);
   }
-  if (worst == compat::Outcome::kUnknown) report["reason"] = absl::StrJoin(unknowns, "; ");
-  return report;
+  if (worst == compat::Outcome::kUnknown) json["reason"] = absl::StrJoin(unknowns, "; ");
+  return json;
 }
 
 }  // namespace cudagate::cli

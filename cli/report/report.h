@@ -1,30 +1,30 @@
-// Assessments as text and as JSON.
+// Reports as text and as JSON.
 #pragma once
 
 #include <vector>
 
-#include "cli/report/assessment.h"
 #include "cli/input/subject.h"
+#include "cli/report/pod_report.h"
 
 namespace cudagate::cli {
 
-struct Assessed {
+struct SubjectReport {
   Subject subject;
-  Assessment assessment;
+  PodReport report;
 };
 
 // Causes and fixes, indented below a heading.
-void PrintFindings(const Assessment& assessment);
-Json::array_t FindingsAsJson(const Assessment& assessment);
+void PrintFindings(const PodReport& report);
+Json::array_t FindingsAsJson(const PodReport& report);
 
 // The keys that name a workload.
 Json SubjectAsJson(const Subject& subject);
 
-compat::Outcome WorstOutcome(const std::vector<Assessed>& all);
+compat::Outcome WorstOutcome(const std::vector<SubjectReport>& all);
 
 // A table of containers against classes, and then the findings of each workload.
-void PrintReport(const std::vector<Assessed>& all);
+void PrintReport(const std::vector<SubjectReport>& all);
 // It has the keys of a Verdict too, so one script reads `check` on a node and on a cluster.
-Json ReportAsJson(const std::vector<Assessed>& all);
+Json ReportAsJson(const std::vector<SubjectReport>& all);
 
 }  // namespace cudagate::cli

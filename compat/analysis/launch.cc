@@ -3,8 +3,8 @@
 #include <span>
 
 #include "base/paths.h"
-#include "compat/facts/names.h"
 #include "compat/analysis/shell.h"
+#include "compat/facts/names.h"
 
 namespace cudagate::compat {
 namespace {

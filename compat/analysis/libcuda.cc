@@ -1,8 +1,8 @@
 #include "compat/analysis/libcuda.h"
 
 #include "base/paths.h"
-#include "compat/facts/drivers.h"
 #include "compat/analysis/loader.h"
+#include "compat/facts/drivers.h"
 
 namespace cudagate::compat {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "compat/inputs/node.h"
 #include "compat/analysis/start.h"
+#include "compat/inputs/node.h"
 
 namespace cudagate::compat {
 

@@ -2,8 +2,8 @@
 
 #include "absl/strings/str_replace.h"
 #include "base/paths.h"
-#include "compat/inputs/container.h"
 #include "compat/facts/names.h"
+#include "compat/inputs/container.h"
 
 namespace cudagate::compat {
 namespace {

@@ -1,10 +1,10 @@
 // One container about to start from one image: what every part of the analysis reads.
 #pragma once
 
-#include "compat/inputs/container.h"
 #include "compat/analysis/effort.h"
-#include "compat/inputs/image.h"
 #include "compat/analysis/launch.h"
+#include "compat/inputs/container.h"
+#include "compat/inputs/image.h"
 
 namespace cudagate::compat {
 

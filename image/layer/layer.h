@@ -7,8 +7,8 @@
 #include <memory>
 #include <string>
 
-#include "image/source/content.h"
 #include "image/formats/file_facts.h"
+#include "image/source/content.h"
 
 namespace cudagate::image {
 

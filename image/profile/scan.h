@@ -6,9 +6,9 @@
 #include <stop_token>
 
 #include "absl/time/time.h"
-#include "image/source/content.h"
 #include "image/layer/layer_record.h"
 #include "image/layer/tree.h"
+#include "image/source/content.h"
 #include "proto/image_profile.pb.h"
 
 namespace cudagate::image {

@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 #include "base/paths.h"
-#include "image/source/store.h"
 #include "image/layer/tar.h"
+#include "image/source/store.h"
 
 namespace cudagate::image {
 namespace {

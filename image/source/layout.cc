@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/status.h"
+#include "image/source/manifest.h"
 
 namespace cudagate::image {
 
@@ -36,12 +37,10 @@ absl::StatusOr<std::string> Layout::ReadTop() {
   }
   if (chosen.size() > 1) return Dump(Json{{"manifests", chosen}});
   ASSIGN_OR_RETURN(const Digest digest, Digest::Parse(StringAt(chosen.front(), "digest")));
-  ASSIGN_OR_RETURN(std::string top, ReadManifest(digest));
-  if (Digest::Of(top) != digest) return absl::DataLossError("the manifest does not match its digest");
-  return top;
+  return ReadVerified(*this, DocumentKind::kManifest, digest);
 }
 
-absl::StatusOr<std::string> Layout::ReadManifest(const Digest& digest) {
+absl::StatusOr<std::string> Layout::ReadDocument(DocumentKind /*kind*/, const Digest& digest) {
   std::string text;
   RETURN_IF_ERROR(ReadBlob(digest, AppendUpTo(kLargestDocument, text)));
   return text;

@@ -13,8 +13,7 @@ class Layout : public Store {
   explicit Layout(const std::string& location);
 
   absl::StatusOr<std::string> ReadTop() override;
-  absl::StatusOr<std::string> ReadManifest(const Digest& digest) override;
-  absl::StatusOr<std::string> ReadConfig(const Digest& digest) override { return ReadManifest(digest); }
+  absl::StatusOr<std::string> ReadDocument(DocumentKind kind, const Digest& digest) override;
   absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) override;
 
  private:

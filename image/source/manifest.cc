@@ -38,8 +38,7 @@ absl::StatusOr<Json> ParseManifest(const std::string& text) {
 
 absl::StatusOr<ImageConfig> ReadConfig(Store& store, const Json& manifest) {
   ASSIGN_OR_RETURN(const Digest digest, Digest::Parse(StringAt(manifest, "config", "digest")));
-  ASSIGN_OR_RETURN(const std::string text, store.ReadConfig(digest));
-  if (Digest::Of(text) != digest) return absl::DataLossError("the config does not match its digest");
+  ASSIGN_OR_RETURN(const std::string text, ReadVerified(store, DocumentKind::kConfig, digest));
   return ImageConfig::Parse(text);
 }
 
@@ -53,7 +52,7 @@ absl::Status AddVariants(Store& store, const Json& index, int& fetches_left, std
     if (architecture.empty() || ContainsAny(StringAt(entry, "mediaType"), {"index", "list"})) {
       if (--fetches_left < 0)
         return absl::OutOfRangeError(absl::StrCat("over ", kMostNestedManifests, " nested manifests"));
-      ASSIGN_OR_RETURN(const std::string text, ReadVerifiedManifest(store, digest));
+      ASSIGN_OR_RETURN(const std::string text, ReadVerified(store, DocumentKind::kManifest, digest));
       ASSIGN_OR_RETURN(const Json inner, ParseManifest(text));
       if (inner.contains("manifests")) {
         RETURN_IF_ERROR(AddVariants(store, inner, fetches_left, variants));
@@ -73,10 +72,11 @@ absl::Status AddVariants(Store& store, const Json& index, int& fetches_left, std
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadVerifiedManifest(Store& store, const Digest& digest) {
-  ASSIGN_OR_RETURN(std::string text, store.ReadManifest(digest));
-  if (Digest::Of(text) != digest) return absl::DataLossError("the manifest does not match its digest");
-  return text;
+absl::StatusOr<std::string> ReadVerified(Store& store, DocumentKind kind, const Digest& digest) {
+  ASSIGN_OR_RETURN(std::string text, store.ReadDocument(kind, digest));
+  if (Digest::Of(text) == digest) return text;
+  return absl::DataLossError(
+      absl::StrCat("the ", kind == DocumentKind::kManifest ? "manifest" : "config", " does not match its digest"));
 }
 
 absl::StatusOr<Resolution> Resolve(Store& store) {
@@ -91,7 +91,7 @@ absl::StatusOr<Resolution> Resolve(Store& store) {
 }
 
 absl::StatusOr<Content> OpenVariant(Store& store, const Digest& digest) {
-  ASSIGN_OR_RETURN(const std::string text, ReadVerifiedManifest(store, digest));
+  ASSIGN_OR_RETURN(const std::string text, ReadVerified(store, DocumentKind::kManifest, digest));
   ASSIGN_OR_RETURN(const Json manifest, ParseManifest(text));
   if (ArrayAt(manifest, "layers").size() > kMostLayers)
     return absl::OutOfRangeError(absl::StrCat("over ", kMostLayers, " layers"));

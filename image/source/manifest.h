@@ -1,6 +1,7 @@
 // Indexes and manifests. Everything that is named by a digest is checked against it here.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,10 @@
 namespace cudagate::image {
 
 struct Variant {
+  bool MayBeOneOf(const std::set<std::string>& architectures) const {
+    return architecture.empty() || architectures.contains(architecture);
+  }
+
   std::string architecture;  // Empty for a lone manifest, whose config tells.
   Digest digest;
 };
@@ -21,7 +26,7 @@ struct Resolution {
 
 absl::StatusOr<Resolution> Resolve(Store& store);
 
-absl::StatusOr<std::string> ReadVerifiedManifest(Store& store, const Digest& digest);
+absl::StatusOr<std::string> ReadVerified(Store& store, DocumentKind kind, const Digest& digest);
 
 // The content reads from `store`, which must outlive it.
 absl::StatusOr<Content> OpenVariant(Store& store, const Digest& digest);

@@ -61,8 +61,8 @@ absl::StatusOr<HttpResponse> Registry::FetchFollowing(HttpRequest request, const
   for (int redirects = 0; redirects <= 10; ++redirects) {
     const std::string target = OriginOf(request.url);
     if (!may_speak_http_ && !absl::StartsWith(target, "https://"))
-      return absl::AbortedError("it sent us on to plain HTTP");
-    if (target.empty()) return absl::AbortedError("it sent us on to something that is no URL");
+      return absl::FailedPreconditionError("it sent us on to plain HTTP");
+    if (target.empty()) return absl::FailedPreconditionError("it sent us on to something that is no URL");
     request.refuse_local = options_.access.Guards(target);
     request.proxy = IsLoopback(target.substr(target.find("://") + 3)) ? std::optional<std::string>("") : std::nullopt;
     request.headers = headers;
@@ -76,7 +76,7 @@ absl::StatusOr<HttpResponse> Registry::FetchFollowing(HttpRequest request, const
     }
     request.url = response.redirect;
   }
-  return absl::AbortedError("over 10 redirects");
+  return absl::FailedPreconditionError("over 10 redirects");
 }
 
 HttpRequest Registry::DocumentRequest() const {
@@ -144,7 +144,7 @@ absl::StatusOr<std::string> Registry::Authorize(const Session& session, const Ht
 absl::StatusOr<HttpResponse> Registry::Call(const std::string& path, const HttpRequest& request) {
   Session session = CurrentSession();
   absl::StatusOr<HttpResponse> response = Send(session, path, request);
-  if (absl::IsFailedPrecondition(response.status()) && may_speak_http_ && session.scheme == "https") {
+  if (HasMark(response.status(), kFailedHandshake) && may_speak_http_ && session.scheme == "https") {
     session.scheme = "http";
     Remember(session);
     response = Send(session, path, request);
@@ -156,8 +156,6 @@ absl::StatusOr<HttpResponse> Registry::Call(const std::string& path, const HttpR
     Remember(session);
     response = Send(session, path, request);
   }
-  // A connection that is reset early looks like a failed handshake.
-  if (absl::IsFailedPrecondition(response.status())) return absl::UnavailableError(response.status().message());
   if (response.ok() && !response->ok()) return StatusOfCode(response->code);
   return response;
 }
@@ -190,13 +188,9 @@ absl::StatusOr<std::string> Registry::ReadTop() {
   return std::move(response->body);
 }
 
-absl::StatusOr<std::string> Registry::ReadManifest(const Digest& digest) {
-  ASSIGN_OR_RETURN(HttpResponse response, CallForDocument("manifests/" + digest.ToString()));
-  return std::move(response.body);
-}
-
-absl::StatusOr<std::string> Registry::ReadConfig(const Digest& digest) {
-  ASSIGN_OR_RETURN(HttpResponse response, CallForDocument("blobs/" + digest.ToString()));
+absl::StatusOr<std::string> Registry::ReadDocument(DocumentKind kind, const Digest& digest) {
+  const char* collection = kind == DocumentKind::kManifest ? "manifests/" : "blobs/";
+  ASSIGN_OR_RETURN(HttpResponse response, CallForDocument(collection + digest.ToString()));
   return std::move(response.body);
 }
 

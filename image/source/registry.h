@@ -27,8 +27,7 @@ class Registry : public Store {
   Registry(Reference reference, RegistryOptions options);
 
   absl::StatusOr<std::string> ReadTop() override;
-  absl::StatusOr<std::string> ReadManifest(const Digest& digest) override;
-  absl::StatusOr<std::string> ReadConfig(const Digest& digest) override;
+  absl::StatusOr<std::string> ReadDocument(DocumentKind kind, const Digest& digest) override;
   // A broken download goes on where it stopped.
   absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) override;
 

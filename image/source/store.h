@@ -11,6 +11,9 @@ namespace cudagate::image {
 
 inline constexpr size_t kLargestDocument = size_t{4} << 20;
 
+// A registry keeps a config among its blobs, but it has a manifest's limits.
+enum class DocumentKind { kManifest, kConfig };
+
 // One repository. Implementations are thread-safe.
 class Store {
  public:
@@ -18,9 +21,7 @@ class Store {
 
   // The index or manifest that the reference names.
   virtual absl::StatusOr<std::string> ReadTop() = 0;
-  virtual absl::StatusOr<std::string> ReadManifest(const Digest& digest) = 0;
-  // A blob that is a document, and has a manifest's limits.
-  virtual absl::StatusOr<std::string> ReadConfig(const Digest& digest) = 0;
+  virtual absl::StatusOr<std::string> ReadDocument(DocumentKind kind, const Digest& digest) = 0;
   virtual absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) = 0;
 };
 

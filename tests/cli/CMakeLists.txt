@@ -1,6 +1,5 @@
 add_test_program(cli_tests
   commands/cli_test.cc commands/cluster_test.cc connect/kubeconfig_test.cc input/manifest_test.cc)
-target_link_libraries(cli_tests PRIVATE cudagate_serve)
 target_compile_definitions(cli_tests PRIVATE CUDAGATE_PROGRAM="$<TARGET_FILE:cudagate>")
 add_dependencies(cli_tests cudagate)
 

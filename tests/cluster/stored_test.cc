@@ -1,8 +1,8 @@
 // What any release has stored must open whole. The samples use every field of their version, and never change.
 #include "base/file.h"
 #include "base/proto_json.h"
+#include "cluster/cuda_image.h"
 #include "tests/compat/verdicts.h"
-#include "cluster/profiles.h"
 
 namespace cudagate::testing {
 namespace {
@@ -13,14 +13,14 @@ TEST(Stored, Version1OpensWholeAndGivesItsVerdict) {
   EXPECT_EQ(Json::parse(ToStoredJson(node)), Json::parse(node_text));
 
   Json object = Json::parse(ReadFile(TESTS_DIR "/stored/cuda-image-1.json").value());
-  const ImageProfile image = webhook::ProfileIn(object).value();
+  const ImageProfile image = cluster::ProfileIn(object).value();
   EXPECT_EQ(Json::parse(ToStoredJson(image)), object["profile"]);
   EXPECT_EQ(VerdictOn(std::make_shared<compat::Image>(image), Node::FromProfile(node)).verdict(), "fails");
 
   object["profile"]["addedLater"] = 1;
-  EXPECT_TRUE(webhook::ProfileIn(object).ok());
+  EXPECT_TRUE(cluster::ProfileIn(object).ok());
   object["profile"]["formatVersion"] = 99;
-  EXPECT_FALSE(webhook::ProfileIn(object).ok());
+  EXPECT_FALSE(cluster::ProfileIn(object).ok());
 }
 
 }  // namespace

@@ -1,80 +1,16 @@
 #include "tests/fuzz/targets.h"
 
-#include <stdexcept>
-
 #include "base/proto_json.h"
+#include "cli/input/documents.h"
+#include "cluster/claims.h"
 #include "compat/inputs/requests.h"
 #include "compat/inputs/requirement.h"
-#include "image/formats/file_facts.h"
-#include "image/source/reference.h"
+#include "policy/explanation.h"
 #include "tests/compat/verdicts.h"
-#include "webhook/admission.h"
-#include "cluster/claims.h"
-#include "policy/fingerprint.h"
+#include "webhook/review.h"
 
 namespace cudagate::testing {
 namespace {
-
-void Require(bool holds, const char* invariant) {
-  if (!holds) throw std::logic_error(invariant);
-}
-
-template <typename Scanner>
-void FeedInPieces(Scanner& scanner, string_view bytes, size_t piece) {
-  for (size_t at = 0; at < bytes.size(); at += piece) scanner.Feed(bytes.substr(at, piece));
-}
-
-void FuzzElf(const std::string& input) {
-  static image::Excerpts scratch;
-  // Each name has rules of its own.
-  for (const char* path : {"/lib/libcudnn.so.8", "/lib/libcuda.so.1"}) {
-    const auto facts_in = [&](size_t piece) {
-      image::FileScanner scanner(path, input.size(), scratch);
-      FeedInPieces(scanner, input, piece);
-      const auto facts = scanner.Finish();
-      return facts && facts->elf ? std::pair(facts->Weight() > 0, facts->elf->binary.ByteSizeLong())
-                                 : std::pair(false, size_t{0});
-    };
-    Require(facts_in(input.size()) == facts_in(1021), "the facts do not depend on how the bytes arrive");
-  }
-}
-
-Strings ElfSeeds() {
-  return {Elf{.soname = "libcudnn.so.8",
-              .needed = {"libcudnn_ops_infer.so.8"},
-              .runpath = "$ORIGIN",
-              .fatbins = {Fatbin("sm_70 compute_70")},
-              .exports = {"cudnnCreate"},
-              .imports = {"cudnnOps"},
-              .rodata = "libcudnn_cnn_infer.so.8"}
-              .Link(),
-          Elf{.soname = "libcuda.so.1",
-              .compat_note = R"({"format": 1, "CUDA version": "12.4", "driver": [535], "device": [2]})"}
-              .Link(),
-          Elf{.rpath = "/lib"}.Link()};
-}
-
-void FuzzFatbin(const std::string& input) {
-  const auto code_in = [&](size_t piece) {
-    image::FatbinScanner scanner(input.size());
-    FeedInPieces(scanner, input, piece);
-    return scanner.Summarize([](uint64_t /*offset*/) { return true; }).SerializeAsString();
-  };
-  Require(code_in(input.size()) == code_in(13), "the targets do not depend on how the bytes arrive");
-}
-
-Strings FatbinSeeds() { return {Fatbin("sm_70 sm_90a compute_90") + Fatbin("sm_100f sm_120", "13.0", true)}; }
-
-void FuzzReference(const std::string& input) {
-  const absl::StatusOr<image::Reference> reference = image::Reference::Parse(input);
-  if (!reference.ok()) return;
-  const std::string text = reference->ToString();
-  Require(!ContainsAny(text, {"?", "#", "\\", "%", " ", "/../"}) && Printable(text) == text, "it is safe in a URL");
-  const absl::StatusOr<image::Reference> again = image::Reference::Parse(text);
-  Require(text.size() > 512 || (again.ok() && again->ToString() == text), "its full form reads as itself");
-}
-
-Strings ReferenceSeeds() { return {"ubuntu", "[::1]:5000/a/b:1", "example.com/a@" + image::Digest::Of("").ToString()}; }
 
 void FuzzConstraint(const std::string& input) {
   const compat::PodRequests requests = compat::ParseRequests({{"cudagate.io/cuda", input},
@@ -89,9 +25,7 @@ void FuzzConstraint(const std::string& input) {
   const std::optional<compat::Constraint> constraint = compat::Constraint::Parse(input);
   if (!constraint) return;
   const std::optional<compat::Constraint> again = compat::Constraint::Parse(constraint->ToString());
-  for (const compat::Version& edge : constraint->Edges()) {
-    Require(!again || again->Allows(edge) == constraint->Allows(edge), "it prints as what it means");
-  }
+  Require(again == constraint, "it prints as what it means");
 }
 
 Strings ConstraintSeeds() {
@@ -109,10 +43,10 @@ Strings RequirementSeeds() { return {"cuda>=12.4 brand=tesla,driver>=470,driver<
 
 // All that the webhook does with a pod once its image is known.
 void FuzzReview(const std::string& input) {
-  static const webhook::Settings kSettings;
-  static const webhook::ImageState kImage{.variants = compat::ImageVariants::Of(ImageOf({With(AmpereTorch())}))};
-  static const webhook::Fleet& fleet = *[] {
-    auto* made = new webhook::Fleet(kSettings);
+  static const policy::Settings kSettings;
+  static const compat::ImageVariants kImage = compat::ImageVariants::Of(ImageOf({With(AmpereTorch())}));
+  static const policy::Fleet& fleet = *[] {
+    auto* made = new policy::Fleet(kSettings);
     for (const char* node : {"A100 535.104 legacy", "H100 535.104 cdi"}) {
       made->Update(
           {{"metadata",
@@ -121,18 +55,18 @@ void FuzzReview(const std::string& input) {
     return made;
   }();
   const auto answer = [](const webhook::Review& review) {
-    const Json& object = review.object.contains("kind") ? webhook::TemplateOf(review.object) : review.object;
+    const Json& object = review.object.contains("kind") ? policy::TemplateOf(review.object) : review.object;
     const auto brings_gpu = [](const Json& claim, const std::string& request) {
-      return webhook::SourceBringsGpu(claim, request, {"gpu"});
+      return cluster::SourceBringsGpu(claim, request, {"gpu"});
     };
-    const webhook::Pod pod = webhook::Pod::Parse(object, review.name_space, kSettings, brings_gpu);
-    Require(!webhook::FingerprintOf(pod).empty(), "a pod has a fingerprint");
-    webhook::JudgeCache judges(1, absl::Minutes(1));
-    const webhook::PodJudge judge(pod, webhook::ImageStates(pod.containers.size(), kImage), judges);
-    const webhook::Decision decision = webhook::Decide(pod, compat::Mode::kEnforce, judge, fleet, absl::Now());
-    Require(Printable(decision.denial) == decision.denial && decision.denial.size() <= compat::kLongestLine,
+    const policy::Pod pod = policy::Pod::Parse(object, review.name_space, kSettings, brings_gpu);
+    const policy::PodJudge judge(pod, std::vector(pod.containers.size(), kImage));
+    const policy::Decision decision = policy::Decide(pod, compat::Mode::kEnforce, judge, fleet, absl::UnixEpoch());
+    const policy::Explanation words = policy::Explain(pod, judge, decision);
+    Require(decision.Denies() == !words.denial.empty(), "a denial, and nothing else, has a cause");
+    Require(Printable(words.denial) == words.denial && words.denial.size() <= compat::kLongestLine,
             "a denial is one short line");
-    return webhook::Answer{decision.denial, decision.warnings, webhook::CreationPatch(object, decision.steering, true)};
+    return webhook::Answer{words.denial, words.warnings, policy::CreationPatch(object, decision.steering, true)};
   };
   const serve::Response response = webhook::ServeReview(input, answer);
   Require(response.code == 400 || ParseJson(response.body).ok(), "the answer is JSON");
@@ -157,18 +91,37 @@ Strings ReviewSeeds() {
           absl::StrCat(head, R"({"kind": "Job", "spec": {"template": )", pod, "}}}}")};
 }
 
+void FuzzDocuments(const std::string& input) {
+  const auto documents = cli::ParseDocuments(input, "file");
+  if (!documents.ok()) {
+    Require(absl::StartsWith(documents.status().message(), "file"), "an error names the file");
+    return;
+  }
+  for (const cli::Document& document : *documents) {
+    const std::string json = Dump(Json::array({document.value}));
+    const auto again = cli::ParseDocuments(json, "file");
+    Require(again.ok() ? Dump(again->at(0).value) == Dump(Json::parse(json))
+                       : absl::StrContains(again.status().message(), "limit"),
+            "it reads the same when saved as JSON");
+  }
+}
+
+Strings DocumentSeeds() {
+  return {"kind: Pod\nbase: &b {a: 12.10}\nspec:\n  <<: *b\n  list: [x, 'y']\n---\n- |\n  text\n",
+          R"({"a": [1.0, null]})"};
+}
+
 }  // namespace
 
-const std::map<std::string, FuzzTarget>& FuzzTargets() {
-  static const std::map<std::string, FuzzTarget> kTargets = {
-      {"elf", {FuzzElf, ElfSeeds}},
-      {"fatbin", {FuzzFatbin, FatbinSeeds}},
-      {"reference", {FuzzReference, ReferenceSeeds}},
+std::map<std::string, FuzzTarget> FuzzTargets() {
+  std::map<std::string, FuzzTarget> targets = {
       {"constraint", {FuzzConstraint, ConstraintSeeds}},
+      {"documents", {FuzzDocuments, DocumentSeeds}},
       {"requirement", {FuzzRequirement, RequirementSeeds}},
       {"review", {FuzzReview, ReviewSeeds}},
   };
-  return kTargets;
+  targets.merge(ImageFuzzTargets());
+  return targets;
 }
 
 }  // namespace cudagate::testing

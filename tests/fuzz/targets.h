@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <stdexcept>
 #include <string>
 
 #include "base/text.h"
@@ -13,6 +14,12 @@ struct FuzzTarget {
   Strings (*seeds)();
 };
 
-const std::map<std::string, FuzzTarget>& FuzzTargets();
+inline void Require(bool holds, const char* invariant) {
+  if (!holds) throw std::logic_error(invariant);
+}
+
+std::map<std::string, FuzzTarget> FuzzTargets();
+// The part of them that reads images.
+std::map<std::string, FuzzTarget> ImageFuzzTargets();
 
 }  // namespace cudagate::testing

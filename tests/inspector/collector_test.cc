@@ -4,13 +4,13 @@
 
 #include <future>
 
-#include "serve/http_server.h"
+#include "tests/support/loopback.h"
 
 namespace cudagate::testing {
 namespace {
 
 TEST(Collector, KeepsWhatRunsAndThenWhatWasUsedLastWithinTheBudget) {
-  std::vector<webhook::StoredImage> stored;
+  std::vector<cluster::StoredImage> stored;
   int64_t day = 6;
   for (const char* reference : {"new", "recent", "tag", "tag", "indexed", "old"}) {
     stored.push_back({image::Digest::Of(absl::StrCat(day)), reference, absl::StrCat("index-", day),
@@ -20,7 +20,7 @@ TEST(Collector, KeepsWhatRunsAndThenWhatWasUsedLastWithinTheBudget) {
   const auto deleted = [&](int64_t budget) {
     Strings tops;
     for (const auto& one :
-         webhook::Expendable(stored, {"tag", "index-2"}, absl::UnixEpoch() + absl::Hours(100), budget))
+         inspector::Expendable(stored, {"tag", "index-2"}, absl::UnixEpoch() + absl::Hours(100), budget))
       tops.push_back(one.top);
     return absl::StrJoin(tops, " ");
   };
@@ -34,17 +34,17 @@ TEST(Collector, DoesNotWaitForItsHourWhileProfilesPourIn) {
   Json list;
   list["items"][0] = {{"metadata", {{"name", "sha256-" + digest.hex()}}}};
   std::promise<std::string> deleted;
-  const auto server = serve::HttpServer::Start({.address = "127.0.0.1"}, [&](const serve::Request& request) {
-                        if (request.method == "DELETE") deleted.set_value(request.target);
-                        return serve::Response{200, Dump(list)};
-                      }).value();
-  const kube::Client client({.server = absl::StrCat("http://127.0.0.1:", server->port()), .proxy = ""});
-  webhook::Profiles profiles(client);
-  const webhook::Collector collector(client, profiles, {.profile_cache_mib = 1});
+  const LoopbackServer server([&](const serve::Request& request) {
+    if (request.method == "DELETE") deleted.set_value(request.target);
+    return serve::Response{200, Dump(list)};
+  });
+  const kube::Client client(server.ApiConfig());
+  cluster::Profiles profiles(client, Clock::Real());
+  const inspector::Collector collector(client, profiles, {.profile_cache_mib = 1}, Clock::Real());
   ImageProfile large;
   large.add_plain_programs(std::string(200'000, 'a'));
   ASSERT_TRUE(profiles.Store(digest, {}, large).ok());
-  EXPECT_EQ(deleted.get_future().get(), webhook::CudaImagePath(digest));
+  EXPECT_EQ(deleted.get_future().get(), cluster::CudaImagePath(digest));
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include <future>
 
-#include "serve/http_server.h"
+#include "tests/support/loopback.h"
 #include "tests/support/scratch.h"
 
 namespace cudagate::testing {
@@ -29,16 +29,15 @@ TEST(Watcher, PagesResumesAndListsAgainAfterExpiry) {
   };
   std::atomic<size_t> step = 0;
   std::promise<void> finished;
-  const auto server = serve::HttpServer::Start({.address = "127.0.0.1"}, [&](const serve::Request& request) {
-                        const size_t now = step++;
-                        if (now == script.size()) finished.set_value();
-                        if (now >= script.size()) return serve::Response{};
-                        EXPECT_THAT(request.target, ::testing::EndsWith(script[now].first));
-                        return script[now].second;
-                      }).value();
+  const LoopbackServer server([&](const serve::Request& request) {
+    const size_t now = step++;
+    if (now == script.size()) finished.set_value();
+    if (now >= script.size()) return serve::Response{};
+    EXPECT_THAT(request.target, ::testing::EndsWith(script[now].first));
+    return script[now].second;
+  });
   const ScratchDirectory scratch;
-  const kube::Client client(
-      {absl::StrCat("http://127.0.0.1:", server->port()), "", scratch.Write("token", "t\n"), {}, "", ""});
+  const kube::Client client(server.ApiConfig(scratch.Write("token", "t\n")));
   Strings seen;
   {
     const kube::Watcher watcher(client, "/api/v1/nodes",
@@ -51,13 +50,11 @@ TEST(Watcher, PagesResumesAndListsAgainAfterExpiry) {
 }
 
 TEST(Client, ShowsTheTokenThatItsFileHoldsNow) {
-  const auto server =
-      serve::HttpServer::Start({.address = "127.0.0.1"}, [](const serve::Request& request) {
-        return serve::Response{200, Dump({{"shown", request.headers.at("authorization")}, {"other", 1}})};
-      }).value();
+  const LoopbackServer server([](const serve::Request& request) {
+    return serve::Response{200, Dump({{"shown", request.headers.at("authorization")}, {"other", 1}})};
+  });
   const ScratchDirectory scratch;
-  const kube::Client client(
-      {.server = absl::StrCat("http://127.0.0.1:", server->port()), .token_file = scratch.Path("token"), .proxy = ""});
+  const kube::Client client(server.ApiConfig(scratch.Path("token")));
   for (const std::string token : {"first", "renewed"}) {
     scratch.Write("token", token + "\n");
     EXPECT_EQ(client.Get("/", JsonShape::Of({"shown"})).value(), Json({{"shown", "Bearer " + token}}));

@@ -6,7 +6,7 @@
 
 #include "machine/nvml_api.h"
 
-namespace cudagate::plugin::nvml {
+namespace cudagate::machine::nvml {
 namespace {
 
 // Our name for each of NVIDIA's types.
@@ -72,4 +72,4 @@ static_assert(NVML_BRAND_TESLA == 2 && NVML_BRAND_GEFORCE == 5 && NVML_BRAND_NVI
               NVML_BRAND_TITAN_RTX == 16);
 
 }  // namespace
-}  // namespace cudagate::plugin::nvml
+}  // namespace cudagate::machine::nvml

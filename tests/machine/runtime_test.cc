@@ -10,13 +10,13 @@ namespace {
 using Files = std::map<std::string, std::string>;
 
 // "RUNTIME/TOOLKIT/COMPAT MODE"
-std::string Detected(const Files& files, const Files& more = {}, const plugin::RuntimeOverrides& overrides = {}) {
+std::string Detected(const Files& files, const Files& more = {}, const machine::RuntimeOverrides& overrides = {}) {
   const ScratchDirectory root;
   for (const Files* some : {&files, &more}) {
     for (const auto& [path, text] : *some) root.Write(path, text);
   }
   NodeProfile profile;
-  plugin::DescribeRuntime({root.Path()}, overrides, profile);
+  machine::DescribeRuntime({root.Path()}, overrides, profile);
   return absl::StrJoin({profile.runtime(), profile.toolkit_version(), profile.compat_mode()}, "/");
 }
 
@@ -54,12 +54,24 @@ TEST(Runtime, ReadsTheCompatSwitches) {
             "legacy/1.17.4/mount");
   EXPECT_EQ(Detected(Toolkit("1.18.1", "[features]\ndisable-cuda-compat-lib-hook = true")), "cdi/1.18.1/disabled");
   const auto spec = [](const std::string& hook) {
-    return Files{
-        {"run/cdi/plugin.json", R"({"kind": "k8s.device-plugin.nvidia.com/gpu", "args": [")" + hook + R"("]})"}};
+    return Files{{"run/cdi/plugin.json", R"({"kind": "k8s.device-plugin.nvidia.com/gpu", 
+            "containerEdits": {"hooks": [{"args": ["nvidia-cdi-hook", ")" +
+                                             hook + R"("]}]}})"}};
   };
   EXPECT_EQ(Detected(Toolkit("1.18.1"), spec("enable-cuda-compat")), "cdi/1.18.1/hook");
   EXPECT_EQ(Detected(Toolkit("1.18.1"), spec("update-ldcache")), "cdi/1.18.1/disabled");
   EXPECT_EQ(Detected(Toolkit("1.17.8"), spec("update-ldcache")), "//");
+}
+
+TEST(Runtime, ACdiSpecIsReadAsYaml) {
+  const auto with = [](const std::string& spec) {
+    return Detected(Toolkit("1.17.8"), {{"etc/cdi/a.yaml", spec}}, {"cdi"});
+  };
+  EXPECT_EQ(with("kind: 'nvidia.com/gpu'\r\n# enable-cuda-compat\r\n"), "cdi/1.17.8/disabled");
+  EXPECT_EQ(with("kind: nvidia.com/gpu\ndevices: [{containerEdits: {hooks: [{args: [enable-cuda-compat]}]}}]"),
+            "cdi/1.17.8/hook");
+  EXPECT_EQ(with("kind: example.com/gpu\nannotations: {like: \"nvidia.com/gpu\"}"), "cdi/1.17.8/");
+  EXPECT_EQ(with("kind: nvidia.com/gpu\ndevices: [broken"), "cdi/1.17.8/");
 }
 
 TEST(Runtime, OverridesWin) {

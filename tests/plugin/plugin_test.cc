@@ -35,7 +35,7 @@ class PluginTest : public ::testing::Test {
 
   plugin::TrackedGpus Tracked() const {
     plugin::Health health(absl::ZeroDuration());
-    health.Observe(plugin::Nvml::Open(host).value()->Ask(false), absl::Now());
+    health.Observe(machine::Nvml::Open(host).value()->Ask(false), absl::Now());
     return health.gpus();
   }
 
@@ -51,7 +51,7 @@ class PluginTest : public ::testing::Test {
   }
 
   bool DriverIsInUse() const {
-    const plugin::HostFiles self{"/proc/self"};
+    const machine::HostFiles self{"/proc/self"};
     return std::ranges::any_of(self.List("/fd"), [&](const std::string& descriptor) {
       std::error_code closed;
       return absl::StartsWith(std::filesystem::read_symlink(self.Local("/fd/" + descriptor), closed).native(),
@@ -60,7 +60,7 @@ class PluginTest : public ::testing::Test {
   }
 
   ScratchDirectory root;
-  plugin::HostFiles host{root.Path()};
+  machine::HostFiles host{root.Path()};
 };
 
 class FakeKubelet : public v1beta1::Registration::Service {
@@ -84,26 +84,26 @@ class FakeKubelet : public v1beta1::Registration::Service {
 };
 
 TEST_F(PluginTest, TheProbeSaysWhyItFailsAndReadsWhatAnswers) {
-  const auto problem = [&] { return std::string(plugin::ProbeMachine(host).status().message()); };
+  const auto problem = [&] { return std::string(machine::ProbeMachine(host).status().message()); };
   EXPECT_EQ(problem(), "nvmlInit_v2: Driver Not Loaded (9)");
   SetGpus("lost\n");
   EXPECT_THAT(problem(), HasSubstr("GPU is lost"));
 
   SetGpus("gpu 7.5 2 Tesla T4\nlost\nmig 12.0 99 Future\ngpu 7.5 2 Tesla T4\n");
-  const NodeProfile profile = plugin::ProbeMachine(host).value();
+  const NodeProfile profile = machine::ProbeMachine(host).value();
   EXPECT_EQ(profile.cuda_version(), "12.4");
   ASSERT_EQ(profile.gpus_size(), 2);
   EXPECT_EQ(profile.gpus(0).ShortDebugString(), R"(product: "Future" compute_capability: "12.0" count: 1)");
   EXPECT_EQ(profile.gpus(1).ShortDebugString(),
             R"(product: "Tesla T4" compute_capability: "7.5" brand: "tesla" count: 2)");
   SetGpus("mig 12.0 99 Future\ngpu 7.5 2 Tesla T4\ngpu 7.5 2 Tesla T4\n");
-  EXPECT_EQ(plugin::ProbeMachine(host).value().DebugString(), profile.DebugString());
+  EXPECT_EQ(machine::ProbeMachine(host).value().DebugString(), profile.DebugString());
 }
 
 TEST_F(PluginTest, AMissingSymbolCostsOneFact) {
   root.Write("run/nvidia/driver/usr/lib64/libnvidia-ml.so.1", ReadFile(OLD_NVML).value());
   root.Write("run/nvidia/driver/usr/lib64/simulated-gpus", "driver 390.46 9.1\ngpu 3.7 2 K80\n");
-  const NodeProfile profile = plugin::ProbeMachine(host).value();
+  const NodeProfile profile = machine::ProbeMachine(host).value();
   EXPECT_EQ(profile.driver_version(), "390.46");
   EXPECT_EQ(profile.cuda_version(), "");
   EXPECT_EQ(profile.gpus(0).ShortDebugString(), "count: 1");
@@ -175,15 +175,15 @@ TEST_F(PluginTest, AGpuWithoutItsDeviceNodeCannotBeAllocatedByDeviceSpecs) {
 
 TEST(Health, OnlyACriticalXidOrSilenceCountsAndOnlyForThatGpu) {
   const absl::Time start = absl::UnixEpoch();
-  const plugin::Survey both{.gpus = {{"a"}, {"b"}}};
+  const machine::Survey both{.gpus = {{"a"}, {"b"}}};
   plugin::Health health(absl::Minutes(1));
   EXPECT_THAT(health.Observe(both, start), IsEmpty());
-  EXPECT_THAT(health.Observe(plugin::Xid{"a", 31}, start), IsEmpty());
-  EXPECT_THAT(health.Observe(plugin::Xid{"a", 79}, start), ElementsAre("a"));
-  EXPECT_THAT(health.Observe(plugin::Xid{"a", 48}, start + absl::Seconds(30)), IsEmpty());
+  EXPECT_THAT(health.Observe(machine::Xid{"a", 31}, start), IsEmpty());
+  EXPECT_THAT(health.Observe(machine::Xid{"a", 79}, start), ElementsAre("a"));
+  EXPECT_THAT(health.Observe(machine::Xid{"a", 48}, start + absl::Seconds(30)), IsEmpty());
   EXPECT_THAT(health.Observe(both, start + absl::Seconds(89)), IsEmpty());
   EXPECT_THAT(health.Observe(both, start + absl::Seconds(90)), ElementsAre("a"));
-  EXPECT_THAT(health.Observe(plugin::Survey{.gpus = {{"a"}}}, start + absl::Minutes(2)), ElementsAre("b"));
+  EXPECT_THAT(health.Observe(machine::Survey{.gpus = {{"a"}}}, start + absl::Minutes(2)), ElementsAre("b"));
   EXPECT_THAT(health.Observe(both, start + absl::Minutes(3)), ElementsAre("b"));
 }
 

@@ -1,11 +1,8 @@
 // A fleet made by hand, one image, and the decisions on pods that run it.
 #pragma once
 
-#include "base/proto_json.h"
-#include "compat/facts/drivers.h"
-#include "compat/inputs/labels.h"
-#include "tests/compat/verdicts.h"
-#include "webhook/admission.h"
+#include "policy/explanation.h"
+#include "tests/support/objects.h"
 
 namespace cudagate::testing {
 
@@ -13,14 +10,7 @@ class DecisionTest : public ::testing::Test {
  protected:
   // `more` is a merge patch.
   void AddNode(const std::string& name, const char* description, const char* more = "{}") {
-    Json node = {{"metadata", {{"name", name}, {"labels", {{"name", name}}}}},
-                 {"status", {{"capacity", {{"nvidia.com/gpu", "8"}}}}}};
-    if (description != nullptr) {
-      NodeProfile profile = ProfileOf(description);
-      profile.set_cuda_version(compat::CudaOfDriver(compat::V(profile.driver_version())).value().ToString());
-      node["metadata"]["annotations"][compat::kProfileAnnotation] = ToStoredJson(profile);
-      node["metadata"]["labels"].update(compat::NodeLabels(profile));
-    }
+    Json node = GpuNode(name, description);
     node.merge_patch(Json::parse(more));
     labels[name] = AsStringMap(node["metadata"]["labels"]);
     fleet->Update(node);
@@ -33,22 +23,23 @@ class DecisionTest : public ::testing::Test {
   }
 
   static Json PodWith(const char* more) {
-    Json pod = Json::parse(
-        R"({"spec": {"containers": [{"name": "train", "resources": {"limits": {"nvidia.com/gpu": "1"}}}]}})");
+    Json pod = GpuPod();
     pod.merge_patch(Json::parse(more));
     return pod;
   }
 
-  webhook::Decision DecideOn(const Json& object, compat::Mode mode = compat::Mode::kEnforce) const {
-    const webhook::Pod pod = webhook::Pod::Parse(object, "team", settings);
-    webhook::JudgeCache cache(10, absl::Minutes(1));
-    const webhook::ImageStates images(pod.containers.size(), {.variants = compat::ImageVariants::Of(image)});
-    return webhook::Decide(pod, mode, webhook::PodJudge(pod, images, cache), *fleet, now);
+  struct Explained : policy::Decision, policy::Explanation {};
+
+  Explained DecideOn(const Json& object, compat::Mode mode = compat::Mode::kEnforce) const {
+    const policy::Pod pod = policy::Pod::Parse(object, "team", settings);
+    const policy::PodJudge judge(pod, std::vector(pod.containers.size(), compat::ImageVariants::Of(image)));
+    const policy::Decision decision = policy::Decide(pod, mode, judge, *fleet, now);
+    return {decision, policy::Explain(pod, judge, decision)};
   }
 
   bool Denied(const char* more = "{}") const { return DecideOn(PodWith(more)).Denies(); }
 
-  Json Steered(const Json& pod) const { return pod.patch(webhook::CreationPatch(pod, DecideOn(pod).steering, false)); }
+  Json Steered(const Json& pod) const { return pod.patch(policy::CreationPatch(pod, DecideOn(pod).steering, false)); }
 
   Strings NodesFor(const Json& pod) const {
     Strings names;
@@ -58,8 +49,8 @@ class DecisionTest : public ::testing::Test {
     return names;
   }
 
-  webhook::Settings settings;
-  std::optional<webhook::Fleet> fleet{settings};
+  policy::Settings settings;
+  std::optional<policy::Fleet> fleet{settings};
   std::map<std::string, StringMap> labels;
   ImagePointer image = ImageOf({With(VoltaTorch())});
   absl::Time now = absl::FromUnixSeconds(1'000'000);

@@ -55,7 +55,7 @@ TEST_F(DecisionTest, SomePodsOnlyGetWarnings) {
   for (const char* pod : {R"({"metadata": {"ownerReferences": [{"kind": "DaemonSet", "controller": true}]}})",
                           R"({"metadata": {"annotations": {"kubernetes.io/config.mirror": "x"}}})",
                           R"({"metadata": {"annotations": {"cudagate.io/mode.train": "warn"}}})"}) {
-    const webhook::Decision decision = DecideOn(PodWith(pod));
+    const Explained decision = DecideOn(PodWith(pod));
     EXPECT_FALSE(decision.Denies()) << pod;
     EXPECT_THAT(decision.steering, IsEmpty()) << pod;
     EXPECT_THAT(decision.warnings, ElementsAre(HasSubstr("no-kernel-image"))) << pod;
@@ -147,7 +147,7 @@ TEST_F(DecisionTest, AnAnnotationMakesAGpuPodAndKeepsItOnProfiledNodes) {
 TEST_F(DecisionTest, OnlyContainersThatGetAGpuAreJudged) {
   const auto judged = [&](const char* more) {
     Strings names;
-    for (const auto& container : webhook::Pod::Parse(PodWith(more), "team", settings).containers)
+    for (const auto& container : policy::Pod::Parse(PodWith(more), "team", settings).containers)
       names.push_back(container.spec.name);
     return names;
   };
@@ -161,16 +161,19 @@ TEST_F(DecisionTest, OnlyContainersThatGetAGpuAreJudged) {
   EXPECT_THAT(judged(R"({"metadata": {"annotations": {"cudagate.io/mode.train": "off"}}})"), IsEmpty());
 }
 
-TEST(Review, RepeatsTheUidAndRefusesWhatIsNoReview) {
-  const auto deny = [](const webhook::Review& review) { return webhook::Answer{review.name_space, {"a\nb"}}; };
-  EXPECT_EQ(
-      Json::parse(webhook::ServeReview(R"({"request": {"uid": "1", "namespace": "why"}})", deny).body)["response"],
-      Json::parse(
-          R"({"uid": "1", "allowed": false, "status": {"code": 403, "message": "why"}, "warnings": ["cudagate: a b"]})"));
-  for (const std::string& body : {std::string(), std::string("[]"), std::string(R"({"request": 1})"),
-                                  std::string(100'000, '[') + std::string(100'000, ']')}) {
-    EXPECT_EQ(webhook::ServeReview(body, deny).code, 400);
-  }
+TEST_F(DecisionTest, HasTheResultOfEachClass) {
+  AddNode("volta", "V100 535.104.05");
+  AddNode("ampere-0", "A100 535.104.05");
+  AddNode("ampere-1", "A100 535.104.05");
+  AddNode("bare", nullptr);
+  const Explained decision = DecideOn(PodWith("{}"));
+  Strings results;
+  for (const policy::ClassResult& result : decision.classes)
+    results.push_back(absl::StrCat(*result.node_class->Label(compat::kSmLabel), " x", result.nodes, " ",
+                                   compat::NameOf(result.outcome)));
+  EXPECT_THAT(results, ::testing::UnorderedElementsAre("70 x1 runs", "80 x2 fails"));
+  EXPECT_EQ(decision.action, policy::Decision::Action::kSteer);
+  EXPECT_EQ(decision.unprofiled, 1);
 }
 
 }  // namespace

@@ -19,20 +19,20 @@ TEST_F(DecisionTest, AnElasticFleetDeniesOnlyWhatFailsOnEveryPossibleNode) {
     EXPECT_THAT(NodesFor(Steered(PodWith("{}"))), ElementsAre("cpu"));
     EXPECT_FALSE(DecideOn(Steered(PodWith("{}"))).Denies());
     EXPECT_TRUE(Denied(R"({"spec": {"nodeName": "a100"}})"));
-    settings.fleet = webhook::FleetKind::kFixed;
+    settings.fleet = policy::FleetKind::kFixed;
     EXPECT_TRUE(Denied());
-    settings.fleet = webhook::FleetKind::kAuto;
+    settings.fleet = policy::FleetKind::kAuto;
     fleet->Remove("cpu", now);
     EXPECT_TRUE(Denied());
   }
-  settings.fleet = webhook::FleetKind::kElastic;
+  settings.fleet = policy::FleetKind::kElastic;
   EXPECT_FALSE(Denied());
   image = ImageOf({With(CpuTorch())});
   EXPECT_TRUE(Denied());
 }
 
 TEST_F(DecisionTest, PoolsAtZeroAreCandidates) {
-  settings.fleet = webhook::FleetKind::kElastic;
+  settings.fleet = policy::FleetKind::kElastic;
   AddPool(R"({"selector": {"pool": "hopper"}, "gpu": "H100"})");
   EXPECT_THAT(DecideOn(PodWith("{}")).denial, HasSubstr("the pool hopper has"));
   // A label that the pool may not have.
@@ -54,7 +54,7 @@ TEST_F(DecisionTest, PoolsAtZeroAreCandidates) {
 }
 
 TEST_F(DecisionTest, ARequestAnnotationDoesNotStopScaleFromZero) {
-  settings.fleet = webhook::FleetKind::kElastic;
+  settings.fleet = policy::FleetKind::kElastic;
   AddNode("old", "V100 470.82");
   labels["template"] = {};
   const char* asks = R"({"metadata": {"annotations": {"cudagate.io/cuda": "12.2"}}})";
@@ -79,7 +79,7 @@ TEST_F(DecisionTest, OnlyARealChangeOfTheFleetOutdatesDecisions) {
 TEST(Pool, AWrongEntryIsRefused) {
   for (const char* json : {"[", R"({"gpu": "L4"})", R"({"selector": {"a": "b"}, "gpu": "L5000"})",
                            R"({"selector": {"a": "b"}, "gpu": "L4", "driver": 535.1})"}) {
-    EXPECT_FALSE(webhook::Pool::Parse(json).ok()) << json;
+    EXPECT_FALSE(policy::Pool::Parse(json).ok()) << json;
   }
 }
 

@@ -1,6 +1,6 @@
 // What the chart changes about which pods are judged, and how.
-#include "tests/policy/decision_fixture.h"
 #include "policy/fingerprint.h"
+#include "tests/policy/decision_fixture.h"
 
 namespace cudagate::testing {
 namespace {
@@ -54,8 +54,8 @@ TEST_F(DecisionTest, AnImagePastTheLimitOfAnalysisIsAdmittedWithTheReason) {
     binary.mutable_gpu_code()->add_other()->set_name("sm_30");
   }
   image = std::make_shared<compat::Image>(profile);
-  const webhook::Decision decision = DecideOn(PodWith("{}"));
-  EXPECT_TRUE(decision.too_intricate && decision.steering.empty() && !decision.Denies());
+  const Explained decision = DecideOn(PodWith("{}"));
+  EXPECT_TRUE(decision.IsTooIntricate() && decision.steering.empty() && !decision.Denies());
   EXPECT_EQ(decision.warnings, Strings{absl::StrCat("container \"train\" was not checked: ", compat::kTooIntricate)});
 }
 
@@ -64,37 +64,24 @@ TEST_F(DecisionTest, TheModeAnnotationCanBeForbidden) {
   AddNode("a100", "A100 535.104");
   const Json pod =
       PodWith(R"({"metadata": {"annotations": {"cudagate.io/mode": "off", "cudagate.io/mode.train": "off"}}})");
-  EXPECT_EQ(webhook::Pod::Parse(pod, "team", settings).mode, std::nullopt);
+  EXPECT_EQ(policy::Pod::Parse(pod, "team", settings).mode, std::nullopt);
   EXPECT_TRUE(DecideOn(pod).Denies());
   EXPECT_THAT(DecideOn(pod).warnings, ElementsAre(HasSubstr("forbids")));
 }
 
 TEST(Settings, AnExemptImageIsKnownHoweverItIsWritten) {
-  const webhook::Settings settings{.exempt_images = {"nvcr.io/nvidia/k8s/*", "ubuntu", "docker.io/team/app:1.*"}};
+  const policy::Settings settings{.exempt_images = {"nvcr.io/nvidia/k8s/*", "ubuntu", "docker.io/team/app:1.*"}};
   for (const char* name : {"nvcr.io/nvidia/k8s/dcgm:1", "docker.io/library/ubuntu:22.04", "team/app:1.2"})
     EXPECT_TRUE(settings.IsExemptImage(name)) << name;
   for (const char* name : {"nvcr.io/nvidia/pytorch", "example.com/ubuntu", "team/app:2"})
     EXPECT_FALSE(settings.IsExemptImage(name)) << name;
 }
 
-TEST(Claims, OnlyOneThatIsBoundToBringAGpuCounts) {
-  const Json spec = Json::parse(R"({"devices": {"requests": [
-      {"name": "beta", "deviceClassName": "gpu"}, {"name": "stable", "exactly": {"deviceClassName": "gpu"}},
-      {"name": "any-gpu", "firstAvailable": [{"deviceClassName": "gpu"}, {"deviceClassName": "mig"}]},
-      {"name": "maybe", "firstAvailable": [{"deviceClassName": "gpu"}, {"deviceClassName": "amd"}]},
-      {"name": "network", "exactly": {"deviceClassName": "nic"}}]}})");
-  for (const char* request : {"", "beta", "stable", "any-gpu"})
-    EXPECT_TRUE(webhook::SourceBringsGpu({{"spec", spec}}, request, {"gpu", "mig"})) << request;
-  for (const char* request : {"maybe", "network", "absent"})
-    EXPECT_FALSE(webhook::SourceBringsGpu({{"spec", spec}}, request, {"gpu", "mig"})) << request;
-}
-
-// A decision is remembered by the fingerprint, and a review is read only in the listed fields.
 TEST_F(DecisionTest, WhateverCanChangeADecisionIsReadAndChangesTheFingerprint) {
   std::set<std::string> seen;
   const auto is_new = [&](const Json& pod) {
-    const Json parts = ParseJsonParts(Dump(pod), JsonShape::Of(webhook::PodFields())).value();
-    return seen.insert(webhook::FingerprintOf(webhook::Pod::Parse(parts, "team", settings))).second;
+    const Json parts = ParseJsonParts(Dump(pod), JsonShape::Of(policy::PodFields())).value();
+    return seen.insert(policy::FingerprintOf(policy::Pod::Parse(parts, "team", settings))).second;
   };
   for (
       const char* change :

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/paths.h"
-#include "serve/http_server.h"
 #include "tests/support/blobs.h"
+#include "tests/support/loopback.h"
 
 namespace cudagate::testing {
 
@@ -15,13 +15,9 @@ class FakeRegistry {
   using Interceptor = std::function<std::optional<serve::Response>(const serve::Request&)>;
 
   FakeRegistry(Blobs blobs, const Json& top, Interceptor intercept = nullptr)
-      : blobs_(std::move(blobs)), top_(StringAt(top, "digest")), intercept_(std::move(intercept)) {
-    server_ = serve::HttpServer::Start({.address = "127.0.0.1"}, [this](const serve::Request& request) {
-                return Answer(request);
-              }).value();
-  }
+      : blobs_(std::move(blobs)), top_(StringAt(top, "digest")), intercept_(std::move(intercept)) {}
 
-  std::string Host() const { return absl::StrCat("127.0.0.1:", server_->port()); }
+  std::string Host() const { return server_.Host(); }
   std::string Image() const { return Host() + "/team/app:1"; }
 
  private:
@@ -36,7 +32,7 @@ class FakeRegistry {
   const Blobs blobs_;
   const std::string top_;
   const Interceptor intercept_;
-  std::unique_ptr<serve::HttpServer> server_;
+  const LoopbackServer server_{std::bind_front(&FakeRegistry::Answer, this)};
 };
 
 inline std::string AuthorizationOf(const serve::Request& request) {

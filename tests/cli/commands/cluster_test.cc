@@ -1,5 +1,4 @@
 // `audit`, `plan` and `explain` on the fleet of the saved nodes. tests/sandbox has them on a real API server.
-#include "tests/cli/fake_api.h"
 #include "tests/cli/program.h"
 
 namespace cudagate::testing {
@@ -34,7 +33,10 @@ class ClusterTest : public ProgramTest {
         {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}};
     for (const Json& object : cuda_images)
       documents["/apis/cudagate.io/v1alpha1/cudaimages/" + StringAt(object, "metadata", "name")] = object;
-    const FakeApi api(documents);
+    // Any other path has an empty list.
+    const LoopbackServer api([&](const serve::Request& request) {
+      return serve::Response{200, documents.contains(request.Path()) ? Dump(documents.at(request.Path())) : "{}"};
+    });
     scratch.Write(".kube/config",
                   "current-context: a\ncontexts: [{name: a, context: {cluster: a}}]\n"
                   "clusters: [{name: a, cluster: {server: '" +
@@ -74,6 +76,21 @@ TEST_F(ClusterTest, AuditJudgesWhatRunsRatherThanWhatTheTagNames) {
   EXPECT_THAT(output.text, ContainsRegex("pod/misplaced +1 +sm80-[^ ]+ +fails +steered +no-kernel-image\n"));
   EXPECT_THAT(output.text, ContainsRegex("pytorchjob/tune +2 +sm70-[^ ]+ +fails +denied +cpu-only-build\n"));
   EXPECT_THAT(output.text, HasSubstr("4 GPU workloads in all namespaces: fails 2, runs 1, unknown 1\n"));
+}
+
+TEST_F(ClusterTest, AuditAndExplainAgreeOnASteeredPodWhoseNodesHaveGone) {
+  Json& pod = AddPod("steered", "", manifest);
+  pod["status"] = {{"phase", "Pending"}};
+  pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] = Json::parse(
+      R"({"nodeSelectorTerms": [{"matchExpressions": [{"key": "cudagate.io/sm", "operator": "NotIn", "values": ["80", "90"]}]}]})");
+  std::erase_if(nodes.get_ref<Json::array_t&>(),
+                [](const Json& node) { return StringAt(node, "metadata", "name") != "a100-0"; });
+  for (const Strings& command : {Strings{"audit"}, Strings{"explain", "steered"}}) {
+    const Output output = Ask(command);
+    EXPECT_EQ(output.status, 1);
+    EXPECT_THAT(output.text, HasSubstr("no-kernel-image (fails)"));
+    EXPECT_THAT(output.text, Not(HasSubstr("no GPU node matches")));
+  }
 }
 
 TEST_F(ClusterTest, AuditTellsApartPodsOfOneOwnerThatGetOtherVerdicts) {

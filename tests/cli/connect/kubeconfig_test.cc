@@ -1,5 +1,4 @@
 // Kubeconfigs that are merged or wrong. tests/sandbox has the credentials that work.
-#include "tests/cli/fake_api.h"
 #include "tests/cli/program.h"
 
 namespace cudagate::testing {
@@ -8,7 +7,7 @@ namespace {
 using KubeconfigTest = ProgramTest;
 
 TEST_F(KubeconfigTest, TheFirstFileOfAListWins) {
-  const FakeApi api({});
+  const LoopbackServer api([](const serve::Request& /*request*/) { return serve::Response{200, "{}"}; });
   const std::string first = scratch.Write("first", R"(contexts:
 - {name: a, context: {cluster: near, namespace: 007}}
 clusters:

@@ -1,6 +1,6 @@
 // Constraints, annotations, GPU names and labels, as people write and read them.
-#include "compat/inputs/labels.h"
 #include "compat/analysis/shell.h"
+#include "compat/inputs/labels.h"
 #include "tests/compat/verdicts.h"
 
 namespace cudagate::testing {

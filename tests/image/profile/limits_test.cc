@@ -6,9 +6,9 @@
 
 #include "base/cache.h"
 #include "base/proto_json.h"
+#include "image/profile/scan.h"
 #include "image/source/manifest.h"
 #include "image/source/registry.h"
-#include "image/profile/scan.h"
 #include "tests/compat/verdicts.h"
 #include "tests/support/fake_registry.h"
 

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "image/source/manifest.h"
 #include "image/profile/scan.h"
+#include "image/source/manifest.h"
 #include "tests/support/fake_registry.h"
 
 namespace cudagate::testing {

@@ -1,4 +1,4 @@
-// Admission's decision on a pod, with the verdict of each container on each class behind it. No I/O.
+// Admission's decision on a pod and its explanation, under the names that people are shown. No I/O.
 #pragma once
 
 #include <map>
@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "cli/connect/inventory.h"
-#include "policy/decision.h"
+#include "cli/images/image_reader.h"
+#include "policy/explanation.h"
 
 namespace cudagate::cli {
 
-struct Assessment {
+struct PodReport {
   struct Container {
     std::string name;
     std::string image;
@@ -22,16 +23,15 @@ struct Assessment {
     compat::Outcome outcome = compat::Outcome::kRuns;
   };
 
-  // The candidates on which it is not certain to fail.
-  int UsableNodes() const;
   // The worst over the classes, whatever admission makes of it. Unknown without any.
   compat::Outcome WorstFit() const;
   Strings FindingCodes() const;
   // "denied", "steered" or "admitted"
   const char* Admission() const;
 
-  compat::Outcome outcome = compat::Outcome::kRuns;  // kFails exactly if admission denies the pod.
-  webhook::Decision decision;
+  compat::Outcome outcome = compat::Outcome::kRuns;
+  policy::Decision decision;
+  policy::Explanation explanation;
   std::string waiver;                  // Why admission would only warn, whatever it found. Usually empty.
   std::map<std::string, Fit> classes;  // The candidates that have a profile.
   std::vector<Container> containers;
@@ -40,6 +40,6 @@ struct Assessment {
 };
 
 // As in the mode `enforce`. A pod with a node name is judged on that node.
-Assessment Assess(const webhook::Pod& pod, const webhook::ImageStates& images, const Inventory& inventory);
+PodReport ReportOn(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory);
 
 }  // namespace cudagate::cli

@@ -1,0 +1,89 @@
+#include "cli/report/pod_report.h"
+
+#include "base/proto_json.h"
+#include "cli/report/output.h"
+
+namespace cudagate::cli {
+namespace {
+
+using compat::Outcome;
+
+std::string WaiverOf(const policy::Pod& pod, const policy::Settings& settings) {
+  const std::string& name_space = pod.ref.name_space;
+  if (settings.IsExemptNamespace(name_space)) return absl::StrCat("namespace ", name_space, " is exempt");
+  if (pod.tied_to_its_node) return "DaemonSet and mirror pods only get warnings";
+  return pod.mode.value_or(compat::Mode::kEnforce) == compat::Mode::kEnforce ? "" : "it has cudagate.io/mode";
+}
+
+void AddContainers(const policy::Pod& pod, const ReadImages& images, PodReport& report) {
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    const std::string& name = pod.containers[i].spec.name;
+    Verdict verdict = report.explanation.verdicts[i];
+    if (report.decision.classes.empty()) verdict.set_verdict(compat::NameOf(Outcome::kUnknown));
+    MakePrintable(verdict);
+    if (verdict.has_reason())
+      report.unknowns.push_back(absl::StrCat("container ", Quoted(name), ": ", verdict.reason()));
+    report.containers.push_back({.name = name, .image = pod.containers[i].image, .verdict = verdict});
+    if (images[i].problem.ok()) continue;
+    report.unknowns.push_back(
+        absl::StrCat("cannot read the image of container ", Quoted(name), ": ", images[i].problem.message()));
+    report.outcome = std::max(report.outcome, Outcome::kWarns);
+  }
+}
+
+// Several of the fleet's classes can have one name, since they differ only in labels.
+void AddClasses(const Inventory& inventory, PodReport& report) {
+  for (const policy::ClassResult& result : report.decision.classes) {
+    const std::string name = inventory.NameOf(*result.node_class);
+    report.classes[name].nodes += result.nodes;
+    report.classes[name].outcome = result.outcome;
+    for (size_t i = 0; i < report.containers.size(); ++i) report.containers[i].by_class[name] = result.by_container[i];
+  }
+}
+
+std::string WhatNodesLeaveOpen(const policy::Pod& pod, const policy::Decision& decision) {
+  if (pod.containers.empty()) return "";
+  if (!decision.has_candidates) return "no GPU node matches its selector, affinity and tolerations";
+  if (decision.unprofiled == 0) return "";
+  if (!pod.node_name.empty()) return absl::StrCat("node ", pod.node_name, " has no cudagate labels");
+  return absl::StrCat("it may also use ", Counted(decision.unprofiled, "GPU node"), " without cudagate labels");
+}
+
+}  // namespace
+
+PodReport ReportOn(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory) {
+  std::vector<compat::ImageVariants> variants;
+  for (const ReadImage& image : images) variants.push_back(image.variants);
+  const policy::PodJudge judge(pod, variants);
+  PodReport report{.waiver = WaiverOf(pod, inventory.settings()), .notes = pod.annotation_errors};
+  std::ranges::copy(pod.annotation_warnings, std::back_inserter(report.notes));
+  const compat::Mode mode = report.waiver.empty() ? compat::Mode::kEnforce : compat::Mode::kWarn;
+  report.decision = policy::Decide(pod, mode, judge, inventory.fleet(), absl::Now());
+  report.explanation = policy::Explain(pod, judge, report.decision);
+  report.outcome = report.decision.outcome;
+  AddContainers(pod, images, report);
+  AddClasses(inventory, report);
+  if (const std::string open = WhatNodesLeaveOpen(pod, report.decision); !open.empty()) report.unknowns.push_back(open);
+  return report;
+}
+
+Outcome PodReport::WorstFit() const {
+  Outcome worst = classes.empty() && !containers.empty() ? Outcome::kUnknown : Outcome::kRuns;
+  for (const auto& [name, fit] : classes) worst = std::max(worst, fit.outcome);
+  return worst;
+}
+
+Strings PodReport::FindingCodes() const {
+  Strings codes;
+  for (const Container& container : containers) {
+    for (const Finding& finding : container.verdict.findings()) AppendNew(codes, finding.code());
+  }
+  return codes;
+}
+
+const char* PodReport::Admission() const {
+  if (decision.Denies()) return "denied";
+  return decision.action == policy::Decision::Action::kSteer ? "steered" : "admitted";
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,50 @@
+#include "cluster/decider.h"
+
+#include "cluster/metrics.h"
+#include "policy/fingerprint.h"
+
+namespace cudagate::cluster {
+
+policy::PodJudge Decider::JudgeOf(const policy::Pod& pod, const ImageStates& images) {
+  std::vector<std::shared_ptr<policy::RememberingJudge>> judges;
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    const std::string key = absl::StrCat(images[i].identity, "/", pod.containers[i].fingerprint);
+    std::shared_ptr<policy::RememberingJudge>& judge = judges.emplace_back(judges_.Find(key).value_or(nullptr));
+    if (judge) continue;
+    judge = std::make_shared<policy::RememberingJudge>(images[i].variants, pod.containers[i].spec);
+    judges_.Put(key, judge);
+  }
+  return {pod, std::move(judges)};
+}
+
+Decided Decider::DecideOn(const policy::Pod& pod, ImageStates images) {
+  const compat::Mode mode = modes_.OfPod(pod);
+  const policy::Fleet& fleet = nodes_.fleet();
+  Decided decided{
+      .images = std::move(images),
+      .key = absl::StrCat(fleet.generation(), "/", static_cast<int>(mode), "/", policy::FingerprintOf(pod))};
+  for (const ImageState& image : decided.images) absl::StrAppend(&decided.key, "/", image.identity);
+  decided.decision = decisions_.Find(decided.key).value_or(nullptr);
+  CountLookup("decision", decided.decision != nullptr);
+  if (!decided.decision) {
+    decided.decision = std::make_shared<const policy::Decision>(
+        policy::Decide(pod, mode, JudgeOf(pod, decided.images), fleet, clock_.Now()));
+    decisions_.Put(decided.key, decided.decision);
+  }
+  if (decided.decision->Denies()) {
+    const bool stands = !pod.annotation_errors.empty() || (nodes_.IsCurrent() && modes_.IsCurrent());
+    decided.rejection = stands ? Decided::Rejection::kStands : Decided::Rejection::kRestsOnStaleFleet;
+  }
+  return decided;
+}
+
+std::shared_ptr<const policy::Explanation> Decider::Explain(const policy::Pod& pod, const Decided& decided) {
+  if (const auto known = explanations_.Find(decided.key); known && known->first == decided.decision)
+    return known->second;
+  auto explanation = std::make_shared<const policy::Explanation>(
+      policy::Explain(pod, JudgeOf(pod, decided.images), *decided.decision));
+  explanations_.Put(decided.key, {decided.decision, explanation});
+  return explanation;
+}
+
+}  // namespace cudagate::cluster

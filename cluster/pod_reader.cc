@@ -1,0 +1,35 @@
+#include "cluster/pod_reader.h"
+
+#include "cluster/metrics.h"
+
+namespace cudagate::cluster {
+
+PodReader::PodReader(const kube::Client& client, const policy::Settings& settings)
+    : client_(client),
+      settings_(settings),
+      claims_(client, settings, [](const std::string& path, const absl::Status& error) {
+        NoteError("read a resource claim", error, path);
+      }) {}
+
+policy::Pod PodReader::ReadPod(const Json& object, const std::string& name_space, absl::Time deadline) {
+  return policy::Pod::Parse(object, name_space, settings_, [&](const Json& claim, const std::string& request) {
+    return claims_.BringsGpu(name_space, claim, request, deadline);
+  });
+}
+
+policy::Pod PodReader::ReadWorkload(const Json& object, const std::string& name_space, absl::Time deadline) {
+  const Json& pod_template = policy::TemplateOf(object);
+  policy::Pod pod = ReadPod(pod_template, name_space, deadline);
+  pod.ref = {StringAt(object, "apiVersion"), StringAt(object, "kind"), name_space, StringAt(object, "metadata", "name"),
+             StringAt(object, "metadata", "uid")};
+  pod.tied_to_its_node = pod.ref.kind == "DaemonSet";
+  std::erase(pod.gates, policy::kGateName);  // Only a pod can be held.
+  if (pod.containers.empty() || !pod.pull_secrets.empty()) return pod;
+  // Its pods will get those of their service account.
+  const std::string& account = StringAt(pod_template, "spec", "serviceAccountName");
+  const std::string path = kube::PathOf("v1", "serviceaccounts", name_space, account.empty() ? "default" : account);
+  pod.pull_secrets = policy::PullSecretsOf(client_.Until(deadline).Get(path).value_or(Json()));
+  return pod;
+}
+
+}  // namespace cudagate::cluster

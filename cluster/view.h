@@ -1,0 +1,27 @@
+// The parts of the view of the cluster that the webhook and the inspector both keep. Each is thread-safe.
+#pragma once
+
+#include "cluster/decider.h"
+#include "cluster/pod_reader.h"
+
+namespace cudagate::cluster {
+
+struct View {
+  // `clock` must outlive it.
+  View(kube::Client client, policy::Settings settings, const Clock& clock)
+      : client(std::move(client)), settings(std::move(settings)), clock(clock) {}
+
+  bool IsSynced() const { return nodes.IsSynced() && modes.IsSynced(); }
+
+  const kube::Client client;
+  const policy::Settings settings;
+  const Clock& clock;
+  FleetWatch nodes{client, settings, clock};
+  Modes modes{client, settings};
+  PodReader reader{client, settings};
+  Profiles profiles{client, clock};
+  Catalog catalog{client, settings, nodes.fleet(), profiles, clock};
+  Decider decider{nodes, modes, clock};
+};
+
+}  // namespace cudagate::cluster

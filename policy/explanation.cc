@@ -1,0 +1,88 @@
+#include "policy/explanation.h"
+
+namespace cudagate::policy {
+namespace {
+
+// The API server cuts warnings short once they pass 4,096 bytes in all.
+constexpr size_t kMostWarnings = 4;
+
+// One line a finding, the fatal ones apart.
+struct Lines {
+  std::vector<Verdict> verdicts;
+  std::set<std::pair<std::string, std::string>> findings;
+  Strings fatal;
+  Strings other;
+};
+
+KeyedGroups MentionedGroups(const Pod& pod, const std::vector<ClassResult>& classes) {
+  KeyedGroups groups;
+  for (const ClassResult& result : classes) {
+    if (!result.mentioned) continue;
+    const NodeClass& node_class = *result.node_class;
+    std::string name = pod.node_name.empty() ? "" : "node " + pod.node_name;
+    if (result.is_pool) name = "the pool " + node_class.labels.begin()->second;
+    groups.Add(node_class.key, {node_class.node, std::max(result.nodes, 1), std::move(name)});
+  }
+  return groups;
+}
+
+Lines LinesOver(const std::vector<ClassResult>& classes, const Pod& pod, const PodJudge& judge) {
+  const KeyedGroups groups = MentionedGroups(pod, classes);
+  Lines lines;
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    RememberingJudge& container = *judge.containers()[i];
+    const std::string& name = pod.containers[i].spec.name;
+    const Verdict& verdict = lines.verdicts.emplace_back(container.Explain(groups));
+    if (verdict.has_reason())
+      lines.other.push_back(absl::StrCat("container ", Quoted(name), " was not checked: ", verdict.reason()));
+    for (const Finding& finding : verdict.findings()) {
+      const bool fatal = finding.severity() == "fails" && !container.OnlyWarns();
+      (fatal ? lines.fatal : lines.other).push_back(compat::OneLine(name, finding));
+      lines.findings.emplace(finding.code(), fatal ? "fails" : "warns");
+    }
+  }
+  return lines;
+}
+
+// As many whole lines as fit.
+std::string JoinLines(const Strings& lines) {
+  std::string joined;
+  for (const std::string& line : lines) {
+    if (joined.empty()) {
+      joined = Shorten(line, compat::kLongestLine);
+    } else if (joined.size() + line.size() + 2 <= compat::kLongestLine) {
+      absl::StrAppend(&joined, "; ", line);
+    }
+  }
+  return joined;
+}
+
+}  // namespace
+
+Explanation Explain(const Pod& pod, const PodJudge& judge, const Decision& decision) {
+  const Lines lines = LinesOver(decision.classes, pod, judge);
+  Explanation explanation{lines.verdicts, lines.findings};
+  const auto warn = [&](const Strings& more) { std::ranges::copy(more, std::back_inserter(explanation.warnings)); };
+  if (decision.Denies()) {
+    explanation.denial = JoinLines(pod.annotation_errors.empty() ? lines.fatal : pod.annotation_errors);
+  } else if (decision.action == Decision::Action::kSteer) {
+    explanation.steering_cause = JoinLines(lines.fatal);
+    std::vector<ClassResult> left = decision.classes;
+    std::erase_if(left, std::mem_fn(&ClassResult::ruled_out));
+    warn(LinesOver(left, pod, judge).other);
+  } else {
+    warn(pod.annotation_errors);
+    warn(lines.fatal);
+    warn(lines.other);
+  }
+  if (decision.awaits_profiled_node) {
+    warn(
+        {"no node that this pod may use has a cudagate profile, so its cudagate.io annotations keep it pending until "
+         "one does"});
+  }
+  warn(pod.annotation_warnings);
+  explanation.warnings.resize(std::min(explanation.warnings.size(), kMostWarnings));
+  return explanation;
+}
+
+}  // namespace cudagate::policy

@@ -1,0 +1,118 @@
+// A fake API server with one A100 node, a registry with one tag, and a simulated clock.
+#pragma once
+
+#include "cluster/metrics.h"
+#include "cluster/profiles.h"
+#include "policy/settings.h"
+#include "tests/support/fake_api.h"
+#include "tests/support/fake_registry.h"
+#include "tests/support/objects.h"
+#include "tests/support/simulated_clock.h"
+
+namespace cudagate::testing {
+
+// The daemons work on threads of their own. CTest's time limit ends a wait that is in vain.
+inline void Await(const std::function<bool()>& holds) {
+  while (!holds()) absl::SleepFor(absl::Milliseconds(5));
+}
+
+inline double ValueIn(const std::string& page, const std::string& series) {
+  double value = 0;
+  for (string_view line : absl::StrSplit(page, '\n')) {
+    if (absl::ConsumePrefix(&line, series) && absl::SimpleAtod(line, &value)) break;
+  }
+  return value;
+}
+
+inline std::string MetricsPage() { return cluster::OwnMetrics().Serve().body; }
+
+class DaemonTest : public ::testing::Test {
+ protected:
+  DaemonTest() {
+    AddNode("a100", "A100 535.104.05");
+    settings.lease.name_space = "cudagate";
+    settings.registries.access.plain_http = {registry.Host()};
+  }
+
+  void AddNode(const std::string& name, const char* description) {
+    api.Put("/api/v1/nodes/" + name, GpuNode(name, description));
+  }
+
+  std::string ImageNamed(const Json& manifest) const {
+    return registry.Host() + "/team/app@" + StringAt(manifest, "digest");
+  }
+
+  // `more` is a merge patch.
+  Json PodOf(const Json& manifest, const char* more = "{}") const {
+    Json pod = GpuPod();
+    pod["metadata"]["namespace"] = "team";
+    pod["spec"]["containers"][0]["image"] = ImageNamed(manifest);
+    pod.merge_patch(Json::parse(more));
+    return pod;
+  }
+
+  void StoreProfile(const Json& manifest, ImageProfile profile) {
+    const image::Digest digest = image::Digest::Parse(StringAt(manifest, "digest")).value();
+    ASSERT_TRUE(cluster::Profiles(api.Client(), clock).Store(digest, {}, std::move(profile)).ok());
+  }
+
+  static std::string PodPath(const std::string& name) { return "/api/v1/namespaces/team/pods/" + name; }
+  std::string PhaseOf(const std::string& name) const { return StringAt(api.Get(PodPath(name)), "status", "phase"); }
+  bool IsHeld(const std::string& name) const {
+    return !ArrayAt(api.Get(PodPath(name)), "spec", "schedulingGates").empty();
+  }
+
+  // Waits for such an event, and returns its message.
+  std::string AwaitEvent(const std::string& name, const std::string& reason) const {
+    std::string message;
+    Await([&] {
+      for (const Json& event : api.List("/api/v1/events")) {
+        if (StringAt(event, "involvedObject", "name") == name && StringAt(event, "reason") == reason)
+          message = StringAt(event, "message");
+      }
+      return !message.empty();
+    });
+    return message;
+  }
+
+  // How far a counter has risen in this test.
+  double Rise(const std::string& series) const {
+    return ValueIn(MetricsPage(), series) - ValueIn(metrics_at_start, series);
+  }
+  double FailedOpen(const std::string& reason) const {
+    return Rise("cudagate_fail_open_total{reason=\"" + reason + "\"}");
+  }
+  double Verdicts(const std::string& verdict) const {
+    return Rise("cudagate_verdicts_total{verdict=\"" + verdict + "\"}");
+  }
+  double Errors(const std::string& action) const { return Rise("cudagate_errors_total{action=\"" + action + "\"}"); }
+
+  void BreakNodeWatch() {
+    api.Refuse("GET /api/v1/nodes?watch");
+    Await([&] { return Errors("watch") >= 2; });  // The first is counted before the watch is marked as broken.
+  }
+
+  static constexpr char kHeld[] = R"({"spec": {"schedulingGates": [{"name": "cudagate.io/inspect"}]}})";
+  static constexpr char kOwned[] =
+      R"({"metadata": {"ownerReferences": [{"kind": "StatefulSet", "name": "set", "uid": "1", "controller": true}]}})";
+
+  const std::string metrics_at_start = MetricsPage();
+  SimulatedClock clock;
+  FakeApi api{clock};
+  policy::Settings settings;
+  Blobs blobs;
+  const Json volta = blobs.AddImage(With(VoltaTorch()));
+  const Json hopper = blobs.AddImage(With(HopperTorch()));
+  const Json absent = {{"digest", image::Digest::Of("absent").ToString()}};
+  std::atomic<bool> tag_has_moved = false;  // From `volta` to `hopper`.
+  std::atomic<bool> layers_hang = false;
+  std::atomic<int> registry_requests = 0;
+  FakeRegistry registry{blobs, volta, [this](const serve::Request& request) -> std::optional<serve::Response> {
+                          ++registry_requests;
+                          if (absl::StrContains(request.target, "/blobs/")) Await([this] { return !layers_hang; });
+                          if (!tag_has_moved || !absl::EndsWith(request.target, "/manifests/1")) return std::nullopt;
+                          return serve::Response{200, blobs.by_digest.at(StringAt(hopper, "digest"))};
+                        }};
+};
+
+}  // namespace cudagate::testing

@@ -1,0 +1,65 @@
+#include "inspector/inspector.h"
+#include "tests/cluster/daemon_fixture.h"
+
+namespace cudagate::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+class InspectorTest : public DaemonTest {
+ protected:
+  std::optional<inspector::Inspector> running{std::in_place, api.Client(), settings, policy::InspectorSettings(),
+                                              "a",           clock};
+};
+
+TEST_F(InspectorTest, ReadsTheImagesOfHeldPodsAndSettlesThem) {
+  api.Put(PodPath("fits"), PodOf(hopper, kHeld));
+  api.Put(PodPath("fails"), PodOf(volta, kHeld));
+  EXPECT_THAT(AwaitEvent("fails", "CudaIncompatible"), HasSubstr("[no-kernel-image]"));
+  Await([&] { return !IsHeld("fits") && api.List("/apis/cudagate.io/v1alpha1/cudaimages").size() == 2; });
+  EXPECT_EQ(PhaseOf("fits"), "");
+}
+
+TEST_F(InspectorTest, OnlyWarnsAPodThatIsNotHeld) {
+  api.Put(PodPath("train"), PodOf(volta));
+  EXPECT_THAT(AwaitEvent("train", "CudaWarning"), HasSubstr("[no-kernel-image]"));
+  EXPECT_EQ(PhaseOf("train"), "");
+}
+
+TEST_F(InspectorTest, ReleasesAPodWhoseImageCannotBeRead) {
+  api.Put(PodPath("train"), PodOf(absent, kHeld));
+  EXPECT_THAT(AwaitEvent("train", "CudaUnchecked"), HasSubstr("no such image"));
+  EXPECT_FALSE(IsHeld("train"));
+  EXPECT_EQ(FailedOpen("unreadable-image"), 1);
+}
+
+TEST_F(InspectorTest, ReleasesAPodWhoseImageTakesTooLong) {
+  layers_hang = true;
+  api.Put(PodPath("train"), PodOf(volta, kHeld));
+  Await([] { return ValueIn(MetricsPage(), "cudagate_held_pods") == 1; });
+  clock.Advance(settings.max_hold);
+  EXPECT_THAT(AwaitEvent("train", "CudaUnchecked"), HasSubstr("not read within 5m"));
+  EXPECT_FALSE(IsHeld("train"));
+  EXPECT_EQ(FailedOpen("hold-expired"), 1);
+  layers_hang = false;
+}
+
+TEST_F(InspectorTest, AProfileThatCannotBeLookedUpIsNoFaultOfTheImage) {
+  api.Refuse("GET /apis/cudagate.io/v1alpha1/cudaimages/");
+  api.Put(PodPath("train"), PodOf(volta, kHeld));
+  Await([&] { return Errors("read a profile") >= 2; });
+  EXPECT_TRUE(IsHeld("train"));
+  api.Refuse("");
+  EXPECT_THAT(AwaitEvent("train", "CudaIncompatible"), HasSubstr("[no-kernel-image]"));
+}
+
+TEST_F(InspectorTest, HoldsTheLeaseUntilItEnds) {
+  const auto expiry = [&] { return kube::Lease::ExpiryOf(api.List("/apis/coordination.k8s.io/v1/leases").at(0)); };
+  Await([&] { return running->IsReady(); });
+  EXPECT_GT(expiry(), clock.Now());
+  running.reset();
+  EXPECT_LT(expiry(), clock.Now());
+}
+
+}  // namespace
+}  // namespace cudagate::testing

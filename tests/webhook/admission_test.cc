@@ -1,0 +1,134 @@
+#include "webhook/admission.h"
+#include "tests/cluster/daemon_fixture.h"
+
+namespace cudagate::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+class AdmissionTest : public DaemonTest {
+ protected:
+  AdmissionTest() { StoreProfile(volta, ImageOf({With(VoltaTorch())})->profile()); }
+
+  void Start() {
+    admission.emplace(api.Client(), settings, clock);
+    Await([&] { return admission->IsReady(); });
+  }
+
+  void RenewLease() { ASSERT_TRUE(settings.lease.Renew(api.Client(), "a", clock.Now(), absl::Seconds(15)).ok()); }
+
+  Json Ask(const std::string& route, const Json& object) {
+    const Json review = {{"request", {{"uid", "1"}, {"namespace", "team"}, {"object", object}}}};
+    return Json::parse(admission->Serve({"POST", route, {}, Dump(review)}).body)["response"];
+  }
+
+  bool MayBind(const std::string& pod, const std::string& node = "a100") {
+    return Ask("/bind", {{"metadata", {{"name", pod}}}, {"target", {{"name", node}}}})["allowed"];
+  }
+
+  std::optional<webhook::Admission> admission;
+};
+
+TEST_F(AdmissionTest, DeniesWithTheCauseAndTellsTheOwner) {
+  Start();
+  const Json response = Ask("/validate", PodOf(volta, kOwned));
+  EXPECT_THAT(StringAt(response, "status", "message"), HasSubstr("[no-kernel-image]"));
+  EXPECT_THAT(AwaitEvent("set", "CudaIncompatible"), HasSubstr("[no-kernel-image]"));
+  EXPECT_EQ(Verdicts("fails"), 1);
+}
+
+TEST_F(AdmissionTest, HoldsAnUnreadImageOnlyWhileTheLeaseIsFresh) {
+  RenewLease();
+  Start();
+  EXPECT_TRUE(Ask("/mutate", PodOf(hopper)).contains("patch"));
+  EXPECT_EQ(Ask("/validate", PodOf(hopper))["allowed"], true);
+  EXPECT_EQ(FailedOpen("not-held"), 1);
+
+  clock.Advance(absl::Seconds(16));
+  EXPECT_FALSE(Ask("/mutate", PodOf(hopper)).contains("patch"));
+  EXPECT_THAT(AsStrings(Ask("/validate", PodOf(hopper))["warnings"]), ElementsAre(HasSubstr("not been read")));
+  EXPECT_EQ(FailedOpen("inspector-down"), 1);
+  EXPECT_EQ(Verdicts("unknown"), 2);
+}
+
+TEST_F(AdmissionTest, AdmitsBeforeItHasSeenTheNodes) {
+  api.Refuse("GET /api/v1/nodes");
+  admission.emplace(api.Client(), settings, clock);
+  EXPECT_EQ(Ask("/validate", PodOf(volta))["allowed"], true);
+  EXPECT_EQ(FailedOpen("not-ready"), 1);
+}
+
+TEST_F(AdmissionTest, CountsWhatIsNoReview) {
+  Start();
+  EXPECT_EQ(admission->Serve({"POST", "/validate", {}, "{}"}).code, 400);
+  EXPECT_EQ(FailedOpen("bad-request"), 1);
+}
+
+TEST_F(AdmissionTest, AdmitsAnImageThatIsTooIntricate) {
+  ImageProfile profile = ImageOf({With(VoltaTorch())})->profile();
+  for (int i = 0; i < 6000; ++i) profile.mutable_sites(0)->add_distributions()->set_name(absl::StrCat("package", i));
+  StoreProfile(volta, profile);
+  Start();
+  EXPECT_THAT(AsStrings(Ask("/validate", PodOf(volta))["warnings"]), ElementsAre(HasSubstr("was not checked")));
+  EXPECT_EQ(FailedOpen("too-intricate"), 1);
+  EXPECT_EQ(Verdicts("unknown"), 1);
+}
+
+TEST_F(AdmissionTest, RejectsNothingWhileTheNodesMayBeStale) {
+  Start();
+  BreakNodeWatch();
+  const Json response = Ask("/validate", PodOf(volta));
+  EXPECT_EQ(response["allowed"], true);
+  EXPECT_THAT(AsStrings(response["warnings"]), ElementsAre(HasSubstr("[no-kernel-image]")));
+  EXPECT_EQ(Verdicts("unknown"), 1);
+  EXPECT_EQ(Verdicts("fails"), 0);
+  api.Put(PodPath("late"), PodOf(volta));
+  EXPECT_TRUE(MayBind("late"));
+  EXPECT_EQ(FailedOpen("stale-fleet"), 2);
+}
+
+TEST_F(AdmissionTest, ReleasesWhatADeadInspectorLeftHeld) {
+  api.Put(PodPath("old"), PodOf(hopper, kHeld));
+  Start();
+  clock.Advance(settings.max_hold);
+  api.Put(PodPath("young"), PodOf(hopper, kHeld));
+  EXPECT_THAT(AwaitEvent("old", "CudaUnchecked"), HasSubstr("inspector is not running"));
+  EXPECT_FALSE(IsHeld("old"));
+  EXPECT_TRUE(IsHeld("young"));
+  EXPECT_EQ(FailedOpen("overdue"), 1);
+}
+
+TEST_F(AdmissionTest, ABindingToANodeThatDoesNotFitFailsThePod) {
+  AddNode("v100", "V100 535.104.05");
+  api.Put(PodPath("train"), PodOf(volta));
+  Start();
+  EXPECT_TRUE(MayBind("train", "v100"));
+  EXPECT_TRUE(MayBind("train", "no-gpu"));
+  EXPECT_FALSE(MayBind("train", "a100"));
+  EXPECT_THAT(AwaitEvent("train", "CudaIncompatible"), HasSubstr("node a100 has"));
+  EXPECT_EQ(PhaseOf("train"), "Failed");
+}
+
+TEST_F(AdmissionTest, TheReplacementOfAFailedPodMayBind) {
+  api.Put(PodPath("first"), PodOf(volta, kOwned));
+  Start();
+  EXPECT_FALSE(MayBind("first"));
+  api.Put(PodPath("replacement"), PodOf(volta, kOwned));
+  EXPECT_TRUE(MayBind("replacement"));
+  EXPECT_THAT(AwaitEvent("replacement", "CudaWarning"), HasSubstr("[no-kernel-image]"));
+  EXPECT_EQ(FailedOpen("round-spent"), 1);
+}
+
+TEST_F(AdmissionTest, APodThatCannotBeReadOrFailedMayBind) {
+  api.Put(PodPath("train"), PodOf(volta, kOwned));
+  Start();
+  for (const char* request : {"GET /api/v1/namespaces/team/pods/train", "POST /api/v1/namespaces/team/events"}) {
+    api.Refuse(request);
+    EXPECT_TRUE(MayBind("train")) << request;
+  }
+  EXPECT_EQ(FailedOpen("binding-error"), 2);
+}
+
+}  // namespace
+}  // namespace cudagate::testing
