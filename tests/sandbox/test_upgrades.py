@@ -1,4 +1,4 @@
-"""These change the installation and at last remove it, so they run after all the others."""
+"""These change or remove the installation, so they run after the other files, in any order."""
 
 import base64
 import json
@@ -6,11 +6,11 @@ import shutil
 import ssl
 import time
 
+import pytest
 from harness import (
     CHART,
     GATE,
     REGISTRY,
-    SANDBOX,
     attempt,
     await_ready,
     define,
@@ -19,6 +19,7 @@ from harness import (
     own_pods,
     pod_spec,
     push_cuda12_torch,
+    push_torch,
     push_volta_torch,
     run,
     scrape,
@@ -26,9 +27,9 @@ from harness import (
     stored,
     until,
 )
+from installation import HELM, Installation, await_rollouts
 from registries import PRIVATE
 
-HELM = ["helm", "--namespace=cudagate"]
 POOL = "example.com/pool"
 CHANGES = {
     "allowModeAnnotation": False,
@@ -38,10 +39,9 @@ CHANGES = {
 }
 
 
-def await_rollouts(pods=3):
-    for component in ["webhook", "inspector"]:
-        run("kubectl", "-n", "cudagate", "rollout", "status", f"deployment/cudagate-{component}", "--timeout=90s")
-    until(lambda: len(own_pods("webhook") + own_pods("inspector")) == pods)
+@pytest.fixture(scope="module")
+def installation():
+    return Installation()
 
 
 def assert_all_were_steered(space):
@@ -66,7 +66,8 @@ def await_new_certificate(before, port=8443):
     await_ready()
 
 
-def test_a_rolling_upgrade_checks_every_pod_keeps_the_certificate_and_brings_the_crd(space, tmp_path):
+def test_a_rolling_upgrade_checks_every_pod_keeps_the_certificate_and_brings_the_crd(installation, space, tmp_path):
+    installation.use_up()
     set_gpu("A100")
     later = shutil.copytree(CHART, tmp_path / "chart")
     definitions = later / "templates" / "crd.yaml"
@@ -82,14 +83,16 @@ def test_a_rolling_upgrade_checks_every_pod_keeps_the_certificate_and_brings_the
     assert "LATER" in run("kubectl", "get", "cudaimages")
 
 
-def test_the_charts_certificate_is_replaced_as_the_manual_says():
+def test_the_charts_certificate_is_replaced_as_the_manual_says(installation):
+    installation.use({})
     before = served()
     run("kubectl", "-n", "cudagate", "delete", "secret", "cudagate-webhook")
     run(*HELM, "upgrade", "cudagate", CHART, "--reuse-values")
     await_new_certificate(before)
 
 
-def test_a_pool_at_zero_keeps_a_pod_that_only_it_can_run(space):
+def test_a_pool_at_zero_keeps_a_pod_that_only_it_can_run(installation, space):
+    installation.use(CHANGES)
     image = push_volta_torch("pool:1")
     space.make_known(image)
     affinity = space.create("waits", pod_spec(image))["spec"]["affinity"]["nodeAffinity"]
@@ -103,7 +106,8 @@ def test_a_pool_at_zero_keeps_a_pod_that_only_it_can_run(space):
     assert "this cluster forbids it" in denial
 
 
-def test_secrets_and_registries_are_limited_to_those_named(space):
+def test_secrets_and_registries_are_limited_to_those_named(installation, space):
+    installation.use(CHANGES)
     account = "--as=system:serviceaccount:cudagate:cudagate-inspector"
     for name, answer in [("default", "yes"), (space.name, "no")]:
         assert attempt("kubectl", "auth", "can-i", "get", "secrets", "-n", name, account).stdout.strip() == answer
@@ -111,7 +115,8 @@ def test_secrets_and_registries_are_limited_to_those_named(space):
     assert "registries.allowed" in space.await_event("foreign", "CudaUnchecked")["message"]
 
 
-def test_profiles_are_collected_unless_a_pod_runs_their_image(space):
+def test_profiles_are_collected_unless_a_pod_runs_their_image(installation, space):
+    installation.use(CHANGES)
     running, unused = push_cuda12_torch("collect:running"), push_cuda12_torch("collect:unused")
     space.create("running", pod_spec(running))
     space.await_phase("running", "Running")
@@ -122,16 +127,29 @@ def test_profiles_are_collected_unless_a_pod_runs_their_image(space):
     run("kubectl", "create", "-f-", stdin=json.dumps(costly | {"image": "costly", "cost": 1 << 20}))
     until(lambda: not stored(unused) and not stored("costly"))
     assert stored(running)
-    assert sum(layer["cost"] for layer in get("cudalayers")["items"]) <= 1 << 20
 
 
-def test_uninstalling_releases_held_pods_and_unlabels_the_nodes(space):
+def test_the_oldest_layer_records_make_room_for_new_ones(installation, space):
+    installation.use(CHANGES)
+    filler = {"apiVersion": "cudagate.io/v1alpha1", "kind": "CudaLayer", "metadata": {"name": "filler"}}
+    run("kubectl", "create", "-f-", stdin=json.dumps(filler | {"cost": 1 << 20, "record": ""}))
+    # The inspector lists the records once.
+    run("kubectl", "-n", "cudagate", "delete", "pod", own_pods("inspector")[0]["metadata"]["name"])
+    await_rollouts()
+    await_ready()
+    space.make_known(push_torch("layers:1", "2.2.2+cu121", "12.1", "sm_80"))
+    costs = {layer["metadata"]["name"]: layer["cost"] for layer in get("cudalayers")["items"]}
+    assert "filler" not in costs
+    assert 0 < sum(costs.values()) <= 1 << 20
+
+
+def test_uninstalling_releases_held_pods_and_unlabels_the_nodes(installation, space):
+    installation.use_up()
     run("kubectl", "-n", "cudagate", "scale", "deployment/cudagate-inspector", "--replicas=0")
     until(lambda: not own_pods("inspector"))
     other = {"name": "example.com/quota"}
     space.create("held", pod_spec(f"{REGISTRY}/busybox:1", gpus=0, schedulingGates=[{"name": GATE}]))
     space.create("queued", pod_spec(f"{REGISTRY}/busybox:1", schedulingGates=[other, {"name": GATE}]))
-    (SANDBOX / "values.yaml").write_text(run(*HELM, "get", "values", "cudagate", "--output=yaml"))
     run(*HELM, "uninstall", "cudagate", "--timeout=2m")
     assert gates(space.get("pod", "queued")) == [other["name"]]
     assert "cudagate was uninstalled" in space.await_event("held", "CudaUnchecked")["message"]
@@ -142,22 +160,23 @@ def test_uninstalling_releases_held_pods_and_unlabels_the_nodes(space):
     assert get(kinds, "-l", "app.kubernetes.io/name=cudagate")["items"] == []
 
 
-def test_a_rendered_chart_survives_rendering_again_and_a_new_certificate(space):
+def test_a_rendered_chart_survives_rendering_again_and_a_new_certificate(installation, space, tmp_path):
     """As under Argo CD, and from a packaged chart."""
-    run("helm", "package", CHART, "--destination", SANDBOX)
-    (archive,) = SANDBOX.glob("cudagate-*.tgz")
+    installation.remove()
+    run("helm", "package", CHART, "--destination", tmp_path)
+    (archive,) = tmp_path.glob("cudagate-*.tgz")
     render = [
         *HELM,
         "template",
         "cudagate",
         archive,
         "--values",
-        SANDBOX / "values.yaml",
+        installation.values,
         "--set=webhook.port=9443,inspector.retention=1h",
     ]
     manifest = run(*render)
     assert run(*render) == manifest
-    run("kubectl", "apply", "-f", "-", stdin=manifest)
+    installation.apply(manifest)
     await_rollouts()
     set_gpu("A100")
     await_ready()
@@ -192,8 +211,9 @@ def issue_as_cert_manager_would(directory):
         run("kubectl", "replace", "-f-", stdin=json.dumps(configuration))
 
 
-def test_cert_manager_the_host_network_and_monitoring(space, tmp_path):
+def test_cert_manager_the_host_network_and_monitoring(installation, space, tmp_path):
     """The operators are not here: their types take any content, and the test does their part."""
+    installation.remove()
     for kind in ["Issuer", "Certificate"]:
         define("cert-manager.io", kind, kind.lower() + "s")
     for kind in ["ServiceMonitor", "PrometheusRule"]:
@@ -207,10 +227,10 @@ def test_cert_manager_the_host_network_and_monitoring(space, tmp_path):
         "monitoring": {"serviceMonitor": True, "alerts": True},
         "registries": {"podSecrets": {"enabled": False}},
     }
-    render = [*HELM, "template", "cudagate", CHART, "--no-hooks", "--values", SANDBOX / "values.yaml", "--values=-"]
+    render = [*HELM, "template", "cudagate", CHART, "--no-hooks", "--values", installation.values, "--values=-"]
     manifest = run(*render, stdin=json.dumps(options))
     assert "resources: [secrets]" not in manifest
-    run("kubectl", "apply", "-f-", stdin=manifest)
+    installation.apply(manifest)
     issue_as_cert_manager_would(tmp_path)
     await_rollouts(pods=2)
     await_ready()
@@ -222,6 +242,7 @@ def test_cert_manager_the_host_network_and_monitoring(space, tmp_path):
     issue_as_cert_manager_would(tmp_path)
     await_new_certificate(before, 9443)
 
+    set_gpu("A100")
     space.create("private", pod_spec(f"{REGISTRY}/absent:1", imagePullSecrets=[{"name": "pull"}]))
     assert "does not let cudagate read" in space.await_event("private", "CudaUnchecked")["message"]
 
@@ -237,7 +258,8 @@ def test_cert_manager_the_host_network_and_monitoring(space, tmp_path):
         run("promtool", "check", "metrics", stdin=page)
 
 
-def test_the_manuals_emergency_release(space):
+def test_the_manuals_emergency_release(installation, space):
+    installation.use_up()
     run("kubectl", "-n", "cudagate", "scale", "deployment", "--all", "--replicas=0")
     until(lambda: not own_pods("inspector"))
     other = {"name": "example.com/quota"}
