@@ -19,7 +19,7 @@
 
 #include "machine/nvml_api.h"
 
-namespace cudagate::plugin::nvml {
+namespace cudagate::machine::nvml {
 
 struct Device {
   std::string state;
@@ -182,4 +182,4 @@ Return nvmlEventSetWait_v2(EventSet* events, Event* event, unsigned milliseconds
 }  // namespace exported
 // NOLINTEND(readability-identifier-naming)
 
-}  // namespace cudagate::plugin::nvml
+}  // namespace cudagate::machine::nvml
