@@ -20,8 +20,9 @@ std::optional<CdiSpec> ParseSpec(const std::string& text, const std::string& kin
   try {
     YAML::Node spec = YAML::Load(text);
     if (spec["kind"].as<std::string>("") != kind) return std::nullopt;
-    YAML::Node devices = spec["devices"];
-    return CdiSpec{HasCompatHook(spec) || std::any_of(devices.begin(), devices.end(), HasCompatHook)};
+    CdiSpec parsed{HasCompatHook(spec)};
+    for (const YAML::Node& device : spec["devices"]) parsed.enables_compat |= HasCompatHook(device);
+    return parsed;
   } catch (const YAML::Exception&) {
     return std::nullopt;
   }

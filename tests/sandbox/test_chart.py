@@ -50,7 +50,7 @@ def test_each_alert_fires_on_its_trouble_alone(tmp_path):
     """By Prometheus's own evaluator, an hour into each trouble."""
     manifest = run("helm", "template", CHART, REQUIRED, "--set=monitoring.alerts=true", "-s=templates/monitoring.yaml")
     (tmp_path / "rules.yaml").write_text(manifest.split("\nspec:\n")[1])
-    source = (TOOLS.parent.parent / "webhook" / "metrics.h").read_text()
+    source = (TOOLS.parent.parent / "cluster" / "metrics.h").read_text()
     assert set(re.findall(r"cudagate_\w+", manifest)) <= set(re.findall(r"cudagate_\w+", source))
     healthy = {
         "cudagate_inspector_up": "1+0x60",

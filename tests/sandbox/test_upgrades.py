@@ -132,7 +132,7 @@ def test_profiles_are_collected_unless_a_pod_runs_their_image(installation, spac
 def test_the_oldest_layer_records_make_room_for_new_ones(installation, space):
     installation.use(CHANGES)
     filler = {"apiVersion": "cudagate.io/v1alpha1", "kind": "CudaLayer", "metadata": {"name": "filler"}}
-    run("kubectl", "create", "-f-", stdin=json.dumps(filler | {"cost": 1 << 20, "record": ""}))
+    run("kubectl", "create", "-f-", stdin=json.dumps(filler | {"cost": 1 << 20, "record": "AAAA"}))
     # The inspector lists the records once.
     run("kubectl", "-n", "cudagate", "delete", "pod", own_pods("inspector")[0]["metadata"]["name"])
     await_rollouts()
