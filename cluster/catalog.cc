@@ -30,7 +30,8 @@ ImageState Catalog::StateOf(const Resolver::Result& result, const std::set<std::
     std::shared_ptr<const compat::Image> image =
         deadline ? profiles_.Load(variant.digest, *deadline) : profiles_.FindInMemory(variant.digest);
     if (image) {
-      absl::StrAppend(&state.identity, "+", variant.architecture);
+      absl::StrAppend(&state.identity, "+", variant.architecture, image->profile().scanner_version());
+      if (image->IsOutdated()) state.outdated.push_back(variant.digest);
     } else {
       state.unscanned.push_back(variant.digest);
     }

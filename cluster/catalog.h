@@ -23,6 +23,7 @@ struct ImageState {
   absl::Status problem;
   std::shared_ptr<const Resolved> resolved;
   std::vector<image::Digest> unscanned;
+  std::vector<image::Digest> outdated;  // Their profiles are in `variants`, and serve until they are read again.
 };
 
 // One for each of a pod's GPU containers.

@@ -21,6 +21,12 @@ struct Decided {
 
   bool AnyImageIsOpen() const { return std::ranges::any_of(images, &ImageState::IsOpen); }
 
+  // A later scanner may find that the pod can run after all.
+  bool DeniesByOutdatedProfile() const {
+    return decision->Denies() &&
+           std::ranges::any_of(images, [](const ImageState& image) { return !image.outdated.empty(); });
+  }
+
   ImageStates images;
   std::shared_ptr<const policy::Decision> decision;
   Rejection rejection = Rejection::kNone;

@@ -31,10 +31,8 @@ absl::Status ReleasePod(const kube::Client& client, const policy::Pod& pod, cons
   for (const std::string& gate : pod.gates) {
     if (gate != policy::kGateName) gates.push_back({{"name", gate}});
   }
-  if (!steering.empty()) {
-    patch["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
-        policy::SteeredTerms(pod.required_terms, steering);
-  }
+  if (!steering.empty())
+    patch["spec"]["affinity"]["nodeAffinity"] = policy::SteeredAffinity(pod.node_affinity, steering);
   RETURN_IF_ERROR(client.Patch(pod.Path(), kube::PatchType::kMerge, patch).status());
   serve::LogInfo("released a pod", {{"pod", pod.DisplayName()}});
   return absl::OkStatus();

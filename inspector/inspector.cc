@@ -113,12 +113,17 @@ std::optional<cluster::ImageStates> Inspector::SettledImages(const Tracked& trac
   const bool may_wait = !pod.IsHeld() || (mode == compat::Mode::kEnforce && now < settler_.Deadline(pod));
   const auto look_up = [&](absl::Duration max_age) -> std::optional<cluster::ImageStates> {
     cluster::ImageStates images = view_.catalog.Peek(pod, max_age);
+    bool is_read_again = false;
     for (cluster::ImageState& image : images) {
+      for (const image::Digest& digest : image.outdated)
+        is_read_again |= scans_.Ensure(image.resolved, digest, pod.ref.name_space).ok();
       for (const image::Digest& digest : image.unscanned)
         image.problem.Update(scans_.Ensure(image.resolved, digest, pod.ref.name_space));
     }
     const auto awaited = [](const cluster::ImageState& image) { return image.IsOpen() && image.problem.ok(); };
     if (may_wait && std::ranges::any_of(images, awaited)) return std::nullopt;
+    if (may_wait && is_read_again && pod.IsHeld() && view_.decider.DecideOn(pod, images).DeniesByOutdatedProfile())
+      return std::nullopt;
     return images;
   };
   // The registry is asked whether the tag has moved since the pod came only when nothing else is missing, so that a

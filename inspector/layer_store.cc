@@ -62,9 +62,9 @@ absl::Status LayerStore::MakeRoom(const std::string& name, int64_t cost) {
   return absl::OkStatus();
 }
 
-// Another release may look for other facts.
+// Another scanner may look for other facts.
 std::string RegistryLayers::NameOf(const std::string& digest) const {
-  return Sha256Of(absl::StrCat(CUDAGATE_VERSION, " ", host_, " ", digest));
+  return Sha256Of(absl::StrCat(compat::kScannerVersion, " ", host_, " ", digest));
 }
 
 std::optional<std::string> RegistryLayers::Find(const std::string& digest) {

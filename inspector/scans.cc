@@ -29,19 +29,20 @@ absl::Status Scans::Ensure(const std::shared_ptr<const cluster::Resolved>& sourc
   return absl::OkStatus();
 }
 
-void Scans::LoadOrScan(Job job, const std::stop_token& stop) {
+void Scans::LoadOrScan(const Job& job, const std::stop_token& stop) {
   const absl::StatusOr<Json> stored = cluster::ReadCudaImage(client_, job.digest);
   cluster::NoteError("read a profile", stored.status(), job.digest.ToString());
   // While the API server is away, a scan could not be stored either. The pod's next turn asks again.
   if (!stored.ok()) SleepFor(absl::Seconds(1), stop);
-  if (!stored.ok() || profiles_.Adopt(job.digest, *stored)) {
+  const std::shared_ptr<const compat::Image> known = stored.ok() ? profiles_.Adopt(job.digest, *stored) : nullptr;
+  if (!stored.ok() || (known && !known->IsOutdated())) {
     Finish(job, absl::OkStatus());
     return;
   }
-  job.unfinished = UnfinishedScans(*stored);
-  serve::WorkQueue& queue = job.unfinished == kMostUnfinishedScans - 1 ? suspects_ : scanners_;
-  if (job.unfinished >= kMostUnfinishedScans) {
-    Finish(job, absl::InternalError(absl::StrCat("the inspector died ", job.unfinished,
+  const int64_t unfinished = UnfinishedScans(*stored);
+  serve::WorkQueue& queue = unfinished == kMostUnfinishedScans - 1 ? suspects_ : scanners_;
+  if (unfinished >= kMostUnfinishedScans) {
+    Finish(job, absl::InternalError(absl::StrCat("the inspector died ", unfinished,
                                                  " times while reading it; delete its CudaImage to try again")));
   } else if (!queue.Add(std::bind_front(&Scans::Scan, this, job), job.name_space)) {
     Finish(job, TooManyScans());
@@ -50,7 +51,7 @@ void Scans::LoadOrScan(Job job, const std::stop_token& stop) {
 
 void Scans::Scan(const Job& job, const std::stop_token& stop) {
   const std::string image = job.resolved->reference.ToString();
-  cluster::NoteError("record a scan", BeginScan(client_, job.digest, job.resolved->reference, job.unfinished), image);
+  cluster::NoteError("record a scan", BeginScan(client_, job.digest, job.resolved->reference), image);
   const absl::Time began = absl::Now();
   const absl::Status status = ScanAndStore(job, stop);
   const absl::Duration took = absl::Now() - began;
@@ -61,7 +62,7 @@ void Scans::Scan(const Job& job, const std::stop_token& stop) {
                    {{"image", image}, {"digest", job.digest.ToString()}, {"took", absl::FormatDuration(took)}});
   } else {
     serve::LogWarning("cannot read an image", {{"image", image}, {"error", status.message()}});
-    cluster::NoteError("record a scan", AbandonScan(client_, job.digest), image);
+    cluster::NoteError("record a scan", AbandonScan(client_, job.digest, job.resolved->reference), image);
   }
   Finish(job, status);
 }

@@ -23,7 +23,7 @@ class Scans {
         layers_(client, settings.layer_cache_mib << 20, clock),
         failures_(1000, absl::Minutes(1), clock) {}
 
-  // Sees to it that the profile gets into memory, from the store or by a scan. Returns at once, with the error of
+  // Sees to it that a current profile gets into memory, from the store or by a scan. Returns at once, with the error of
   // a recent attempt if there was one. The scan counts against `name_space`'s share.
   absl::Status Ensure(const std::shared_ptr<const cluster::Resolved>& source, const image::Digest& digest,
                       const std::string& name_space);
@@ -33,7 +33,6 @@ class Scans {
     std::shared_ptr<const cluster::Resolved> resolved;
     image::Digest digest;
     std::string name_space;
-    int64_t unfinished = 0;
 
     // A registry that serves a digest badly or slowly holds up no other that has it.
     std::string Key() const { return resolved->source.registry + digest.hex(); }
@@ -41,7 +40,7 @@ class Scans {
     std::string FailureKey() const { return Key() + resolved->source.repository; }
   };
 
-  void LoadOrScan(Job job, const std::stop_token& stop);
+  void LoadOrScan(const Job& job, const std::stop_token& stop);
   void Scan(const Job& job, const std::stop_token& stop);
   absl::Status ScanAndStore(const Job& job, const std::stop_token& stop);
   void Finish(const Job& job, const absl::Status& status);

@@ -107,7 +107,8 @@ absl::StatusOr<Survey> Nvml::Ask(bool watch) {
   for (unsigned index = 0; index < count; ++index) {
     absl::StatusOr<GpuDevice> gpu = AskGpu(index, watch);
     survey.silence.Update(gpu.status());
-    if (gpu.ok()) survey.gpus.push_back(*std::move(gpu));
+    // A DGX Station drives its screen with a small GPU, which NVIDIA's own software passes over too.
+    if (gpu.ok() && !absl::EndsWith(gpu->model.product(), "DGX Display")) survey.gpus.push_back(*std::move(gpu));
   }
   if (survey.gpus.empty())
     return survey.silence.ok() ? absl::NotFoundError("the driver reports no GPU") : survey.silence;

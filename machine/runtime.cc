@@ -18,7 +18,9 @@ struct Toolkit {
   std::string mode = "auto";
   std::string legacy_compat_mode;
   bool hook_disabled = false;
+  bool jit_hook_disabled = false;
   bool mounts_allowed = false;
+  bool ignores_requirements = false;
 };
 
 // libnvidia-container is released with the toolkit, and has its version in its file name.
@@ -50,6 +52,12 @@ std::optional<Toolkit> FindToolkit(const HostFiles& host) {
   toolkit.legacy_compat_mode = config["nvidia-container-runtime"]["modes"]["legacy"]["cuda-compat-mode"].value_or("");
   toolkit.hook_disabled = config["features"]["disable-cuda-compat-lib-hook"].value_or(false);
   toolkit.mounts_allowed = config["features"]["allow-cuda-compat-libs-from-container"].value_or(false);
+  toolkit.ignores_requirements = config["disable-require"].value_or(false);
+  if (const toml::array* hooks =
+          config["nvidia-container-runtime"]["modes"]["jit-cdi"]["nvcdi-disable-hooks"].as_array()) {
+    for (const toml::node& hook : *hooks)
+      toolkit.jit_hook_disabled |= IsOneOf(hook.value_or(std::string()), {"enable-cuda-compat", "all"});
+  }
   return toolkit;
 }
 
@@ -75,10 +83,12 @@ std::string CompatModeOf(const std::string& runtime, const Toolkit& toolkit, con
     if (std::ranges::none_of(specs, &CdiSpec::enables_compat)) return "disabled";
     return std::ranges::all_of(specs, &CdiSpec::enables_compat) ? "hook" : "mixed";
   }
-  if (runtime == "cdi") return toolkit.hook_disabled ? "disabled" : "";
+  // The CDI modes never read features.disable-cuda-compat-lib-hook.
+  if (runtime == "cdi") return toolkit.jit_hook_disabled && toolkit.version >= compat::Version(1, 20) ? "disabled" : "";
   const std::string& configured = toolkit.legacy_compat_mode;
   if (runtime != "legacy") {  // Switches that may or may not apply.
-    const bool customised = toolkit.hook_disabled || toolkit.mounts_allowed || !IsOneOf(configured, {"", "ldconfig"});
+    const bool customised = toolkit.hook_disabled || toolkit.jit_hook_disabled || toolkit.mounts_allowed ||
+                            !IsOneOf(configured, {"", "ldconfig"});
     return runtime.empty() && (customised || toolkit.config_is_broken || !specs.empty()) ? "mixed" : "";
   }
   if (toolkit.version && *toolkit.version >= compat::V("1.17.7")) {
@@ -97,6 +107,7 @@ void DescribeRuntime(const HostFiles& host, const RuntimeOverrides& overrides, N
   std::vector<CdiSpec> specs = CdiSpecs(host, "k8s.device-plugin.nvidia.com/gpu");
   profile.set_runtime(overrides.runtime.empty() ? RuntimeOf(host, toolkit, !specs.empty()) : overrides.runtime);
   if (profile.runtime() == "plain") return;
+  profile.set_ignores_requirements(toolkit && toolkit->ignores_requirements);
   const bool by_static_spec = overrides.runtime == "cdi" || (toolkit && toolkit->mode == "cdi");
   if (specs.empty() && by_static_spec) specs = CdiSpecs(host, "nvidia.com/gpu");
   std::string version = toolkit && toolkit->version ? toolkit->version->ToString() : "";

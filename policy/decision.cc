@@ -1,5 +1,7 @@
 #include "policy/decision.h"
 
+#include <ranges>
+
 namespace cudagate::policy {
 namespace {
 
@@ -50,16 +52,50 @@ Outcome OutcomeOfAdmitted(const Pod& pod, const Decision& decision) {
   Outcome outcome = pod.annotation_errors.empty() && pod.annotation_warnings.empty() ? Outcome::kRuns : Outcome::kWarns;
   if (pod.containers.empty()) return outcome;
   if (decision.classes.empty() || (decision.UsableNodes() == 0 && decision.unprofiled > 0)) return Outcome::kUnknown;
-  for (const ClassResult& result : decision.classes)
-    outcome = std::max(outcome, result.outcome == Outcome::kFails ? Outcome::kWarns : result.outcome);
+  bool any_is_better = decision.unprofiled > 0;
+  for (const ClassResult& result : decision.classes) {
+    const bool is_bad = result.outcome == Outcome::kFails || result.outcome == Outcome::kLikelyFails;
+    outcome = std::max(outcome, is_bad ? Outcome::kWarns : result.outcome);
+    any_is_better |= !is_bad;
+  }
+  if (!any_is_better &&
+      Contains(decision.classes | std::views::transform(&ClassResult::outcome), Outcome::kLikelyFails))
+    return Outcome::kLikelyFails;
   return outcome;
 }
 
+// Marks the classes to avoid, and returns those that are left. It avoids none unless a candidate is left.
+std::vector<const NodeClass*> AvoidLikelyFailures(const PodJudge& judge, Avoidance avoidance, Decision& decision) {
+  std::vector<const NodeClass*> left;
+  if (avoidance == Avoidance::kOff) return left;
+  const auto is_doubtful = [&](const ClassResult& one) {
+    return judge.AdvisesAgainst(one.node_class->key, one.node_class->node);
+  };
+  for (const ClassResult& result : decision.classes) {
+    // A preference makes no autoscaler add a node.
+    const bool can_take_it = result.nodes > 0 || (avoidance == Avoidance::kRequire && result.is_pool);
+    if (can_take_it && !is_doubtful(result)) left.push_back(result.node_class.get());
+  }
+  for (ClassResult& result : decision.classes)
+    result.avoided = !left.empty() && !result.ruled_out && is_doubtful(result);
+  return left;
+}
+
 void Steer(const Pod& pod, const PodJudge& judge, const Fleet& fleet, Decision& decision) {
-  decision.steering = SteeringFor(pod, judge, fleet);
-  const auto any_mentioned = [&](bool ruled_out) {
-    return std::ranges::any_of(decision.classes,
-                               [&](const ClassResult& one) { return one.mentioned && one.ruled_out == ruled_out; });
+  // Another gate's owner may yet narrow the candidates to those that a requirement would exclude.
+  Avoidance avoidance = fleet.settings().avoid_likely_failures;
+  if (avoidance == Avoidance::kRequire && pod.HasForeignGate()) avoidance = Avoidance::kPrefer;
+  const std::vector<const NodeClass*> left = AvoidLikelyFailures(judge, avoidance, decision);
+  std::vector<const NodeClass*> avoided;
+  for (const ClassResult& result : decision.classes) {
+    if (result.avoided) avoided.push_back(result.node_class.get());
+  }
+  decision.steering.required = ExclusionsFor(pod, judge, fleet, avoidance == Avoidance::kRequire && !avoided.empty());
+  if (avoidance == Avoidance::kPrefer && !avoided.empty()) decision.steering.preferred = PreferencesFor(left, avoided);
+  const auto any_mentioned = [&](bool shunned) {
+    return std::ranges::any_of(decision.classes, [&](const ClassResult& one) {
+      return one.mentioned && (one.ruled_out || one.avoided) == shunned;
+    });
   };
   if (!decision.steering.empty() && any_mentioned(true) && any_mentioned(false))
     decision.action = Decision::Action::kSteer;

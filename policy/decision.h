@@ -19,12 +19,13 @@ struct ClassResult {
   std::vector<compat::Outcome> by_container;
   compat::Outcome outcome = compat::Outcome::kRuns;
   bool ruled_out = false;  // It fails there, in a container whose mode lets that count.
+  bool avoided = false;    // It is likely to fail there, and is sent to other nodes.
 };
 
 struct Decision {
   enum class Action {
     kAdmit,
-    kSteer,  // It is kept off some of its candidates.
+    kSteer,  // Some of its candidates are ruled out or avoided.
     kDeny,
   };
 

@@ -11,6 +11,8 @@ struct Lines {
   std::vector<Verdict> verdicts;
   std::set<std::pair<std::string, std::string>> findings;
   Strings fatal;
+  Strings likely;
+  size_t omitted = 0;
   Strings other;
 };
 
@@ -35,26 +37,32 @@ Lines LinesOver(const std::vector<ClassResult>& classes, const Pod& pod, const P
     const Verdict& verdict = lines.verdicts.emplace_back(container.Explain(groups));
     if (verdict.has_reason())
       lines.other.push_back(absl::StrCat("container ", Quoted(name), " was not checked: ", verdict.reason()));
+    lines.omitted += verdict.omitted_findings();
     for (const Finding& finding : verdict.findings()) {
       const bool fatal = finding.severity() == "fails" && !container.OnlyWarns();
-      (fatal ? lines.fatal : lines.other).push_back(compat::OneLine(name, finding));
+      Strings& milder = finding.likely() ? lines.likely : lines.other;
+      (fatal ? lines.fatal : milder).push_back(compat::OneLine(name, finding));
       lines.findings.emplace(finding.code(), fatal ? "fails" : "warns");
     }
   }
   return lines;
 }
 
-// As many whole lines as fit.
+// As many whole lines as fit, and how many do not.
 std::string JoinLines(const Strings& lines) {
+  constexpr size_t kRoom = compat::kLongestLine - sizeof("; and 999 more findings");
   std::string joined;
+  size_t left_out = 0;
   for (const std::string& line : lines) {
     if (joined.empty()) {
-      joined = Shorten(line, compat::kLongestLine);
-    } else if (joined.size() + line.size() + 2 <= compat::kLongestLine) {
+      joined = Shorten(line, lines.size() == 1 ? compat::kLongestLine : kRoom);
+    } else if (joined.size() + line.size() + 2 <= kRoom) {
       absl::StrAppend(&joined, "; ", line);
+    } else {
+      ++left_out;
     }
   }
-  return joined;
+  return left_out == 0 ? joined : absl::StrCat(joined, "; and ", std::min<size_t>(left_out, 999), " more findings");
 }
 
 }  // namespace
@@ -66,13 +74,22 @@ Explanation Explain(const Pod& pod, const PodJudge& judge, const Decision& decis
   if (decision.Denies()) {
     explanation.denial = JoinLines(pod.annotation_errors.empty() ? lines.fatal : pod.annotation_errors);
   } else if (decision.action == Decision::Action::kSteer) {
-    explanation.steering_cause = JoinLines(lines.fatal);
+    Strings causes = lines.fatal;
+    if (std::ranges::any_of(decision.classes, &ClassResult::avoided))
+      std::ranges::copy(lines.likely, std::back_inserter(causes));
+    explanation.steering_cause = JoinLines(causes);
+    // A preference leaves it free to land on a class that it avoids.
     std::vector<ClassResult> left = decision.classes;
-    std::erase_if(left, std::mem_fn(&ClassResult::ruled_out));
-    warn(LinesOver(left, pod, judge).other);
+    std::erase_if(left, [&](const ClassResult& one) {
+      return one.ruled_out || (one.avoided && decision.steering.preferred.empty());
+    });
+    const Lines on_those_left = LinesOver(left, pod, judge);
+    warn(on_those_left.likely);
+    warn(on_those_left.other);
   } else {
     warn(pod.annotation_errors);
     warn(lines.fatal);
+    warn(lines.likely);
     warn(lines.other);
   }
   if (decision.awaits_profiled_node) {
@@ -81,7 +98,11 @@ Explanation Explain(const Pod& pod, const PodJudge& judge, const Decision& decis
          "one does"});
   }
   warn(pod.annotation_warnings);
-  explanation.warnings.resize(std::min(explanation.warnings.size(), kMostWarnings));
+  if (explanation.warnings.size() > kMostWarnings) {
+    const size_t left_out = explanation.warnings.size() - kMostWarnings + lines.omitted;
+    explanation.warnings.resize(kMostWarnings);
+    warn({absl::StrCat("and ", left_out, " more; `kubectl cudagate check -f` lists them")});
+  }
   return explanation;
 }
 

@@ -5,9 +5,6 @@
 namespace cudagate::policy {
 namespace {
 
-// A variable with a longer name always counts, so that the search for references stays linear.
-constexpr size_t kLongestVariableName = 256;
-
 // Builds a digest of values. Each goes in with its length, so that no two lists of them read the same.
 class Fingerprinter {
  public:
@@ -39,35 +36,14 @@ class Fingerprinter {
   std::string text_;
 };
 
-// The NAME of each $(NAME) that the kubelet might expand.
-std::set<string_view> ReferencedVariables(const compat::Container& spec) {
-  std::set<string_view> names;
-  const auto add = [&](string_view text) {
-    for (size_t start = text.find("$("); start != string_view::npos; start = text.find("$(", start + 2)) {
-      const string_view rest = text.substr(start + 2, kLongestVariableName + 1);
-      names.insert(rest.substr(0, rest.find(')')));
-    }
-  };
-  std::ranges::for_each(spec.command, add);
-  std::ranges::for_each(spec.args, add);
-  for (const compat::Variable& variable : spec.env) {
-    if (variable.value) add(*variable.value);
-  }
-  return names;
-}
-
 }  // namespace
 
 std::string FingerprintOf(const compat::Container& spec, const StringMap& annotations) {
   Fingerprinter print;
   print.AddAll(spec.name, spec.command, spec.args, spec.working_dir, spec.mounts, annotations,
                absl::StrCat(spec.env_from ? "+" : "-", spec.run_as_user.value_or(-1)));
-  // The workers of one training job differ in variables such as RANK, and share a verdict.
-  const std::set<string_view> referenced = ReferencedVariables(spec);
-  for (const auto& [name, value] : spec.env) {
-    if (compat::IsReadByRules(name) || referenced.contains(name) || name.size() > kLongestVariableName)
-      print.AddAll(name, value ? "=" + *value : "");
-  }
+  const std::set<std::string> visible = compat::VisibleVariables(spec);
+  for (const auto& [name, value] : spec.env) print.AddAll(name, value && visible.contains(name) ? "=" + *value : "");
   return print.Finish();
 }
 

@@ -30,6 +30,12 @@ inline void AddSettingsFlags(CLI::App& app, Settings& settings) {
       ->check(CLI::IsMember({"enforce", "warn", "off"}));
   app.add_option("--allow-mode-annotation", settings.allows_mode_annotation, "Whether a pod may relax its own mode");
   AddEach(app, "--severity", std::bind_front(&Settings::AddSeverity, &settings), "CODE=fails, CODE=warns or CODE=off");
+  const auto set_avoidance = [&settings](const std::string& text) {
+    if (text != "prefer") settings.avoid_likely_failures = text == "require" ? Avoidance::kRequire : Avoidance::kOff;
+  };
+  app.add_option_function<std::string>("--avoid-likely-failures", set_avoidance,
+                                       "By preferred or by required node affinity")
+      ->check(CLI::IsMember({"prefer", "require", "off"}));
   app.add_option("--gpu-resource", settings.gpu_resources, "Resources that make a GPU pod; may end in *");
   app.add_option("--gpu-device-class", settings.gpu_device_classes, "Device classes whose claims make a GPU pod");
   app.add_option("--exempt-namespace", settings.exempt_namespaces, "Namespaces that are left alone");

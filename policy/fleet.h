@@ -69,6 +69,7 @@ class Fleet {
   // `source` is a node's name, or some other object's that no node could have.
   void SetAutoscalerSign(const std::string& source, bool shows);
 
+  const Settings& settings() const { return settings_; }
   // Changes whenever an answer below may.
   uint64_t generation() const { return generation_; }
   // Whether nodes may come for a pending pod, and whether even of kinds that nothing here describes.

@@ -122,7 +122,7 @@ Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings
           .owner = kube::ControllerOf(object, name_space),
           .node_name = StringAt(spec, "nodeName"),
           .placement = kube::Placement::OfPodSpec(spec),
-          .required_terms = AsArray(kube::RequiredTerms(spec))};
+          .node_affinity = At(spec, "affinity", "nodeAffinity")};
   pod.tied_to_its_node = (pod.owner && pod.owner->kind == "DaemonSet") ||
                          At(metadata, "annotations").contains("kubernetes.io/config.mirror");
   for (const Json& gate : ArrayAt(spec, "schedulingGates")) pod.gates.push_back(StringAt(gate, "name"));

@@ -49,7 +49,7 @@ struct Pod {
   Strings gates;
   Strings pull_secrets;
   kube::Placement placement;
-  Json::array_t required_terms;  // As written, to be extended.
+  Json node_affinity;  // As written, to be extended.
 
   std::vector<GpuContainer> containers;  // Empty unless it is a GPU pod.
   bool gets_gpu = false;                 // By a resource or a claim, not only by annotations.

@@ -36,12 +36,21 @@ PodJudge::PodJudge(const Pod& pod, const std::vector<compat::ImageVariants>& ima
     judges_.push_back(std::make_shared<RememberingJudge>(images[i], pod.containers[i].spec));
 }
 
+bool PodJudge::HoldsForPod(const std::function<bool(RememberingJudge&)>& holds) const {
+  const auto counts = [&](const std::shared_ptr<RememberingJudge>& one) { return !one->OnlyWarns() && holds(*one); };
+  return any_container_suffices_ ? !judges_.empty() && std::ranges::all_of(judges_, counts)
+                                 : std::ranges::any_of(judges_, counts);
+}
+
 bool PodJudge::RulesOut(const std::string& key, const compat::Node& node) const {
-  const auto fails = [&](const std::shared_ptr<RememberingJudge>& one) {
-    return !one->OnlyWarns() && one->Fails(key, node);
-  };
-  return any_container_suffices_ ? !judges_.empty() && std::ranges::all_of(judges_, fails)
-                                 : std::ranges::any_of(judges_, fails);
+  return HoldsForPod([&](RememberingJudge& one) { return one.Fails(key, node); });
+}
+
+bool PodJudge::AdvisesAgainst(const std::string& key, const compat::Node& node) const {
+  return HoldsForPod([&](RememberingJudge& one) {
+    const compat::Outcome outcome = one.OutcomeOn(key, node);
+    return outcome == compat::Outcome::kLikelyFails || outcome == compat::Outcome::kFails;
+  });
 }
 
 }  // namespace cudagate::policy

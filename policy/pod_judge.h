@@ -1,6 +1,7 @@
 // The judge for a whole pod, with memory: replicas of one workload are analysed once.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -49,9 +50,14 @@ class PodJudge {
   // Whether the pod must be kept off `node`, for which `key` stands.
   bool RulesOut(const std::string& key, const compat::Node& node) const;
 
+  // Whether it is at least likely to fail there.
+  bool AdvisesAgainst(const std::string& key, const compat::Node& node) const;
+
   const std::vector<std::shared_ptr<RememberingJudge>>& containers() const { return judges_; }
 
  private:
+  bool HoldsForPod(const std::function<bool(RememberingJudge&)>& holds) const;
+
   bool any_container_suffices_;
   std::vector<std::shared_ptr<RememberingJudge>> judges_;
 };

@@ -16,6 +16,9 @@ inline constexpr char kGateName[] = "cudagate.io/inspect";
 
 enum class FleetKind { kAuto, kFixed, kElastic };
 
+// How a pod is kept from nodes on which it is likely to fail.
+enum class Avoidance { kOff, kPrefer, kRequire };
+
 // A group of nodes that may be at zero.
 struct Pool {
   // From an entry of the chart's `pools`.
@@ -41,6 +44,7 @@ struct Settings {
   compat::Mode mode = compat::Mode::kEnforce;
   bool allows_mode_annotation = true;
   compat::Severities severities;
+  Avoidance avoid_likely_failures = Avoidance::kPrefer;
   Strings gpu_resources = {"nvidia.com/gpu", "nvidia.com/gpu.shared", "nvidia.com/mig-*"};
   Strings gpu_device_classes = {"gpu.nvidia.com", "mig.nvidia.com"};
   Strings exempt_namespaces;

@@ -32,11 +32,15 @@ bool ChoosesNodes(const kube::Placement& placement) {
 
 class SteeringBuilder {
  public:
-  SteeringBuilder(const PodJudge& judge, const Fleet& fleet) : judge_(judge), classes_(fleet.Classes()) {
-    for (const auto& one : classes_) (judge.RulesOut(one->key, one->node) ? failing_ : fitting_).push_back(one.get());
+  SteeringBuilder(const PodJudge& judge, const Fleet& fleet, bool avoids_likely)
+      : judge_(judge), classes_(fleet.Classes()) {
+    const auto fails = [&](const NodeClass& one) {
+      return avoids_likely ? judge.AdvisesAgainst(one.key, one.node) : judge.RulesOut(one.key, one.node);
+    };
+    for (const auto& one : classes_) (fails(*one) ? failing_ : fitting_).push_back(one.get());
     for (const auto& pool : fleet.pools()) {
       const auto& [label, value] = *pool->labels.begin();
-      if (judge.RulesOut(pool->key, pool->node)) {
+      if (fails(*pool)) {
         AppendNew(failing_pools_[label], value);
       } else {
         fitting_.push_back(pool.get());
@@ -68,6 +72,15 @@ class SteeringBuilder {
     return hypotheses;
   }
 
+  void ExcludeRemainingByClass() {
+    Strings values;
+    for (const NodeClass* one : failing_) {
+      if (const std::optional<string_view> value = one->Label(compat::kClassLabel))
+        AppendNew(values, std::string(*value));
+    }
+    Exclude(compat::kClassLabel, std::move(values));
+  }
+
   void ExcludeRemainingByName(const Fleet& fleet) {
     Strings hostnames;
     for (const NodeClass* one : failing_) std::ranges::move(fleet.HostnamesOf(*one), std::back_inserter(hostnames));
@@ -83,7 +96,7 @@ class SteeringBuilder {
     }
   }
 
-  const Steering& steering() const { return steering_; }
+  const Expressions& steering() const { return steering_; }
 
  private:
   void Exclude(const char* label, Strings values) {
@@ -101,21 +114,35 @@ class SteeringBuilder {
   std::vector<const NodeClass*> failing_;
   std::vector<const NodeClass*> fitting_;
   std::map<std::string, Strings> failing_pools_;  // Their values, by label.
-  Steering steering_;
+  Expressions steering_;
 };
+
+Json::array_t SteeredTerms(const Json::array_t& terms, const Expressions& steering) {
+  Json::array_t steered = terms.empty() ? Json::array_t{Json::object()} : terms;
+  for (Json& term : steered) {
+    // An empty term matches no node, and must go on doing so.
+    if (!terms.empty() && ArrayAt(term, "matchExpressions").empty() && ArrayAt(term, "matchFields").empty()) continue;
+    Json::array_t expressions = ArrayAt(term, "matchExpressions");
+    for (const kube::Expression& expression : steering) {
+      if (Json added = expression.ToJson(); !Contains(expressions, added)) expressions.push_back(std::move(added));
+    }
+    term["matchExpressions"] = std::move(expressions);
+  }
+  return steered;
+}
 
 }  // namespace
 
-Steering SteeringFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet) {
+Expressions ExclusionsFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet, bool avoids_likely) {
   static const Hypotheses kByCapability = ByCapability();
   static const Hypotheses kByCuda = ByCuda();
-  SteeringBuilder builder(judge, fleet);
+  SteeringBuilder builder(judge, fleet, avoids_likely);
   builder.ExcludeAlwaysFailing(compat::kSmLabel, kByCapability);
   builder.ExcludeAlwaysFailing(compat::kCudaVersionLabel, kByCuda);
   const auto exclude_remaining = [&](const char* label, compat::Node (*reduce)(const compat::Node&)) {
     builder.ExcludeAlwaysFailing(label, builder.OfRemaining(label, reduce));
   };
-  exclude_remaining(compat::kClassLabel, [](const compat::Node& node) { return node; });
+  builder.ExcludeRemainingByClass();
   exclude_remaining(kDiscoveredProduct, [](const compat::Node& node) { return compat::Node{.gpus = node.gpus}; });
   exclude_remaining(kDiscoveredDriver,
                     [](const compat::Node& node) { return compat::Node{.driver = node.driver, .cuda = node.cuda}; });
@@ -128,19 +155,47 @@ Steering SteeringFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet) 
   return builder.steering();
 }
 
-Json::array_t SteeredTerms(const Json::array_t& terms, const Steering& steering) {
-  if (steering.empty()) return terms;
-  Json::array_t steered = terms.empty() ? Json::array_t{Json::object()} : terms;
-  for (Json& term : steered) {
-    // An empty term matches no node, and must go on doing so.
-    if (!terms.empty() && ArrayAt(term, "matchExpressions").empty() && ArrayAt(term, "matchFields").empty()) continue;
-    Json::array_t expressions = ArrayAt(term, "matchExpressions");
-    for (const kube::Expression& expression : steering) {
-      if (Json added = expression.ToJson(); !Contains(expressions, added)) expressions.push_back(std::move(added));
+std::vector<Expressions> PreferencesFor(const std::vector<const NodeClass*>& good,
+                                        const std::vector<const NodeClass*>& bad) {
+  std::set<std::string> classes;
+  std::vector<Expressions> terms;
+  for (const NodeClass* one : good) {
+    // Nodes without our plugin go by gpu-feature-discovery's labels.
+    const bool has_class = one->labels.contains(compat::kClassLabel);
+    Expressions term;
+    for (const auto& [label, value] : one->labels) {
+      if (has_class ? label == compat::kClassLabel : IsOneOf(label, {kDiscoveredProduct, kDiscoveredDriver}))
+        term.push_back({label, "In", {value}});
     }
-    term["matchExpressions"] = std::move(expressions);
+    const auto selects = [&](const NodeClass* other) {
+      return std::ranges::all_of(term,
+                                 [&](const kube::Expression& expression) { return expression.Matches(other->labels); });
+    };
+    if (std::ranges::any_of(bad, selects)) continue;
+    if (has_class) {
+      classes.insert(one->labels.at(compat::kClassLabel));
+    } else {
+      AppendNew(terms, term);
+    }
   }
-  return steered;
+  if (!classes.empty()) terms.insert(terms.begin(), {{compat::kClassLabel, "In", {classes.begin(), classes.end()}}});
+  return terms;
+}
+
+Json SteeredAffinity(Json node_affinity, const Steering& steering) {
+  constexpr char kRequired[] = "requiredDuringSchedulingIgnoredDuringExecution";
+  constexpr char kPreferred[] = "preferredDuringSchedulingIgnoredDuringExecution";
+  constexpr int kHeaviest = 100;
+  if (steering.empty()) return node_affinity;
+  if (!node_affinity.is_object()) node_affinity = Json::object();
+  if (!steering.required.empty())
+    node_affinity[kRequired] = {
+        {"nodeSelectorTerms", SteeredTerms(ArrayAt(node_affinity, kRequired, "nodeSelectorTerms"), steering.required)}};
+  Json::array_t preferences = ArrayAt(node_affinity, kPreferred);
+  for (const Expressions& term : steering.preferred)
+    AppendNew(preferences, Json{{"weight", kHeaviest}, {"preference", SteeredTerms({}, term).front()}});
+  if (!steering.preferred.empty()) node_affinity[kPreferred] = std::move(preferences);
+  return node_affinity;
 }
 
 Json::array_t CreationPatch(const Json& pod, const Steering& steering, bool hold) {
@@ -158,11 +213,10 @@ Json::array_t CreationPatch(const Json& pod, const Steering& steering, bool hold
     gates.push_back({{"name", kGateName}});
     set("/spec/schedulingGates", std::move(gates));
   }
-  const Json::array_t& terms = AsArray(kube::RequiredTerms(spec));
-  if (Json::array_t steered = SteeredTerms(terms, steering); steered != terms) {
-    Json affinity = At(spec, "affinity");
-    affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
-        std::move(steered);
+  const Json& node_affinity = At(spec, "affinity", "nodeAffinity");
+  if (Json steered = SteeredAffinity(node_affinity, steering); steered != node_affinity) {
+    Json affinity = At(spec, "affinity").is_object() ? At(spec, "affinity") : Json::object();
+    affinity["nodeAffinity"] = std::move(steered);
     set("/spec/affinity", std::move(affinity));
   }
   return patch;

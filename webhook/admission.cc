@@ -38,6 +38,9 @@ Answer Admission::Mutate(const Review& review) {
   if (pod.containers.empty() || view_.modes.OfPod(pod) != compat::Mode::kEnforce || !pod.CanBeSteered() || pod.IsHeld())
     return {};
   const cluster::Decided decided = DecideAfresh(view_, pod, deadline);
+  // Only a pod that exists has its image read again, so a denial would stand for ever.
+  if (decided.DeniesByOutdatedProfile() && inspector_.InspectorIsUp())
+    return {.patch = policy::CreationPatch(review.object, {}, true)};
   if (decided.decision->Denies()) return {};
   // The inspector steers a held pod once it knows more; what is added now could never be taken back.
   if (decided.AnyImageIsOpen() && inspector_.InspectorIsUp())

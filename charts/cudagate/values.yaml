@@ -19,6 +19,10 @@ allowModeAnnotation: true
 # Replaces the severity of findings, by code: fails, warns or "off". For example {ptx-jit: fails, cpu-only-build: warns}.
 findings: {}
 
+# How a pod is kept from nodes on which it is likely, but not certain, to fail: by preferred node affinity (prefer), by
+# required node affinity as long as another node is left (require), or not at all ("off"). It is never denied for that.
+avoidLikelyFailures: prefer
+
 # A pod that requests one of these is a GPU pod. A name may end in *.
 gpuResources: [nvidia.com/gpu, nvidia.com/gpu.shared, nvidia.com/mig-*]
 # So is one with a resource claim on one of these device classes.

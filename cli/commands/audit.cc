@@ -51,8 +51,8 @@ void AddAuditRows(const Subject& subject, Session& session, std::vector<AuditRow
 
 Json AuditRowAsJson(const AuditRow& row) {
   Json json = SubjectAsJson(*row.subject);
-  json.update({{"verdict", compat::NameOf(row.Outcome())},
-               {"class", row.node_class},
+  SetVerdict(row.Outcome(), json);
+  json.update({{"class", row.node_class},
                {"nodes", row.nodes},
                {"pods", row.pods},
                {"onNode", row.OnNode()},
@@ -70,13 +70,14 @@ void PrintAudit(const std::vector<AuditRow>& rows) {
     if (row.Outcome() == compat::Outcome::kRuns) continue;
     notable.push_back(&row);
     table.push_back({row.subject->pod.ref.name_space, row.subject->Title(), absl::StrCat(row.pods), row.node_class,
-                     row.OnNode(), row.UnderEnforce(), absl::StrJoin(row.Cause().FindingCodes(), ",")});
+                     row.on_node ? ShownName(row.on_node->WorstFit()) : "", row.UnderEnforce(),
+                     absl::StrJoin(row.Cause().FindingCodes(), ",")});
   }
   if (notable.empty()) return;
   PrintTable(table);
   PrintLine();
   for (const AuditRow* row : notable) {
-    PrintHeading(row->subject->TitleWithNamespace(), compat::NameOf(row->Outcome()));
+    PrintHeading(row->subject->TitleWithNamespace(), ShownName(row->Outcome()));
     PrintFindings(row->Cause());
   }
   PrintLine();
@@ -99,7 +100,9 @@ Result Audit(const ClusterFlags& cluster, const std::string& output) {
     listed.push_back(AuditRowAsJson(row));
   }
   if (output == "json") {
-    PrintJson({{"verdict", compat::NameOf(worst)}, {"workloads", listed}});
+    Json audit = {{"workloads", listed}};
+    SetVerdict(worst, audit);
+    PrintJson(audit);
     return worst;
   }
   PrintAudit(rows);

@@ -54,12 +54,13 @@ absl::StatusOr<NodeProfile> NodeOfFlags(const CheckFlags& flags) {
 }
 
 void PrintVerdict(const Verdict& verdict) {
-  std::cout << verdict.verdict() << (verdict.has_reason() ? ": " + verdict.reason() : "") << '\n';
+  std::cout << verdict.verdict() << (verdict.likely_fails() ? ": it is likely to fail" : "")
+            << (verdict.has_reason() ? ": " + verdict.reason() : "") << '\n';
   for (const Finding& finding : verdict.findings()) {
-    std::cout << '\n'
-              << finding.code() << " (" << finding.severity() << ")\n  " << finding.message()
-              << ".\n  Fix: " << finding.fix() << '\n';
+    std::cout << '\n' << HeadingOf(finding) << "\n  " << finding.message() << ".\n  Fix: " << finding.fix() << '\n';
   }
+  if (verdict.has_omitted_findings())
+    std::cout << "\nAnd " << Counted(verdict.omitted_findings(), "more finding") << ".\n";
 }
 
 }  // namespace

@@ -28,7 +28,9 @@ std::string BackendName(const Component& component) {
 
 void PrintComponents(const compat::Workload& workload) {
   if (workload.components.empty()) std::cout << "\nNo framework or program with GPU code.\n";
+  std::set<std::string> shown;
   for (const Component& component : workload.components) {
+    if (!shown.insert(component.path).second) continue;
     const char* role = component.role == Component::Role::kExtension ? ", an extension" : "";
     std::cout << '\n' << component.name << " (" << BackendName(component) << role << ")\n  " << component.path << '\n';
     for (const compat::Build& build : component.builds) {
@@ -49,14 +51,19 @@ void PrintOtherLibraries(const compat::Workload& workload) {
       for (const compat::CodeFile& file : build.files) shown.emplace(BaseName(file.path));
     }
   }
+  std::set<std::string> nvidia;
   const char* heading = "\nOther files with GPU code\n";
   for (const Binary& binary : workload.image->profile().binaries()) {
-    if (!binary.has_gpu_code() || compat::IsToolkitPath(binary.path()) ||
-        !shown.emplace(BaseName(binary.path())).second)
+    const string_view name = BaseName(binary.path());
+    if (!binary.has_gpu_code() || compat::IsToolkitPath(binary.path()) || !shown.emplace(name).second) continue;
+    if (compat::IsNvidiaLibrary(name)) {
+      nvidia.emplace(name.substr(0, absl::StartsWith(name, "libnpp") ? 6 : name.find_first_of("._-")));
       continue;
-    std::cout << std::exchange(heading, "") << "  " << BaseName(binary.path()) << ": "
+    }
+    std::cout << std::exchange(heading, "") << "  " << name << ": "
               << compat::DescribeTargets(compat::OfferedTargets(binary.gpu_code()), std::nullopt) << '\n';
   }
+  if (!nvidia.empty()) std::cout << "\nNVIDIA's libraries: " << absl::StrJoin(nvidia, ", ") << '\n';
 }
 
 void PrintDriverFacts(const compat::Workload& workload) {
@@ -83,9 +90,9 @@ std::string NeedsOf(const compat::Judge& judge, const compat::KnownGpu& known, c
     const compat::NodeFaults on_node = judge.FaultsOnNode(node);
     Strings codes;
     for (const compat::GpuFault& entry : on_node.entries) {
-      const bool counts = on_node.outcome != compat::Outcome::kFails || entry.fault.fatal;
+      const bool counts = on_node.outcome != compat::Outcome::kFails || entry.fault.IsFatal();
       const compat::InstallFinding* install_finding = entry.fault.install_finding;
-      if (counts && (install_finding == nullptr || entry.fault.fatal)) {
+      if (counts && (install_finding == nullptr || entry.fault.IsFatal())) {
         AppendNew(codes, std::string(entry.fault.Kind().code));
       }
     }

@@ -67,11 +67,13 @@ void ImageReader::FallBackOnCluster(const image::Reference& reference, ReadImage
 std::shared_ptr<const compat::Image> ImageReader::FindProfile(const image::Digest& digest) {
   const Json object = options_.client ? cluster::ReadCudaImage(*options_.client, digest).value_or(Json()) : Json();
   absl::StatusOr<ImageProfile> stored = cluster::ProfileIn(object);
-  return stored.ok() ? std::make_shared<const compat::Image>(*std::move(stored)) : FindCachedProfile(digest);
+  const auto image = stored.ok() ? std::make_shared<const compat::Image>(*std::move(stored)) : nullptr;
+  const auto cached = image && !image->IsOutdated() ? nullptr : FindCachedProfile(digest);
+  return cached ? cached : image;
 }
 
 absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Reference& reference) {
-  if (const auto known = reference.digest ? FindProfile(*reference.digest) : nullptr)
+  if (const auto known = reference.digest ? FindProfile(*reference.digest) : nullptr; known && !known->IsOutdated())
     return compat::ImageVariants::Of(known);
 
   RETURN_IF_ERROR(outages_[reference.registry]);
@@ -85,10 +87,13 @@ absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Ref
     outages_[reference.registry] = resolution.status();
   RETURN_IF_ERROR(resolution.status());
   const auto read = [&](const image::Variant& variant) -> absl::StatusOr<std::shared_ptr<const compat::Image>> {
-    if (auto known = FindProfile(variant.digest)) return known;
-    ASSIGN_OR_RETURN(ImageProfile profile, ScanShowingProgress(image::OpenVariant(registry, variant.digest)));
-    CacheProfile(variant.digest, profile);
-    return std::make_shared<const compat::Image>(std::move(profile));
+    std::shared_ptr<const compat::Image> known = FindProfile(variant.digest);
+    if (known && !known->IsOutdated()) return known;
+    absl::StatusOr<ImageProfile> profile = ScanShowingProgress(image::OpenVariant(registry, variant.digest));
+    if (!profile.ok() && known) return known;
+    RETURN_IF_ERROR(profile.status());
+    CacheProfile(variant.digest, *profile);
+    return std::make_shared<const compat::Image>(*std::move(profile));
   };
   return image::AssembleVariants(*resolution, options_.architectures, read);
 }

@@ -12,9 +12,9 @@
 namespace cudagate::cli {
 namespace {
 
-// Each release has its own, since a later scanner may find more.
+// Each scanner has its own, since a later one may find more.
 std::filesystem::path CachePath(const image::Digest& digest) {
-  return absl::StrCat(VariableOrHome("XDG_CACHE_HOME", ".cache"), "/cudagate/profiles-" CUDAGATE_VERSION "/",
+  return absl::StrCat(VariableOrHome("XDG_CACHE_HOME", ".cache"), "/cudagate/profiles-", compat::kScannerVersion, "/",
                       digest.hex(), ".json");
 }
 

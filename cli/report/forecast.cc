@@ -5,6 +5,7 @@ namespace {
 
 bool HasNewFindings(const PodReport& before, const PodReport& after) {
   const Strings known = before.FindingCodes();
+  if (after.WorstFit() == compat::Outcome::kLikelyFails && before.WorstFit() < after.WorstFit()) return true;
   return std::ranges::any_of(after.FindingCodes(), [&](const std::string& code) { return !Contains(known, code); });
 }
 

@@ -6,6 +6,8 @@
 
 #include "absl/status/status.h"
 #include "base/json.h"
+#include "compat/verdict/judge.h"
+#include "proto/verdict.pb.h"
 
 namespace cudagate::cli {
 
@@ -19,6 +21,13 @@ void PrintHeading(string_view subject, string_view verdict, string_view rest = "
 
 // In ASCII, so that no string can hold a terminal escape.
 void PrintJson(const Json& value);
+
+// A likely failure reads "likely fails", where JSON has "warns" and a key of its own.
+const char* ShownName(compat::Outcome outcome);
+// "no-kernel-image (fails)"
+std::string HeadingOf(const Finding& finding);
+// Sets "verdict", and "likelyFails" where that holds.
+void SetVerdict(compat::Outcome outcome, Json& object);
 
 // "1 node", "2 nodes"
 std::string Counted(size_t count, string_view noun);

@@ -18,7 +18,7 @@ void PrintMatrix(const std::vector<SubjectReport>& all) {
     for (const PodReport::Container& container : report.containers) {
       Strings& row = rows.emplace_back(Strings{subject.Title(), container.name});
       for (const std::string& name : classes)
-        row.emplace_back(container.by_class.contains(name) ? compat::NameOf(container.by_class.at(name)) : "");
+        row.emplace_back(container.by_class.contains(name) ? ShownName(container.by_class.at(name)) : "");
     }
   }
   if (classes.empty()) return;
@@ -28,8 +28,11 @@ void PrintMatrix(const std::vector<SubjectReport>& all) {
 
 std::string WhatAdmissionDoes(const PodReport& report) {
   if (report.decision.Denies()) return ". Under enforce it is denied";
-  if (report.decision.action == policy::Decision::Action::kSteer)
-    return ". Under enforce it is kept off the nodes where it fails";
+  if (report.decision.action == policy::Decision::Action::kSteer) {
+    const bool avoids = std::ranges::any_of(report.decision.classes, &policy::ClassResult::avoided);
+    return avoids ? ". Under enforce it is sent away from the nodes where it is likely to fail"
+                  : ". Under enforce it is kept off the nodes where it fails";
+  }
   if (report.WorstFit() != compat::Outcome::kFails) return "";
   return ". It is admitted even under enforce, since " +
          (report.waiver.empty() ? "it is not certain to fail on every node that it may get" : report.waiver);
@@ -37,8 +40,8 @@ std::string WhatAdmissionDoes(const PodReport& report) {
 
 Json WorkloadAsJson(const Subject& subject, const PodReport& report) {
   Json workload = SubjectAsJson(subject);
-  workload.update({{"verdict", compat::NameOf(report.outcome)},
-                   {"admission", report.Admission()},
+  SetVerdict(report.outcome, workload);
+  workload.update({{"admission", report.Admission()},
                    {"denial", report.explanation.denial},
                    {"findings", FindingsAsJson(report)},
                    {"unknowns", report.unknowns},
@@ -46,11 +49,17 @@ Json WorkloadAsJson(const Subject& subject, const PodReport& report) {
                    {"containers", Json::array()}});
   for (const PodReport::Container& container : report.containers) {
     StringMap classes;
-    for (const auto& [name, outcome] : container.by_class) classes[name] = compat::NameOf(outcome);
+    Strings likely;
+    for (const auto& [name, outcome] : container.by_class) {
+      classes[name] = compat::NameOf(outcome);
+      if (outcome == compat::Outcome::kLikelyFails) likely.push_back(name);
+    }
     workload["containers"].push_back({{"name", container.name},
                                       {"image", container.image},
                                       {"verdict", container.verdict.verdict()},
-                                      {"classes", classes}});
+                                      {"classes", classes},
+                                      {"likelyFailsOn", likely},
+                                      {"omittedFindings", container.verdict.omitted_findings()}});
   }
   return workload;
 }
@@ -60,11 +69,12 @@ Json WorkloadAsJson(const Subject& subject, const PodReport& report) {
 void PrintFindings(const PodReport& report) {
   for (const PodReport::Container& container : report.containers) {
     for (const Finding& finding : container.verdict.findings()) {
-      PrintLine(
-          absl::StrCat("  container ", Quoted(container.name), ": ", finding.code(), " (", finding.severity(), ")"));
+      PrintLine(absl::StrCat("  container ", Quoted(container.name), ": ", HeadingOf(finding)));
       PrintLine(absl::StrCat("    ", finding.message(), "."));
       PrintLine("    Fix: " + finding.fix());
     }
+    if (container.verdict.has_omitted_findings())
+      PrintLine(absl::StrCat("  And ", Counted(container.verdict.omitted_findings(), "more finding"), "."));
   }
   for (const Strings* lines : {&report.notes, &report.unknowns}) {
     for (const std::string& line : *lines) PrintLine("  " + line);
@@ -80,6 +90,7 @@ Json::array_t FindingsAsJson(const PodReport& report) {
                           {"severity", finding.severity()},
                           {"message", finding.message()},
                           {"fix", finding.fix()}});
+      if (finding.likely()) findings.back()["likely"] = true;
     }
   }
   return findings;
@@ -102,14 +113,15 @@ void PrintReport(const std::vector<SubjectReport>& all) {
   if (all.empty()) PrintLine("There is nothing to judge: no container asks for a GPU, or those that do are exempt.");
   PrintMatrix(all);
   for (const auto& [subject, report] : all) {
-    PrintHeading(subject.Title(), compat::NameOf(report.outcome), WhatAdmissionDoes(report));
+    PrintHeading(subject.Title(), ShownName(report.outcome), WhatAdmissionDoes(report));
     PrintFindings(report);
   }
 }
 
 Json ReportAsJson(const std::vector<SubjectReport>& all) {
   const compat::Outcome worst = WorstOutcome(all);
-  Json json = {{"verdict", compat::NameOf(worst)}, {"findings", Json::array()}, {"workloads", Json::array()}};
+  Json json = {{"findings", Json::array()}, {"workloads", Json::array()}};
+  SetVerdict(worst, json);
   Strings unknowns;
   for (const auto& [subject, report] : all) {
     json["workloads"].push_back(WorkloadAsJson(subject, report));

@@ -16,7 +16,10 @@ void Build::Add(const Binary& binary, bool with_code) {
   // A statically linked runtime shows its version only in the code that its compiler made.
   const Version oldest = OldestCudaFor(targets);
   if (!cuda_major_is_known || oldest.major() == cuda.major()) cuda = std::max(cuda, oldest);
-  files.push_back({binary.path(), std::move(targets)});
+  constexpr uint32_t kLittlePtxKib = 32 << 10;
+  const GpuCode& code = binary.gpu_code();
+  const bool has_little_ptx = code.ptx_kib() > 0 && code.ptx_kib() < kLittlePtxKib && !code.common().empty();
+  files.push_back({binary.path(), std::move(targets), has_little_ptx ? TargetsOf(code.other()) : Targets()});
 }
 
 LibcudaSearch SearchFrom(const Start& start, const Loader& loader) {

@@ -16,6 +16,8 @@ namespace cudagate::compat {
 struct CodeFile {
   std::string path;  // Empty for a build that the pod only declares.
   Targets targets;
+  // Cubins that only some of its fatbins have, where the PTX of the others is too little to slow a start.
+  Targets partial;
 };
 
 // Code that belongs together.
@@ -23,7 +25,6 @@ struct Build {
   Version cuda;  // A lower bound unless `cuda_major_is_known`.
   bool cuda_major_is_known = false;
   std::vector<CodeFile> files;
-  bool files_load_on_demand = false;  // As in a Python package: then one that runs may be all that is used.
 
   // Takes in the CUDA that `binary` links, and its kernels if `with_code`.
   void Add(const Binary& binary, bool with_code);
@@ -34,18 +35,21 @@ struct InstallFinding {
   const FindingKind* kind = nullptr;
   std::string message;
   std::string fix;
-  bool fatal = false;
+  Certainty certainty = Certainty::kPossible;
 };
 
 struct Component {
   enum class Role {
     kMain,       // One of the alternatives: the container fails only if all of them do.
-    kStandby,    // Might explain a GPU request that no main component does.
-    kExtension,  // Its faults are warnings.
+    kFallback,   // Probably not used, and never reported. While it runs, a failure of the others is only likely.
+    kExtension,  // It rescues nothing, and its own failure is at most likely.
   };
   enum class Backend { kCuda, kCpu, kRocm, kXpu };
 
   bool IsTorch() const { return framework == &Torch(); }
+  bool HasCode() const {
+    return std::ranges::any_of(builds, [](const Build& build) { return !build.files.empty(); });
+  }
   bool CompilesKernels() const { return framework != nullptr && framework->compiles_kernels; }
 
   std::string name;  // "torch 1.13.1+cu117"
@@ -53,17 +57,21 @@ struct Component {
   std::string version;
   const Framework* framework = nullptr;
   Role role = Role::kMain;
+  bool with_previous = false;  // It is part of the same alternative as the main component before it.
   Backend backend = Backend::kCuda;
   std::vector<Build> builds;         // Several if the component picks one by itself.
-  bool works_without_torch = false;  // An extension by its metadata only.
+  std::vector<CodeFile> features;    // Libraries beside an extension's core, which serve some of its features.
   bool has_pre_ampere_math = false;  // cuBLAS 10 or cuDNN 7, or older.
+  bool ignores_cubins = false;       // CUDA_FORCE_PTX_JIT
+  bool ignores_ptx = false;          // CUDA_DISABLE_PTX_JIT
   LibcudaSearch libcuda;
   std::vector<InstallFinding> install_findings;
 
-  // Each is empty, or the clause that says why a failure is not certain.
-  std::string maybe_unused;
-  std::string maybe_replaced;
+  Doubt unused;    // The container may not use it.
+  Doubt replaced;  // Another build may take its place.
 };
+
+using Components = std::vector<Component>;
 
 // The search for libcuda by whichever of the loaded objects asks for it first.
 LibcudaSearch SearchFrom(const Start& start, const Loader& loader);

@@ -5,14 +5,19 @@
 namespace cudagate::compat {
 namespace {
 
-// torch 2.6 began to preload nvJitLink from Python, which no ELF tag shows.
-bool FailsAtImport(const Start& start, const Loader::Object& object, const Component& component) {
+// torch 2.6 began to preload its own nvJitLink from Python, which no ELF tag shows.
+bool PreloadsNvJitLink(const Component& component) {
+  return component.IsTorch() && Version::ParseStart(component.version) >= Version(2, 6);
+}
+
+Certainty CertaintyOfMix(const Start& start, const Loader::Object& object, const Component& component) {
+  if (object.late || !component.IsTorch()) return Certainty::kPossible;
   const bool path_is_certain =
-      start.launch.kind == Launch::Kind::kPython && !start.LibraryPathInDoubt() &&
+      start.launch.kind == Launch::Kind::kPython && start.LibraryPathDoubt().IsNone() &&
       std::ranges::none_of(start.environment.Directories("LD_LIBRARY_PATH"),
                            [&](const std::string& path) { return start.container.HasVolumeOver(path); });
   const std::optional<Version> version = Version::ParseStart(component.version);
-  return path_is_certain && !object.late && component.IsTorch() && version && *version < Version(2, 6);
+  return path_is_certain && version && *version < Version(2, 6) ? Certainty::kCertain : Certainty::kLikely;
 }
 
 std::optional<InstallFinding> LibraryMix(const Start& start, const Loader& loader, const Component& component) {
@@ -20,22 +25,23 @@ std::optional<InstallFinding> LibraryMix(const Start& start, const Loader& loade
     for (const MissingSymbol& missing : object.binary->missing_symbols()) {
       const Binary* provider = start.image.BinaryAt(missing.provider());
       if (provider == nullptr || loader.Loaded(provider->soname()) != provider) continue;
+      if (PreloadsNvJitLink(component) && absl::StartsWith(provider->soname(), "libnvJitLink")) continue;
       const Strings library_path = start.environment.Directories("LD_LIBRARY_PATH");
       const auto culprit = std::ranges::find_if(library_path, [&](const std::string& directory) {
         const std::string resolved = start.image.Resolve(directory);
         return resolved == DirName(provider->path()) || resolved == DirName(object.binary->path());
       });
-      const bool fatal = FailsAtImport(start, object, component);
+      const Certainty certainty = CertaintyOfMix(start, object, component);
       const char* when = object.late ? ", when that part is first used" : ", unless the right one is loaded first";
       return InstallFinding{
           KindOf("library-mix"),
           absl::StrCat(component.name, " loads ", object.binary->path(), " with ", provider->path(),
                        " from another release: it would fail with \"", KindOf("library-mix")->error, ": ",
-                       missing.symbol(), "\"", fatal ? "" : when),
+                       missing.symbol(), "\"", certainty == Certainty::kCertain ? "" : when),
           culprit == library_path.end()
               ? absl::StrCat("install ", provider->soname(), " from the same release as ", BaseName(object.path))
               : absl::StrCat("remove ", *culprit, " from LD_LIBRARY_PATH, or delete the copy there"),
-          fatal};
+          certainty};
     }
   }
   return std::nullopt;
@@ -100,17 +106,19 @@ std::optional<InstallFinding> CompanionMismatch(const Companion& companion, cons
   if (torch.backend != Component::Backend::kCuda || !torch.builds.front().cuda_major_is_known) return std::nullopt;
   const Version& cuda = torch.builds.front().cuda;
   const Version version = Version::ParseStart(companion.version).value_or(Version(99));
-  // From their check code: torchvision stopped comparing minors in 0.16, and torchaudio after 2.11.
-  const bool compares_minors = version < (companion.module == "torchvision" ? Version(0, 16) : Version(2, 12));
+  // From their check code: torchvision stopped comparing minors in 0.16, and torchaudio in 2.11.1.
+  const bool compares_minors = version < (companion.module == "torchvision" ? Version(0, 16) : V("2.11.1"));
   if (companion.module == "torchaudio" && version < Version(0, 13)) return std::nullopt;  // It had no check yet.
   const int parts = compares_minors ? std::min(companion.cuda.size(), cuda.size()) : 1;
   if (companion.cuda.Truncated(parts) == cuda.Truncated(parts)) return std::nullopt;
   return InstallFinding{
       KindOf("companion-mismatch"),
-      absl::StrCat(companion.module, " ", companion.version, " was built for CUDA ", companion.cuda.ToString(), " and ",
-                   torch.name, " for CUDA ", cuda.ToString(), ": importing it would fail with \"",
-                   KindOf("companion-mismatch")->error, "\""),
-      absl::StrCat("install ", companion.module, " built for CUDA ", cuda.ToString(), ", from torch's index")};
+      absl::StrCat(
+          companion.module, " ", companion.version, " was built for CUDA ", companion.cuda.ToString(), " and ",
+          torch.name, " for CUDA ", cuda.ToString(), ": importing it would fail with \"",
+          compares_minors ? KindOf("companion-mismatch")->error : "compiled with different CUDA major versions", "\""),
+      absl::StrCat("install ", companion.module, " built for CUDA ", cuda.ToString(), ", from torch's index"),
+      Certainty::kLikely};
 }
 
 }  // namespace cudagate::compat

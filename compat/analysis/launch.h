@@ -1,37 +1,60 @@
 // What a container's command starts.
 #pragma once
 
-#include <set>
 #include <string>
+#include <vector>
 
+#include "compat/analysis/effort.h"
+#include "compat/facts/commands.h"
+#include "compat/facts/doubt.h"
 #include "compat/inputs/container.h"
 #include "compat/inputs/image.h"
 
 namespace cudagate::compat {
 
-struct Launch {
-  enum class Kind {
-    kPython,   // One known interpreter.
-    kProgram,  // A program that links CUDA code.
-    kOpen,     // A shell or launcher, which may start anything.
-    kPlain,    // Nothing that is known to use CUDA.
-  };
+// Stands for a working directory that is not known. No image has it.
+inline constexpr char kUnknownDirectory[] = "/(unknown)";
 
-  Kind kind = Kind::kPlain;
-  std::string path;        // Of the interpreter or program, as invoked.
-  std::string script_dir;  // Where Python looks for modules first.
-  bool python_ignores_environment = false;
-  bool python_skips_user_site = false;
+inline constexpr Doubt kVolumeBringsBuild = Possible("unless a volume or a download brings another build");
+inline constexpr Doubt kInstallsBuild = Possible("unless the container installs another build when it starts");
 
+// What the command has done to the container before a process starts.
+struct Preparation {
+  // The graver of each.
+  void Add(const Preparation& other);
+  bool operator==(const Preparation&) const = default;
+
+  Doubt replaced;                // Another build than the image's may be the one that runs.
+  Doubt library_path;            // The loader may search elsewhere than can be seen.
+  bool any_environment = false;  // Any of the image's Python environments may be active.
   bool changes_user = false;
-  bool through_shell = false;
   bool through_bash = false;
-  bool installs_packages = false;  // Or runs a script that cannot be read, and so might.
-  bool changes_library_path = false;
-  std::set<std::string> named_programs;  // The base names in a shell's command line.
+  Strings written;  // Clean paths whose files may no longer be the image's.
 };
 
-// `env NAME=value ...` in the command changes `environment`.
-Launch FindLaunch(const Image& image, const Container& container, Environment& environment);
+// One process that may use the GPU.
+struct Launch {
+  enum class Kind {
+    kPython,
+    kProgram,   // It links CUDA code.
+    kAnything,  // An interactive shell, a launcher or an unread script, which may start whatever the image has.
+    kOpaque,    // A program of which nothing is known.
+  };
+
+  bool operator==(const Launch&) const = default;
+
+  Kind kind = Kind::kOpaque;
+  std::string path;     // Of the interpreter or program, as invoked. Empty if it is not known.
+  Arguments arguments;  // Python's, from its own name on.
+  Environment environment;
+  Preparation preparation;
+};
+
+struct Startup {
+  std::vector<Launch> launches;    // On any way through the command. Empty if it only idles.
+  bool may_start_nothing = false;  // Although it could have started one of them.
+};
+
+Startup FindStartup(const Image& image, const Container& container, Effort& effort);
 
 }  // namespace cudagate::compat

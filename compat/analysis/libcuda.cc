@@ -54,6 +54,7 @@ DriverState InitializeNewer(const Libcuda& library, const Host& host, DriverStat
   Support support = branch == state.driver.major() ? Support::kYes : CompatSupport(state.cuda, branch);
   if (!note.driver_branches().empty())
     support = Contains(note.driver_branches(), static_cast<uint32_t>(branch)) ? Support::kYes : Support::kNo;
+  if (support == Support::kNo && PassesDespiteNote(state.driver, branch)) support = Support::kUnlisted;
   const bool eligible = note.brands().empty() ? SupportsForwardCompat(host.brand)
                                               : Contains(note.brands(), static_cast<uint32_t>(host.brand));
   if (architecture != nullptr && architecture->last_branch && state.driver.major() > *architecture->last_branch) {
@@ -92,10 +93,19 @@ void LibcudaSearch::FindOnPath(const Start& start, const Strings& directories) {
       const std::string directory = start.image.Resolve(*entry);
       end.at_host_directory = IsHostDirectory(directory, runtime);
       if (!end.at_host_directory) end.library = LibcudaIn(start, directory);
+      if (end.at_host_directory && runtime == Runtime::kLegacy)
+        legacy_directory_is_known_ = !start.image.IsFromFirstScanner() &&
+                                     start.image.profile().is_debian() != absl::EndsWith(directory, "/lib64");
       if (!start.container.HasVolumeOver(directory) && !start.container.HasVolumeOver(CleanPath(*entry))) continue;
       host_possible_ = true;
       unseen_possible_ |= !IsWithin(directory, "/usr/local/nvidia");
+      if_unexpected_runs_ = Certainty::kPossible;
     }
+  }
+  past_host_directories_.library = preloaded;
+  for (const std::string& directory : directories) {
+    if (!past_host_directories_.library)
+      past_host_directories_.library = LibcudaIn(start, start.image.Resolve(directory));
   }
 }
 
@@ -115,9 +125,11 @@ void LibcudaSearch::FindAtStartUp(const Start& start) {
   const char* compat_directory = "/usr/local/cuda/compat";
   const std::string resolved = start.image.Resolve(compat_directory);
   const std::string& vllm_switch = start.environment.Get("VLLM_ENABLE_CUDA_COMPATIBILITY");
-  const bool may_switch = start.launch.through_shell || start.LibraryPathInDoubt() ||
-                          start.environment.IsUnknown("VLLM_ENABLE_CUDA_COMPATIBILITY") ||
-                          IsOneOf(absl::AsciiStrToLower(vllm_switch), {"1", "true"});
+  const bool asked_to_switch = IsOneOf(absl::AsciiStrToLower(vllm_switch), {"1", "true"});
+  const Doubt path_doubt = start.LibraryPathDoubt();
+  const bool may_switch =
+      asked_to_switch || !path_doubt.IsNone() || start.environment.IsUnknown("VLLM_ENABLE_CUDA_COMPATIBILITY");
+  if_unexpected_runs_ = std::min(if_unexpected_runs_, asked_to_switch ? Certainty::kPossible : path_doubt.most);
   std::vector<Libcuda> in_compat_directory;
   for (const Binary* binary : start.image.libcudas()) {
     const std::optional<Libcuda> library = AsLibcuda(start, binary);
@@ -129,15 +141,16 @@ void LibcudaSearch::FindAtStartUp(const Start& start) {
   // The toolkit's hook does nothing if it finds several.
   if (in_compat_directory.size() == 1) compat_ = in_compat_directory.front();
   if (in_compat_directory.size() > 1 && !may_switch) switchable_ = in_compat_directory;
-  through_bash_ = start.launch.through_bash;
-  host_possible_ |= start.LibraryPathInDoubt();
+  through_bash_ = start.launch.preparation.through_bash;
+  host_possible_ |= !path_doubt.IsNone();
   if (start.container.HasVolumeOver(compat_directory) || start.container.HasVolumeOver(resolved)) {
     host_possible_ = unseen_possible_ = true;
+    if_unexpected_runs_ = Certainty::kPossible;
   }
 }
 
 bool LibcudaSearch::ExpectsOnlyTheHosts() const {
-  return !compat_ && !cached_ && !configured_ && !probed_ && switchable_.empty() &&
+  return !compat_ && !cached_ && !configured_ && !probed_ && switchable_.empty() && !past_host_directories_.library &&
          std::ranges::none_of(path_end_, [](const PathEnd& end) { return end.library.has_value(); });
 }
 
@@ -150,7 +163,8 @@ LibcudaSearch LibcudaSearch::ThroughBash() const {
 bool LibcudaSearch::RuntimeActivates(const Host& host) const {
   const CompatMode mode = CompatModeOf(host);
   if (!compat_ || !compat_->driver || mode == CompatMode::kDisabled) return false;
-  if (mode == CompatMode::kHook && host.toolkit < Version(1, 19) && !has_cache_) return false;
+  static const Version kFirstWithoutCache = V("1.18.1");
+  if (mode == CompatMode::kHook && host.toolkit < kFirstWithoutCache && !has_cache_) return false;
   const auto& branches = compat_->binary->compat_note().driver_branches();
   if (mode == CompatMode::kHook && host.toolkit >= Version(1, 20) && !branches.empty()) {
     return Contains(branches, static_cast<uint32_t>(host.driver.major())) && *compat_->driver > host.driver;
@@ -158,12 +172,11 @@ bool LibcudaSearch::RuntimeActivates(const Host& host) const {
   return compat_->driver->major() > host.driver.major();
 }
 
-std::vector<LibcudaChoice> LibcudaSearch::ExpectedOn(const Host& host) const {
+std::vector<LibcudaChoice> LibcudaSearch::ExpectedOn(const Host& host, const PathEnd& end) const {
   if (through_bash_ && probed_ && probed_->driver > host.driver &&
       Initialize(Choose(*probed_), host).error == InitError::kNone) {
     return {Choose(*probed_)};
   }
-  const PathEnd& end = path_end_[static_cast<size_t>(host.runtime)];
   if (end.library) return {Choose(*end.library)};
   if (host.runtime == Runtime::kPlain) return {cached_ && !end.at_host_directory ? Choose(*cached_) : LibcudaChoice{}};
   if (compat_ && RuntimeActivates(host)) {
@@ -179,11 +192,20 @@ std::vector<LibcudaChoice> LibcudaSearch::ExpectedOn(const Host& host) const {
 }
 
 std::vector<LibcudaChoice> LibcudaSearch::ChoicesOn(const Host& host) const {
-  std::vector<LibcudaChoice> choices = ExpectedOn(host);
-  for (const Libcuda& library : switchable_) choices.push_back({Kind::kImage, library, false});
+  const PathEnd& end = path_end_[static_cast<size_t>(host.runtime)];
+  std::vector<LibcudaChoice> choices = ExpectedOn(host, end);
+  // CDI mounts the driver at the path that it has on the host, which need not be the system directory on this path.
+  if (end.at_host_directory &&
+      (host.runtime == Runtime::kCdi || (host.runtime == Runtime::kLegacy && !legacy_directory_is_known_))) {
+    for (const LibcudaChoice& choice : ExpectedOn(host, past_host_directories_))
+      choices.push_back({choice.kind, choice.library, false});
+  }
+  for (const Libcuda& library : switchable_) choices.push_back({Kind::kImage, library, false, if_unexpected_runs_});
+  if (host_possible_) choices.push_back({.expected = false, .if_it_runs = if_unexpected_runs_});
   // Jetson has compat packages and rules of its own.
-  if (host_possible_ || IsIntegrated(host.capability)) choices.push_back({.expected = false});
-  if (unseen_possible_ && !IsConsumerBrand(host.brand)) choices.push_back({.kind = Kind::kUnseen, .expected = false});
+  if (IsIntegrated(host.capability)) choices.push_back({.expected = false});
+  if (unseen_possible_ && !IsConsumerBrand(host.brand))
+    choices.push_back({.kind = Kind::kUnseen, .expected = false, .if_it_runs = if_unexpected_runs_});
   return choices;
 }
 

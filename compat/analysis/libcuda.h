@@ -27,6 +27,7 @@ struct LibcudaChoice {
   Kind kind = Kind::kHost;
   Libcuda library;
   bool expected = true;  // An unexpected choice can save a pod from rejection, but raises no finding.
+  Certainty if_it_runs = Certainty::kPossible;  // What is left of a failure under the other choices.
 };
 
 class LibcudaSearch {
@@ -58,11 +59,13 @@ class LibcudaSearch {
   void FindInCache(const Start& start);
   void FindAtStartUp(const Start& start);
   bool RuntimeActivates(const Host& host) const;
-  std::vector<LibcudaChoice> ExpectedOn(const Host& host) const;
+  std::vector<LibcudaChoice> ExpectedOn(const Host& host, const PathEnd& end) const;
 
   std::array<PathEnd, 3> path_end_;  // By Runtime.
-  std::optional<Libcuda> compat_;    // The one that the NVIDIA toolkit may activate.
-  std::optional<Libcuda> cached_;    // In the image's own ld.so.cache.
+  PathEnd past_host_directories_;    // If the driver is mounted in none of the directories on the path.
+  bool legacy_directory_is_known_ = true;
+  std::optional<Libcuda> compat_;  // The one that the NVIDIA toolkit may activate.
+  std::optional<Libcuda> cached_;  // In the image's own ld.so.cache.
   std::optional<Libcuda> configured_;
   bool configured_before_toolkit_ = false;
   bool has_cache_ = false;
@@ -71,6 +74,7 @@ class LibcudaSearch {
   std::vector<Libcuda> switchable_;
   bool host_possible_ = false;
   bool unseen_possible_ = true;
+  Certainty if_unexpected_runs_ = Certainty::kLikely;
 };
 
 enum class InitError { kNone, kUnsupportedGpu, kDroppedGpu, kOlderThanKernel, kUnsupportedBranch };

@@ -1,13 +1,50 @@
-// The components among the Python packages on one sys.path.
+// The Python packages on one sys.path, and which requires which.
 #pragma once
 
-#include <vector>
+#include <map>
+#include <set>
 
-#include "compat/analysis/component.h"
-#include "compat/analysis/python.h"
+#include "compat/analysis/python_path.h"
+#include "compat/facts/names.h"
 
 namespace cudagate::compat {
 
-std::vector<Component> PythonComponents(const Start& start, const PythonPath& path);
+// The files and metadata of one distribution, or of all those that make up a framework.
+struct Package {
+  bool HasDistribution(const NamePatterns& names) const;
+  std::string VersionText() const;
+
+  std::string name;
+  const Framework* framework = nullptr;
+  PackageKind kind = PackageKind::kOther;
+  const Site* site = nullptr;
+  Strings binaries;  // By their paths in the site, which may be links.
+  std::vector<const Distribution*> distributions;
+  const ModuleBuild* build = nullptr;
+};
+
+using PackageSet = std::set<const Package*>;
+
+class Packages {
+ public:
+  Packages(const Start& start, const PythonPath& path);
+  Packages(const Packages&) = delete;
+  Packages& operator=(const Packages&) = delete;
+
+  const std::map<std::string, Package>& all() const { return by_name_; }
+  // For a module or a distribution. Null if it is not there.
+  const Package* Find(const std::string& name) const;
+  PackageSet RequiredBy(const Package& package) const;
+  // Those too that they require in turn, and the package itself.
+  PackageSet WithRequirements(const Package& package) const;
+
+ private:
+  void AddSite(const Site& site);
+  std::string NameOfOwner(const std::string& module, const Site& site) const;
+
+  const Start& start_;
+  std::map<std::string, Package> by_name_;
+  std::map<std::string, std::string> owners_;  // By module.
+};
 
 }  // namespace cudagate::compat

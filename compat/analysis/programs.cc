@@ -17,7 +17,36 @@ Build BuildOf(const Loader& loader) {
 bool StandsAlone(const Start& start, const Binary& binary) {
   const string_view name = BaseName(binary.path());
   return start.image.SiteHolding(binary.path()) == nullptr && !IsToolkitPath(binary.path()) && !IsPythonName(name) &&
-         name != "torch_shm_manager";
+         !(IsCudaTool(name) && !binary.has_gpu_code()) && name != "torch_shm_manager";
+}
+
+std::set<std::string> PathsOf(const Component& component) {
+  std::set<std::string> paths;
+  for (const Build& build : component.builds) {
+    for (const CodeFile& file : build.files) paths.insert(file.path);
+  }
+  return paths;
+}
+
+void AddProgram(const Start& start, const Binary& binary, NativeCode& code) {
+  Component program = ProgramComponent(start, binary.path());
+  program.install_findings.clear();
+  Components& group = program.HasCode() ? code.programs : code.standbys;
+  const std::set<std::string> paths = PathsOf(program);
+  for (Component& known : group) {
+    if (!start.effort.SpendOnLookups(1 + paths.size())) return;
+    if (!paths.empty() && PathsOf(known) == paths) {
+      // No one of them is to blame for the library that they share.
+      known.name = std::string(BaseName(*paths.begin()));
+      known.path = *paths.begin();
+      return;
+    }
+    // Copies of one program for several CUDAs are backends too.
+    if (known.name != program.name) continue;
+    known.builds.push_back(program.builds.front());
+    return;
+  }
+  group.push_back(std::move(program));
 }
 
 }  // namespace
@@ -33,50 +62,31 @@ Component ProgramComponent(const Start& start, const std::string& path) {
   return program;
 }
 
-std::vector<Component> OtherPrograms(const Start& start) {
-  std::vector<Component> programs;
+NativeCode FindNativeCode(const Start& start, const Components& others) {
+  NativeCode code;
   for (const Binary& binary : start.image.profile().binaries()) {
-    const std::string name(BaseName(binary.path()));
-    const bool named = start.launch.named_programs.contains(name) && !IsPythonName(name);
-    if (start.effort.IsUsedUp() || !binary.program() || !(named || StandsAlone(start, binary))) continue;
-    Component& program = programs.emplace_back(ProgramComponent(start, binary.path()));
-    if (named) continue;
-    program.install_findings.clear();
-    if (program.builds.front().files.empty()) program.role = Component::Role::kStandby;
-    // Copies of one program for several CUDAs are backends too.
-    Component& first = *std::ranges::find(programs, name, &Component::name);
-    if (&first == &program || first.role != program.role) continue;
-    first.builds.push_back(program.builds.front());
-    programs.pop_back();
+    if (!start.effort.IsUsedUp() && binary.program() && StandsAlone(start, binary)) AddProgram(start, binary, code);
   }
-  return programs;
-}
-
-std::vector<Component> LooseLibraries(const Start& start, const std::vector<Component>& others) {
   std::set<std::string> claimed;
-  for (const Component& component : others) {
-    for (const Build& build : component.builds) {
-      for (const CodeFile& file : build.files) claimed.insert(file.path);
-    }
+  for (const Components* components : {&others, &std::as_const(code.programs)}) {
+    for (const Component& component : *components) claimed.merge(PathsOf(component));
   }
-  Component backends{.role = Component::Role::kMain};
-  Component plugins{.role = Component::Role::kStandby};
+  Components plugins;
   for (const Binary& binary : start.image.profile().binaries()) {
     const string_view name = BaseName(binary.path());
     if (binary.program() || !HasOwnCode(binary) || !StandsAlone(start, binary) || IsFrameworkLibrary(name) ||
         std::ranges::any_of(binary.needed(), IsFrameworkLibrary) || claimed.contains(binary.path())) {
       continue;
     }
-    Component& group = IsBackendLibrary(name) ? backends : plugins;
-    group.builds.emplace_back().Add(binary, true);
-    if (group.builds.size() > 1) continue;
-    group.name = std::string(name);
-    group.path = binary.path();
-    group.libcuda = LibcudaSearch(start, start.environment.Directories("LD_LIBRARY_PATH"));
+    Components& group = IsBackendLibrary(name) ? code.backends : plugins;
+    if (group.empty())
+      group.push_back({.name = std::string(name),
+                       .path = binary.path(),
+                       .libcuda = LibcudaSearch(start, start.environment.Directories("LD_LIBRARY_PATH"))});
+    group.front().builds.emplace_back().Add(binary, true);
   }
-  std::vector<Component> groups = {backends, plugins};
-  std::erase_if(groups, [](const Component& group) { return group.builds.empty(); });
-  return groups;
+  std::ranges::move(plugins, std::back_inserter(code.standbys));
+  return code;
 }
 
 }  // namespace cudagate::compat

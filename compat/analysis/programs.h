@@ -10,10 +10,13 @@ namespace cudagate::compat {
 // The program at `path` with the libraries that it links.
 Component ProgramComponent(const Start& start, const std::string& path);
 
-// Every program that a shell or a Python script might start for the sake of its GPU code.
-std::vector<Component> OtherPrograms(const Start& start);
+struct NativeCode {
+  Components programs;  // With GPU code. Those that share all of it count as one.
+  Components backends;  // Libraries that a program picks among by itself, as one component.
+  Components standbys;  // Programs that only link CUDA, and libraries with GPU code that something may open.
+};
 
-// Libraries with GPU code that none of `others` loads: backends that a program picks among, and plugins.
-std::vector<Component> LooseLibraries(const Start& start, const std::vector<Component>& others);
+// All that a shell or a Python script might start or open, less the files of `others`.
+NativeCode FindNativeCode(const Start& start, const Components& others);
 
 }  // namespace cudagate::compat

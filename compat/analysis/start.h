@@ -1,32 +1,24 @@
-// One container about to start from one image: what every part of the analysis reads.
+// One process about to start in a container: what every part of the analysis reads.
 #pragma once
 
-#include "compat/analysis/effort.h"
 #include "compat/analysis/launch.h"
-#include "compat/inputs/container.h"
-#include "compat/inputs/image.h"
+#include "compat/analysis/python_entry.h"
 
 namespace cudagate::compat {
 
-// It refers to the image and the container, which must outlive it.
+// It refers to its arguments, which must outlive it.
 struct Start {
-  Start(const Image& image, const Container& container)
-      : image(image),
-        container(container),
-        environment(image.profile().process(), container),
-        launch(FindLaunch(image, container, environment)) {}
+  Start(const Image& image, const Container& pod_container, const Launch& launch, Effort& effort);
 
   // Whether the process may get another LD_LIBRARY_PATH or LD_PRELOAD than the one that can be read.
-  bool LibraryPathInDoubt() const {
-    return launch.changes_library_path || environment.IsInDoubt("LD_LIBRARY_PATH") ||
-           environment.IsInDoubt("LD_PRELOAD");
-  }
+  Doubt LibraryPathDoubt() const;
 
   const Image& image;
-  const Container& container;
-  Environment environment;
-  Launch launch;
-  mutable Effort effort;
+  Container container;  // What the command has written over counts among its mounts.
+  const Launch& launch;
+  const Environment& environment;
+  Effort& effort;
+  PythonEntry entry;  // Unknown unless the launch is Python's.
 };
 
 }  // namespace cudagate::compat

@@ -1,91 +1,49 @@
 #include "compat/analysis/workload.h"
 
-#include "compat/analysis/packages.h"
-#include "compat/analysis/programs.h"
+#include "compat/analysis/process_code.h"
 
 namespace cudagate::compat {
 namespace {
 
-using Components = std::vector<Component>;
-
-constexpr char kIfUsed[] = "if the container uses it";
-
-void AppendComponents(Components more, Components& components) {
-  for (Component& component : more) {
-    if (std::ranges::find(components, component.path, &Component::path) == components.end()) {
-      components.push_back(std::move(component));
-    }
+// Each process is an alternative: any one of them may be what the GPU is for.
+void AddProcesses(const Container& container, const Startup& startup, Effort& effort, Workload& workload) {
+  Components side_jobs;
+  bool has_opaque = false;
+  for (const Launch& launch : startup.launches) {
+    if (effort.IsUsedUp()) return;
+    ProcessCode code = FindProcessCode(Start(*workload.image, container, launch, effort));
+    has_opaque |= code.is_side_job && launch.kind == Launch::Kind::kOpaque;
+    // Unread code could do anything, even where the image has nothing to blame.
+    if (launch.kind == Launch::Kind::kAnything) workload.other_use.Add(launch.preparation.replaced);
+    std::ranges::move(code.components, std::back_inserter(code.is_side_job ? side_jobs : workload.components));
   }
-}
-
-bool IsMain(const Component& component) { return component.role == Component::Role::kMain; }
-
-bool IsMainCudaCode(const Component& component) {
-  return IsMain(component) && component.backend == Component::Backend::kCuda;
-}
-
-Components ComponentsOfProgram(const Start& start) {
-  Components components = {ProgramComponent(start, start.launch.path)};
-  if (!components.front().builds.front().files.empty()) return components;
-  for (Component& library : LooseLibraries(start, components)) {
-    library.role = Component::Role::kExtension;
-    components.push_back(std::move(library));
+  if (startup.may_start_nothing)
+    workload.other_use.Add(Likely("unless the command takes a branch that does not start it"));
+  if (has_opaque) workload.other_use.Add(Likely("unless the GPU is meant for another program that the command starts"));
+  if (workload.components.empty()) {
+    workload.components = std::move(side_jobs);
+    return;
   }
-  return components;
-}
-
-Components ComponentsOfImage(const Start& start) {
-  Components components;
-  for (const PythonPath& path : PossiblePythonPaths(start)) AppendComponents(PythonComponents(start, path), components);
-  const bool python_has_none = start.launch.kind == Launch::Kind::kPython && std::ranges::none_of(components, IsMain);
-  AppendComponents(OtherPrograms(start), components);
-  AppendComponents(LooseLibraries(start, components), components);
-  const bool explained = std::ranges::any_of(components, IsMainCudaCode);
-  for (Component& component : components) {
-    if ((component.role == Component::Role::kStandby || component.works_without_torch) && !explained) {
-      component.role = Component::Role::kMain;
-      component.maybe_unused = kIfUsed;
-    }
-    if (python_has_none) component.maybe_unused = kIfUsed;
-    if (start.launch.kind == Launch::Kind::kPlain) component.maybe_unused = "if anything in the container starts it";
-  }
-  std::erase_if(components, [](const Component& component) { return component.role == Component::Role::kStandby; });
-  return components;
-}
-
-void NoteStartUpChanges(const Start& start, Component& component) {
-  Strings paths = {component.path};
-  for (const Build& build : component.builds) {
-    for (const CodeFile& file : build.files) paths.push_back(file.path);
-  }
-  if (!start.launch.path.empty()) paths.push_back(start.launch.path);
-  if (start.launch.installs_packages) {
-    component.maybe_replaced = "unless the container installs another build when it starts";
-  } else if (VolumeMayAddPackages(start) ||
-             std::ranges::any_of(paths, [&](const std::string& path) { return start.container.HasVolumeOver(path); })) {
-    component.maybe_replaced = "unless a volume brings another build";
-  }
-  const std::string& capabilities = start.environment.Get("NVIDIA_DRIVER_CAPABILITIES");
-  if (component.backend != Component::Backend::kCuda && component.maybe_unused.empty() &&
-      (ContainsAny(capabilities, {"all", "video", "graphics", "display"}) ||
-       start.environment.IsUnknown("NVIDIA_DRIVER_CAPABILITIES"))) {
-    component.maybe_unused = "unless the GPU is meant for video or graphics";
-  }
-  const auto visible = start.environment.variables().find("CUDA_VISIBLE_DEVICES");
-  if (visible != start.environment.variables().end() && IsOneOf(visible->second, {"", "-1"})) {
-    component.maybe_unused = "unless CUDA_VISIBLE_DEVICES hides the GPU from it";
+  for (Component& component : side_jobs) {
+    const bool is_known = std::ranges::count(workload.components, component.path, &Component::path) > 0;
+    if (component.role != Component::Role::kMain || is_known) continue;
+    component.role = Component::Role::kFallback;
+    workload.components.push_back(std::move(component));
   }
 }
 
 // The image's own torch outranks the annotation, unless start-up may replace it.
 void ApplyDeclaredTorch(const TorchName& name, Workload& workload) {
   if (std::ranges::any_of(workload.components,
-                          [&](const Component& one) { return one.IsTorch() && one.maybe_replaced.empty(); })) {
+                          [&](const Component& one) { return one.IsTorch() && one.replaced.IsNone(); })) {
     return;
   }
-  std::erase_if(workload.components, [&](const Component& one) { return one.IsTorch() || !one.maybe_unused.empty(); });
+  std::erase_if(workload.components, [&](const Component& one) {
+    return one.IsTorch() || one.unused.most == Certainty::kPossible || one.with_previous;
+  });
   Component& torch = workload.components.emplace_back(DeclaredTorch(name, workload.architecture));
   torch.libcuda = workload.libcuda;
+  workload.other_use = {};
 }
 
 void ReadRequirements(const Environment& environment, Workload& workload) {
@@ -107,32 +65,32 @@ void ReadRequirements(const Environment& environment, Workload& workload) {
   }
 }
 
-// What on_node on a component will take. Only the main code is tried on the thousands of nodes that could exist.
+// What on_node on a component will take. Extensions are not tried on the thousands of nodes that could exist.
 size_t StepsToRule(const Component& component) {
-  size_t items = 10;
+  size_t items = 10 + (16 * component.features.size());
   for (const Build& build : component.builds) {
     for (const CodeFile& file : build.files) items += 4 + file.targets.size();
     ++items;
   }
-  return items * component.libcuda.Breadth() * (IsMain(component) ? 4000 : 400);
+  return items * component.libcuda.Breadth() * (component.role == Component::Role::kExtension ? 400 : 4000);
 }
 
 // False if it takes too much effort.
 bool Analyse(const Container& container, Workload& workload) {
-  const Start start(*workload.image, container);
-  workload.libcuda = LibcudaSearch(start, start.environment.Directories("LD_LIBRARY_PATH"));
-  workload.components =
-      start.launch.kind == Launch::Kind::kProgram ? ComponentsOfProgram(start) : ComponentsOfImage(start);
-  start.effort.Spend(StepsToRule({.libcuda = workload.libcuda}));
-  for (Component& component : workload.components) {
-    if (start.effort.Spend(StepsToRule(component))) NoteStartUpChanges(start, component);
-  }
+  const Image& image = *workload.image;
+  Effort effort;
+  Startup startup = FindStartup(image, container, effort);
+  const Environment environment(image.profile().process(), container);
+  // Somebody may yet start something in a container that idles.
+  if (startup.launches.empty()) startup.launches.push_back({.environment = environment});
+  AddProcesses(container, startup, effort, workload);
+  const Start last(image, container, startup.launches.back(), effort);
+  workload.libcuda = LibcudaSearch(last, last.environment.Directories("LD_LIBRARY_PATH"));
+  effort.Spend(StepsToRule({.libcuda = workload.libcuda}));
+  for (const Component& component : workload.components) effort.Spend(StepsToRule(component));
   // The hook runs before the command can change anything.
-  ReadRequirements(Environment(workload.image->profile().process(), container), workload);
-  const bool as_given = !start.launch.changes_library_path;
-  workload.ignores_cubins = as_given && start.environment.Get("CUDA_FORCE_PTX_JIT") == "1";
-  workload.ignores_ptx = as_given && start.environment.Get("CUDA_DISABLE_PTX_JIT") == "1";
-  return !start.effort.IsUsedUp();
+  ReadRequirements(environment, workload);
+  return !effort.IsUsedUp();
 }
 
 }  // namespace

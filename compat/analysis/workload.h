@@ -14,12 +14,11 @@ inline constexpr char kTooIntricate[] = "the image's GPU code is past the limit 
 struct Workload {
   std::shared_ptr<const Image> image;  // Null if it is unread or too intricate. The other members point into it.
   bool too_intricate = false;
-  std::vector<Component> components;
+  Components components;
+  Doubt other_use;        // The container may do something else than use its main code.
   LibcudaSearch libcuda;  // For a process that is none of the components.
   std::vector<Requirement> requirements;
   bool requirements_in_doubt = false;
-  bool ignores_cubins = false;  // CUDA_FORCE_PTX_JIT
-  bool ignores_ptx = false;     // CUDA_DISABLE_PTX_JIT
   std::string architecture;
   Severities severities;
 };

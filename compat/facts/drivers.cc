@@ -106,6 +106,10 @@ Support CompatSupport(const Version& cuda, int kernel_branch) {
   return Contains(package->refused, kernel_branch) ? Support::kNo : Support::kUnlisted;
 }
 
+bool PassesDespiteNote(const Version& library, int kernel_branch) {
+  return library.major() == 590 && kernel_branch == 565;
+}
+
 std::optional<Version> NewestCompatFor(int kernel_branch) {
   for (const CompatPackage& package : std::views::reverse(CompatPackages())) {
     if (Contains(package.supported, kernel_branch)) return package.cuda;

@@ -38,6 +38,9 @@ enum class Support { kYes, kNo, kUnlisted };
 // Whether the compat package of `cuda` works on an older kernel driver, for libraries without a note of their own.
 Support CompatSupport(const Version& cuda, int kernel_branch);
 
+// Whether this compat library has been seen to pass its own version check on a branch that its note omits.
+bool PassesDespiteNote(const Version& library, int kernel_branch);
+
 // The newest compat package known to fit.
 std::optional<Version> NewestCompatFor(int kernel_branch);
 

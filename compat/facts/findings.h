@@ -5,35 +5,38 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "compat/facts/doubt.h"
+
 namespace cudagate::compat {
 
-// What a finding does to the verdict.
+// What a cluster can make of a finding, in place of what the rules say.
 enum class Severity { kOff, kWarns, kFails };
 
 struct FindingKind {
   const char* code;
-  Severity severity;  // The most that it can have, unless the cluster chooses another.
+  Certainty most;     // Unless the cluster chooses another severity.
   const char* error;  // What the container prints, and users search for. Empty if it prints nothing.
 };
 
 // Findings are listed in this order, which has causes before their consequences.
 inline constexpr FindingKind kFindingKinds[] = {
-    {"wrong-platform", Severity::kFails, "no match for platform in manifest"},
-    {"annotation-unmet", Severity::kFails, ""},
-    {"cpu-only-build", Severity::kFails, ""},
-    {"wrong-vendor", Severity::kFails, ""},
-    {"no-kernel-image", Severity::kFails, "no kernel image is available for execution on the device"},
-    {"compat-unsupported-gpu", Severity::kFails, "Error 804: forward compatibility was attempted on non supported HW"},
-    {"compat-driver-mismatch", Severity::kFails,
+    {"wrong-platform", Certainty::kCertain, "no match for platform in manifest"},
+    {"annotation-unmet", Certainty::kCertain, ""},
+    {"cpu-only-build", Certainty::kCertain, ""},
+    {"wrong-vendor", Certainty::kCertain, ""},
+    {"no-kernel-image", Certainty::kCertain, "no kernel image is available for execution on the device"},
+    {"compat-unsupported-gpu", Certainty::kCertain,
+     "Error 804: forward compatibility was attempted on non supported HW"},
+    {"compat-driver-mismatch", Certainty::kCertain,
      "Error 803: system has unsupported display driver / cuda driver combination"},
-    {"driver-too-old", Severity::kFails, "CUDA driver version is insufficient for CUDA runtime version"},
-    {"ptx-too-new", Severity::kFails, "the provided PTX was compiled with an unsupported toolchain"},
-    {"requirement-unmet", Severity::kFails, "nvidia-container-cli: requirement error: unsatisfied condition"},
-    {"library-mix", Severity::kFails, "undefined symbol"},
-    {"missing-library", Severity::kWarns, "cannot open shared object file"},
-    {"companion-mismatch", Severity::kWarns, "compiled with different CUDA versions"},
-    {"duplicate-install", Severity::kWarns, ""},
-    {"ptx-jit", Severity::kWarns, ""},
+    {"driver-too-old", Certainty::kCertain, "CUDA driver version is insufficient for CUDA runtime version"},
+    {"ptx-too-new", Certainty::kCertain, "the provided PTX was compiled with an unsupported toolchain"},
+    {"requirement-unmet", Certainty::kCertain, "nvidia-container-cli: requirement error: unsatisfied condition"},
+    {"library-mix", Certainty::kCertain, "undefined symbol"},
+    {"missing-library", Certainty::kPossible, "cannot open shared object file"},
+    {"companion-mismatch", Certainty::kLikely, "compiled with different CUDA versions"},
+    {"duplicate-install", Certainty::kPossible, ""},
+    {"ptx-jit", Certainty::kPossible, ""},
 };
 
 // Null for a code that is not in the table.

@@ -40,6 +40,7 @@ struct Framework {
 
   string_view plugin;               // A library that is a whole backend. It finds these anywhere on sys.path.
   bool variants_overwrite = false;  // Its distributions install the same files, so only one can be whole.
+  bool often_on_cpu = false;        // Other packages bring its CPU build for small jobs.
   bool compiles_kernels = false;    // At run time, for any GPU that its toolkit knows. It loads libraries as needed.
 
   // Its own error texts, where they differ from CUDA's.

@@ -1,5 +1,7 @@
 #include "compat/facts/names.h"
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_replace.h"
 #include "base/paths.h"
 
 namespace cudagate::compat {
@@ -38,11 +40,21 @@ std::optional<Version> CudaOfSoname(string_view soname) {
   return version ? std::optional(version->Truncated(version->major() < 11 ? 2 : 1)) : std::nullopt;
 }
 
+bool IsGpuInterface(string_view name) {
+  return StartsWithAny(name, {"libcuda.so", "libnvrtc.so", "libnvidia-encode.so", "libnvcuvid.so", "libOpenCL.so",
+                              "libEGL.so", "libvulkan.so"});
+}
+
 bool IsToolkitPath(string_view path) {
   return ContainsAny(path, {"/extras/demo_suite/", "/extras/CUPTI/", "/extras/Debugger/", "/compute-sanitizer",
                             "/nsight", "/Nsight", "/hpcx/", "/gds/tools/", "/stubs/", "/nvvm/"}) ||
          StartsWithAny(BaseName(path), {"__nvcc", "cuda-gdb", "cuda-memcheck", "nvprof", "ucx_", "ucc_"}) ||
          absl::EndsWith(path, "_perf") || absl::EndsWith(path, "_perf_mpi");
+}
+
+bool IsCudaTool(string_view name) {
+  return StartsWithAny(
+      name, {"cuda", "cuobjdump", "fatbinary", "ncu", "nsys", "nvcc", "nvdisasm", "nvidia-", "nvlink", "ptxas"});
 }
 
 bool IsPackageCache(string_view path) {
@@ -54,41 +66,47 @@ bool IsPackageCache(string_view path) {
   return std::ranges::count(rest.substr(0, rest.find('/')), '-') >= 2 || absl::StartsWith(rest, "https/");
 }
 
-bool IsPythonName(string_view program) {
-  absl::ConsumePrefix(&program, "platform-");
-  return absl::ConsumePrefix(&program, "python") && program.find_first_not_of("0123456789.mtd") == string_view::npos;
-}
-
-bool IsShellName(string_view program) { return IsOneOf(program, {"sh", "bash", "dash", "ash", "zsh", "ksh"}); }
-
-bool IsWrapperName(string_view program) {
-  return IsOneOf(program, {"busybox", "catatonit", "chrt",    "docker-init", "dumb-init", "env",     "fixuid",
-                           "gosu",    "ionice",    "mpiexec", "mpirun",      "nice",      "nohup",   "nsys",
-                           "numactl", "setpriv",   "setsid",  "srun",        "stdbuf",    "su-exec", "taskset",
-                           "time",    "timeout",   "tini",    "tini-static"});
-}
-
-bool IsLauncherName(string_view program) {
-  return absl::StartsWith(program, "jupyter") ||
-         IsOneOf(program, {"conda", "hatch", "mamba", "micromamba", "pdm", "pip", "pip3", "pipenv", "pipx", "pixi",
-                           "poetry", "supervisord", "uv", "uvx"});
-}
-
 PackageKind KindOfPackage(string_view name) {
   if (FrameworkNamed(name) != nullptr) return PackageKind::kFramework;
-  if (IsOneOf(name, {"apex", "bitsandbytes", "deepspeed", "flash_attn", "flashinfer", "sgl_kernel", "torchaudio",
-                     "torchvision", "transformer_engine", "vllm", "xformers"})) {
+  if (IsOneOf(name, {"apex", "bitsandbytes", "deepspeed", "flash_attn", "flashinfer", "sgl_kernel", "sglang",
+                     "torchaudio", "torchvision", "transformer_engine", "vllm", "xformers"})) {
     return PackageKind::kExtension;
   }
-  if (absl::StartsWith(name, "tensorrt") ||
-      IsOneOf(name, {"numba_cuda", "pycuda", "taichi", "tinygrad", "warp_lang"})) {
+  if (StartsWithAny(name, {"tensorrt", "onnxruntime_ep_"}) ||
+      IsOneOf(name, {"numba_cuda", "openmm", "pycuda", "taichi", "tinygrad", "warp_lang"})) {
     return PackageKind::kJitEngine;
   }
-  if (IsOneOf(name, {"cuda_bindings", "cuda_python", "numba", "pyopencl", "mujoco", "lightgbm", "wgpu"}))
-    return PackageKind::kOptionalJit;
+  if (IsOneOf(name, {"catboost", "cuda_bindings", "cuda_python", "lightgbm", "mujoco", "numba", "pyopencl", "wgpu",
+                     "xgboost"}))
+    return PackageKind::kMostlyCpu;
   if (StartsWithAny(name, {"nvidia", "~"}) || IsOneOf(name, {"cuda", "cusparselt", "triton"}))
     return PackageKind::kSupport;
   return PackageKind::kOther;
+}
+
+bool IsPlainModule(string_view name) {
+  static const absl::flat_hash_set<string_view> kModules = absl::StrSplit(
+      "__future__ abc argparse array ast asyncio atexit base64 bisect builtins bz2 calendar codecs collections "
+      "compileall "
+      "concurrent configparser contextlib contextvars copy csv dataclasses datetime decimal email enum errno fcntl "
+      "fnmatch fractions functools gc getopt getpass glob gzip hashlib heapq hmac html http inspect io ipaddress "
+      "itertools json locale logging lzma math mimetypes multiprocessing numbers numpy operator os pathlib platform "
+      "pprint py_compile queue random re resource secrets select shlex shutil signal site socket socketserver sqlite3 "
+      "ssl "
+      "stat statistics string struct sys sysconfig tarfile tempfile textwrap threading time tomllib traceback types "
+      "typing unicodedata urllib uuid venv warnings weakref xml zipfile zlib",
+      ' ');
+  return kModules.contains(name);
+}
+
+bool StartsPrograms(string_view module) { return IsOneOf(module, {"pexpect", "plumbum", "pty", "sh", "subprocess"}); }
+
+bool IsScriptRunner(string_view module) {
+  return IsOneOf(module, {"accelerate", "cprofile", "debugpy", "deepspeed", "paddle", "pdb", "streamlit", "torch"});
+}
+
+std::string NormalPackageName(string_view name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{".", "_"}, {"-", "_"}});
 }
 
 std::string TopLevelModule(string_view relative_path) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "compat/facts/commands.h"
 #include "compat/facts/frameworks.h"
 #include "compat/facts/version.h"
 
@@ -22,29 +23,39 @@ bool IsMixableLibrary(string_view name);
 // The oldest CUDA that has this soname.
 std::optional<Version> CudaOfSoname(string_view soname);
 
+// A library through which a program can use the GPU without code of its own for it: CUDA's, video and graphics.
+bool IsGpuInterface(string_view name);
+// OpenCL, which OpenCV and others look for in programs that never use it.
+inline bool IsOftenOnlyProbed(string_view gpu_interface) { return absl::StartsWith(gpu_interface, "libOpenCL"); }
+
 // Samples, profilers and benchmarks that come with CUDA images.
 bool IsToolkitPath(string_view path);
+// The toolkit's own programs, which conda puts beside all others.
+bool IsCudaTool(string_view name);
 // Where package managers keep downloads, which are not installed software.
 bool IsPackageCache(string_view path);
 
-bool IsPythonName(string_view program);
-bool IsShellName(string_view program);
-// Runs the command in its arguments: env, tini, mpirun.
-bool IsWrapperName(string_view program);
-// Chooses an environment or starts programs that its arguments do not show: conda, jupyter.
-bool IsLauncherName(string_view program);
-
 enum class PackageKind {
-  kFramework,    // See frameworks.h.
-  kExtension,    // Runs only beside a framework.
-  kJitEngine,    // Uses the GPU without fatbins of its own.
-  kOptionalJit,  // May do so, but mostly runs on the CPU.
+  kFramework,  // See frameworks.h.
+  kExtension,  // Runs only beside a framework.
+  kJitEngine,  // Uses the GPU without fatbins of its own.
+  kMostlyCpu,  // May use the GPU, with fatbins or without, but mostly runs on the CPU.
   kSupport,
   kOther,
 };
 
 // For a distribution or a top-level module, in lower case with underscores.
 PackageKind KindOfPackage(string_view name);
+
+// Modules that import no framework: the standard library's, and NumPy.
+bool IsPlainModule(string_view name);
+// Modules whose purpose is to start programs.
+bool StartsPrograms(string_view module);
+// Packages that run the script in their arguments, as torchrun does.
+bool IsScriptRunner(string_view module);
+
+// In lower case with underscores, as pip compares them.
+std::string NormalPackageName(string_view name);
 
 // "ctranslate2" for "ctranslate2.libs/x.so", a path below a site directory.
 std::string TopLevelModule(string_view relative_path);

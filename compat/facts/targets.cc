@@ -45,13 +45,15 @@ std::string Target::Name() const {
   return absl::StrCat(ptx ? "compute_" : "sm_", sm, std::string(suffix == '\0' ? 0 : 1, suffix));
 }
 
-Targets OfferedTargets(const GpuCode& code) {
+Targets TargetsOf(const google::protobuf::RepeatedPtrField<GpuTarget>& stored) {
   Targets targets;
-  for (const GpuTarget& stored : code.common().empty() ? code.other() : code.common()) {
-    if (const std::optional<Target> target = Target::FromProto(stored)) targets.push_back(*target);
+  for (const GpuTarget& one : stored) {
+    if (const std::optional<Target> target = Target::FromProto(one)) targets.push_back(*target);
   }
   return targets;
 }
+
+Targets OfferedTargets(const GpuCode& code) { return TargetsOf(code.common().empty() ? code.other() : code.common()); }
 
 // From the PTX ISA manual's `.target`, with the exceptions for integrated GPUs that torch encodes.
 bool Serves(const Target& target, const Version& capability, const Version& cuda) {

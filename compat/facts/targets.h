@@ -28,6 +28,8 @@ struct Target {
 
 using Targets = std::vector<Target>;
 
+Targets TargetsOf(const google::protobuf::RepeatedPtrField<GpuTarget>& stored);
+
 // What a file offers: the list that most of its fatbins share, or else everything in it.
 Targets OfferedTargets(const GpuCode& code);
 

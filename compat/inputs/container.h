@@ -41,10 +41,17 @@ struct Container {
 // Profiles keep only these, since others may hold credentials.
 bool IsReadByRules(string_view variable);
 
+// The pod's variables whose values the judge may see: those that rules read, and those that its command refers to.
+// Of the others, such as RANK, it sees only the names, so the workers of one job share a verdict.
+std::set<std::string> VisibleVariables(const Container& container);
+
+bool RunsAsRoot(const Process& image, const Container& container);
+
 // The image's variables under the pod's.
 class Environment {
  public:
   Environment(const Process& image, const Container& container);
+  bool operator==(const Environment&) const = default;
 
   // Empty if unset or unknown.
   const std::string& Get(const std::string& name) const;
@@ -57,6 +64,8 @@ class Environment {
   const std::string& working_dir() const { return working_dir_; }
 
   void Set(const std::string& name, const std::optional<std::string>& value);
+  void Unset(const std::string& name);
+  void set_working_dir(std::string path) { working_dir_ = std::move(path); }
   // Replaces $(NAME) as the kubelet does. None if that needs a value that is unknown.
   std::optional<std::string> Expand(string_view text) const;
 

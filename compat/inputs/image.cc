@@ -24,7 +24,10 @@ Image::Image(ImageProfile profile) : profile_(std::move(profile)) {
     library_names_.emplace(binary.soname());
     if (absl::StartsWith(BaseName(binary.path()), "libcuda.so.")) libcudas_.push_back(&binary);
   }
-  for (const Site& site : profile_.sites()) sites_.emplace(site.path(), &site);
+  for (const Site& site : profile_.sites()) {
+    sites_.emplace(site.path(), &site);
+    for (const Distribution& distribution : site.distributions()) distribution_names_.insert(distribution.name());
+  }
   for (const ScriptGroup& group : profile_.scripts()) {
     for (const std::string& name : group.names()) scripts_.emplace(JoinPath(group.directory(), name), &group.traits());
   }

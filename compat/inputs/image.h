@@ -13,6 +13,9 @@
 namespace cudagate::compat {
 
 inline constexpr int kImageFormatVersion = 1;
+// Raise it with any change to what the scanner finds or records. Profiles, layer records and the command line's
+// cache are then all made anew.
+inline constexpr int kScannerVersion = 1;
 
 class Image {
  public:
@@ -21,6 +24,11 @@ class Image {
   Image& operator=(const Image&) = delete;
 
   const ImageProfile& profile() const { return profile_; }
+
+  // It serves only until the image has been read again.
+  bool IsOutdated() const { return profile_.scanner_version() < kScannerVersion; }
+  // It lacks the facts that image_profile.proto marks "From 1", which are then unknown.
+  bool IsFromFirstScanner() const { return profile_.scanner_version() == 0; }
 
   // Follows the profile's links through an absolute path, which need not exist.
   std::string Resolve(string_view path) const;
@@ -34,6 +42,7 @@ class Image {
   // The innermost site that holds a resolved path, or null.
   const Site* SiteHolding(string_view path) const;
   bool HasLibraryNamed(const std::string& name) const { return library_names_.contains(name); }
+  bool HasDistribution(const std::string& name) const { return distribution_names_.contains(name); }
   const std::map<std::string, const ScriptTraits*>& scripts() const { return scripts_; }
   // The files that are named like the driver's library.
   const std::vector<const Binary*>& libcudas() const { return libcudas_; }
@@ -45,6 +54,7 @@ class Image {
   absl::flat_hash_map<std::string, const Site*> sites_;
   std::map<std::string, const ScriptTraits*> scripts_;
   std::set<std::string> library_names_;
+  std::set<std::string> distribution_names_;
   std::vector<const Binary*> libcudas_;
 };
 

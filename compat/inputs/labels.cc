@@ -90,7 +90,8 @@ std::string ClassOf(const NodeProfile& profile) {
                     "|");
   const Node node = Node::FromProfile(profile);
   return absl::StrCat("sm", SmOf(LowestGpu(node).capability.value_or(Version())), "-r",
-                      node.driver.value_or(Version()).major(), "-", Sha256Of(facts).substr(0, 6));
+                      node.driver.value_or(Version()).major(), "-",
+                      Sha256Of(profile.ignores_requirements() ? facts + "|ignores requirements" : facts).substr(0, 6));
 }
 
 }  // namespace cudagate::compat

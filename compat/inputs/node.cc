@@ -94,7 +94,8 @@ Node Node::FromProfile(const NodeProfile& profile) {
             .cuda = Version::Parse(profile.cuda_version()),
             .architecture = profile.architecture(),
             .runtime = ParseRuntime(profile.runtime()),
-            .toolkit = Version::ParseStart(profile.toolkit_version())};
+            .toolkit = Version::ParseStart(profile.toolkit_version()),
+            .ignores_requirements = profile.ignores_requirements()};
   constexpr string_view kCompatModes[] = {"", "disabled", "mount", "hook", "ldconfig"};
   if (const auto* mode = std::ranges::find(kCompatModes, profile.compat_mode()); mode != std::end(kCompatModes)) {
     node.compat_mode = static_cast<CompatMode>(mode - std::begin(kCompatModes));
@@ -126,7 +127,8 @@ std::vector<Host> PlausibleHosts(const Node& node, const Gpu& gpu, const Landmar
     for (const Brand brand : PlausibleBrands(gpu, capability)) {
       for (const auto& [driver, cuda] : levels) {
         for (const auto& [runtime, toolkit] : runtimes) {
-          hosts.push_back({driver, cuda, capability, brand, runtime, toolkit, node.compat_mode});
+          hosts.push_back(
+              {driver, cuda, capability, brand, runtime, toolkit, node.compat_mode, node.ignores_requirements});
         }
       }
     }

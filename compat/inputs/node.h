@@ -34,6 +34,7 @@ struct Node {
   std::optional<Runtime> runtime;
   std::optional<Version> toolkit;
   CompatMode compat_mode = CompatMode::kDefault;
+  bool ignores_requirements = false;
   std::vector<Gpu> gpus = {Gpu{}};  // Never empty.
 
   static Node FromProfile(const NodeProfile& profile);
@@ -54,6 +55,7 @@ struct Host {
   Runtime runtime = Runtime::kPlain;
   Version toolkit;
   CompatMode compat_mode = CompatMode::kDefault;
+  bool ignores_requirements = false;
 };
 
 // Values beyond the tables that are worth trying for an unknown fact, because a request names them.

@@ -17,7 +17,7 @@ struct NodeGroup {
 };
 
 // The findings over all of `groups`, the fatal ones first. Each says how many of the nodes it concerns.
-// The outcome is "fails" only if every group fails.
+// The outcome is "fails" only if every group fails, and likely only if none is better than that.
 Verdict Explain(const Judge& judge, const std::vector<NodeGroup>& groups);
 
 // The API server and the scheduler put their own words before a message, and cut the whole at 1,024 bytes.

@@ -1,5 +1,7 @@
 #include "compat/verdict/fixes.h"
 
+#include <set>
+
 #include "base/paths.h"
 #include "compat/facts/drivers.h"
 
@@ -7,13 +9,12 @@ namespace cudagate::compat {
 namespace {
 
 // Errors 803 and 804 are findings of their own, which no other build would mend.
-bool RunsCleanly(const Judge& judge, const Workload& workload, const Component& component, const LibcudaSearch& search,
-                 const Node& node) {
+bool RunsCleanly(const Judge& judge, const Component& component, const LibcudaSearch& search, const Node& node) {
   return std::ranges::all_of(PlausibleHosts(node, node.gpus.front(), judge.landmarks()), [&](const Host& host) {
     return std::ranges::all_of(search.ChoicesOn(host), [&](const LibcudaChoice& choice) {
       DriverState driver = Initialize(choice, host);
       if (driver.error != InitError::kNone) driver = Initialize({}, host);
-      return !choice.expected || CodeFaults(workload, component, host, driver).empty();
+      return !choice.expected || CodeFaults(component, host, driver).empty();
     });
   });
 }
@@ -31,9 +32,8 @@ std::optional<std::string> TorchFix(const Judge& judge, const GpuFault& entry, c
   size_t most = 0;
   for (auto wheel = wheels.begin(); wheel != wheels.end() && most < nodes.size(); ++wheel) {
     const Component candidate = DeclaredTorch(wheel->name, entry.workload->architecture);
-    const size_t suited = std::ranges::count_if(nodes, [&](const Node& node) {
-      return RunsCleanly(judge, *entry.workload, candidate, installed.libcuda, node);
-    });
+    const size_t suited = std::ranges::count_if(
+        nodes, [&](const Node& node) { return RunsCleanly(judge, candidate, installed.libcuda, node); });
     if (suited > most) std::tie(best, most) = std::pair(&*wheel, suited);
   }
   if (best == nullptr) return std::nullopt;
@@ -52,7 +52,7 @@ std::optional<std::string> DriverFix(const Judge& judge, const GpuFault& entry, 
   const auto remains = [&](const GpuFault& other) {
     const bool same_code = other.fault.component == fault.component || other.fault.libcuda != nullptr;
     return other.fault.IsSameAs(fault) ||
-           (same_code && DependsOnDriver(other.fault) && (other.fault.fatal || fault.component != nullptr));
+           (same_code && DependsOnDriver(other.fault) && (other.fault.IsFatal() || fault.component != nullptr));
   };
   const auto mends = [&](const Version& driver) {
     return std::ranges::all_of(nodes, [&](Node node) {
@@ -79,11 +79,10 @@ std::string RebuildFix(const GpuFault& entry, const std::vector<Node>& nodes) {
       return std::string(install);
   }
   if (fault.reason == Reason::kZstd) return "rebuild with nvcc --compress-mode=speed";
-  Strings targets;
+  std::set<int> targets;
   std::optional<Version> cuda;
   for (const Node& node : nodes) {
-    if (const auto& capability = node.gpus.front().capability)
-      AppendNew(targets, absl::StrCat("sm_", SmOf(*capability)));
+    if (const auto& capability = node.gpus.front().capability) targets.insert(SmOf(*capability));
     const std::optional<Version> own = node.Cuda();
     if (own && (!cuda || own < cuda)) cuda = own;
   }
@@ -94,18 +93,17 @@ std::string RebuildFix(const GpuFault& entry, const std::vector<Node>& nodes) {
                         any_minor ? absl::StrCat(cuda->major(), ".x") : cuda->ToString() + " or older");
   }
   return absl::StrCat("use a CUDA build with code for ",
-                      targets.empty() ? "this GPU" : absl::StrJoin(targets, " and "));
+                      targets.empty() ? "this GPU" : "sm_" + absl::StrJoin(targets, " and sm_"));
 }
 
-bool RunsEverywhere(const Judge& judge, const Workload& workload, const Component& component,
-                    const LibcudaSearch& search, const std::vector<Node>& nodes) {
-  return std::ranges::all_of(nodes,
-                             [&](const Node& node) { return RunsCleanly(judge, workload, component, search, node); });
+bool RunsEverywhere(const Judge& judge, const Component& component, const LibcudaSearch& search,
+                    const std::vector<Node>& nodes) {
+  return std::ranges::all_of(nodes, [&](const Node& node) { return RunsCleanly(judge, component, search, node); });
 }
 
 std::string CompatFix(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
   const bool suffices = std::ranges::all_of(entry.workload->components, [&](const Component& component) {
-    return component.role != Component::Role::kMain || RunsEverywhere(judge, *entry.workload, component, {}, nodes);
+    return component.role != Component::Role::kMain || RunsEverywhere(judge, component, {}, nodes);
   });
   return absl::StrCat("remove ", DirName(entry.fault.libcuda->path()), " from the image",
                       suffices ? "" : " and use a build that runs without it");
@@ -113,15 +111,14 @@ std::string CompatFix(const Judge& judge, const GpuFault& entry, const std::vect
 
 std::string BuildFix(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
   const Fault& fault = entry.fault;
-  const Workload& workload = *entry.workload;
-  if (fault.file != nullptr && (workload.ignores_ptx || workload.ignores_cubins) &&
+  if (fault.file != nullptr && (fault.component->ignores_ptx || fault.component->ignores_cubins) &&
       std::ranges::any_of(fault.file->targets, [&](const Target& target) {
         return entry.gpu.capability && Serves(target, *entry.gpu.capability, fault.build->cuda);
       })) {
-    return absl::StrCat("unset ", workload.ignores_ptx ? "CUDA_DISABLE_PTX_JIT" : "CUDA_FORCE_PTX_JIT");
+    return absl::StrCat("unset ", fault.component->ignores_ptx ? "CUDA_DISABLE_PTX_JIT" : "CUDA_FORCE_PTX_JIT");
   }
   if (fault.reason == Reason::kCudaTooNew &&
-      RunsEverywhere(judge, workload, *fault.component, fault.component->libcuda.ThroughBash(), nodes)) {
+      RunsEverywhere(judge, *fault.component, fault.component->libcuda.ThroughBash(), nodes)) {
     return "start it through the image's entrypoint (args, not command) or bash, which load the image's compat library";
   }
   const std::optional<std::string> wheel = fault.component->IsTorch() ? TorchFix(judge, entry, nodes) : std::nullopt;

@@ -47,6 +47,7 @@ const char* NameOf(Outcome outcome) {
     case Outcome::kRuns:
       return "runs";
     case Outcome::kWarns:
+    case Outcome::kLikelyFails:
       return "warns";
     case Outcome::kUnknown:
       break;
@@ -71,10 +72,10 @@ Judge::Judge(const ImageVariants& image, Container container) : container_(std::
 }
 
 NodeFaults Judge::WrongPlatform(const Node& node) const {
-  Faults faults = {{.reason = Reason::kWrongPlatform, .fatal = true}};
+  Faults faults = {{.reason = Reason::kWrongPlatform}};
   ApplySeverities(container_.severities, faults);
   if (faults.empty()) return {};
-  return {faults.front().fatal ? Outcome::kFails : Outcome::kWarns, {{faults.front(), nullptr, node.gpus.front()}}};
+  return {faults.front().IsFatal() ? Outcome::kFails : Outcome::kWarns, {{faults.front(), nullptr, node.gpus.front()}}};
 }
 
 std::vector<const Workload*> Judge::WorkloadsFor(const Node& node) const {
@@ -102,7 +103,20 @@ bool Judge::Fails(const Node& node) const {
   return std::ranges::any_of(node.gpus, [&](const Gpu& gpu) { return GpuFails(node, gpu); });
 }
 
-void Judge::AddGpuFaults(const Workload& workload, const Node& node, const Gpu& gpu, bool fails,
+Certainty Judge::CertaintyOn(const Node& node, const Gpu& gpu) const {
+  if (GpuFails(node, gpu)) return Certainty::kCertain;
+  const bool most_suffice = gpu.capability && node.driver;
+  const auto is_likely = [&](const Workload* workload) {
+    const std::vector<Host> hosts = PlausibleHosts(node, gpu, landmarks_);
+    const size_t failing = std::ranges::count_if(hosts, [&](const Host& host) {
+      return CertaintyOf(FaultsOn(*workload, container_.requests, host)) >= Certainty::kLikely;
+    });
+    return most_suffice ? 2 * failing > hosts.size() : failing == hosts.size();
+  };
+  return std::ranges::all_of(WorkloadsFor(node), is_likely) ? Certainty::kLikely : Certainty::kPossible;
+}
+
+void Judge::AddGpuFaults(const Workload& workload, const Node& node, const Gpu& gpu, Certainty of_gpu,
                          NodeFaults& on_node) const {
   struct Tally {
     Fault fault;
@@ -116,15 +130,15 @@ void Judge::AddGpuFaults(const Workload& workload, const Node& node, const Gpu& 
       auto tally = std::ranges::find_if(tallies, [&](const Tally& one) { return one.fault.IsSameAs(fault); });
       if (tally == tallies.end()) tally = tallies.insert(tally, {fault, 1, i});
       if (std::exchange(tally->last_host, i) != i) ++tally->hosts;
-      if (fault.fatal) tally->fault = fault;
+      if (fault.doubt.most > tally->fault.doubt.most) tally->fault = fault;
     }
   }
   std::ranges::stable_sort(tallies, std::greater(), &Tally::hosts);
   for (Tally& tally : tallies) {
-    if (tally.fault.fatal && (!fails || tally.hosts < hosts.size())) {
-      tally.fault.fatal = fails;
-      tally.fault.doubt = "depending on the container runtime or other facts not known";
-    }
+    constexpr char kDepending[] = "depending on the container runtime or other facts not known";
+    tally.fault.doubt.Add({of_gpu, kDepending});
+    if (tally.hosts < hosts.size() && tally.fault.doubt.clause.empty() && tally.fault.IsFatal())
+      tally.fault.doubt.clause = kDepending;
     on_node.entries.push_back({tally.fault, &workload, gpu});
   }
 }
@@ -134,9 +148,10 @@ NodeFaults Judge::FaultsOnNode(const Node& node) const {
   if (workloads.empty()) return WrongPlatform(node);
   NodeFaults on_node;
   for (const Gpu& gpu : node.gpus) {
-    const bool fails = GpuFails(node, gpu);
-    if (fails) on_node.outcome = Outcome::kFails;
-    for (const Workload* workload : workloads) AddGpuFaults(*workload, node, gpu, fails, on_node);
+    const Certainty certainty = CertaintyOn(node, gpu);
+    if (certainty == Certainty::kCertain) on_node.outcome = Outcome::kFails;
+    if (certainty == Certainty::kLikely) on_node.outcome = std::max(on_node.outcome, Outcome::kLikelyFails);
+    for (const Workload* workload : workloads) AddGpuFaults(*workload, node, gpu, certainty, on_node);
   }
   if (!on_node.entries.empty()) on_node.outcome = std::max(on_node.outcome, Outcome::kWarns);
   const bool unread = std::ranges::any_of(workloads, [](const Workload* workload) { return !workload->image; });

@@ -10,9 +10,9 @@
 namespace cudagate::compat {
 
 // From best to worst.
-enum class Outcome { kRuns, kWarns, kUnknown, kFails };
+enum class Outcome { kRuns, kWarns, kLikelyFails, kUnknown, kFails };
 
-// "runs", "warns", "unknown" or "fails".
+// "runs", "warns", "unknown" or "fails". A likely failure is "warns".
 const char* NameOf(Outcome outcome);
 
 struct GpuFault {
@@ -34,7 +34,8 @@ class Judge {
   Judge(const Judge&) = delete;
   Judge& operator=(const Judge&) = delete;
 
-  // A node fails if one of its GPUs fails at every plausible value of the facts that are unknown.
+  // A node fails if one of its GPUs fails at every plausible value of the facts that are unknown. It is likely
+  // to fail if it is at most of those values, or at all of them where the GPU or the driver is unknown.
   NodeFaults FaultsOnNode(const Node& node) const;
   // The same outcome, found faster.
   bool Fails(const Node& node) const;
@@ -49,7 +50,9 @@ class Judge {
   // Empty if the image has no variant for the node.
   std::vector<const Workload*> WorkloadsFor(const Node& node) const;
   NodeFaults WrongPlatform(const Node& node) const;
-  void AddGpuFaults(const Workload& workload, const Node& node, const Gpu& gpu, bool fails, NodeFaults& on_node) const;
+  void AddGpuFaults(const Workload& workload, const Node& node, const Gpu& gpu, Certainty of_gpu,
+                    NodeFaults& on_node) const;
+  Certainty CertaintyOn(const Node& node, const Gpu& gpu) const;
   bool GpuFails(const Node& node, const Gpu& gpu) const;
 
   Container container_;

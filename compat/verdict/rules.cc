@@ -8,30 +8,22 @@ namespace {
 
 bool LacksCode(const Fault& fault) { return fault.reason == Reason::kNoCode; }
 
-// As severe as its kind can be, unless there is a doubt.
-Fault Found(Fault fault, string_view doubt = "") {
-  fault.fatal = fault.Kind().severity == Severity::kFails && doubt.empty();
-  fault.doubt = doubt;
+// As certain as its kind can be, unless there is a doubt.
+Fault Found(Fault fault, const Doubt& doubt = {}) {
+  fault.doubt = {fault.Kind().most};
+  fault.doubt.Add(doubt);
   return fault;
 }
 
-void Recast(Fault& fault, bool fatal, string_view doubt) {
-  fault.fatal = fatal;
-  fault.doubt = doubt;
-}
-
-void Soften(Faults& faults, string_view doubt) {
-  for (Fault& fault : faults) {
-    if (fault.fatal && !doubt.empty()) Recast(fault, false, doubt);
-  }
+void Soften(Faults& faults, const Doubt& doubt) {
+  for (Fault& fault : faults) fault.doubt.Add(doubt);
 }
 
 void Lower(const Severities& severities, Faults& faults) {
   for (const auto& [code, severity] : severities) {
     for (Fault& fault : faults) {
-      if (severity != Severity::kFails && fault.fatal && fault.Kind().code == code) {
-        Recast(fault, false, "but this cluster only warns of that");
-      }
+      if (severity != Severity::kFails && fault.Kind().code == code)
+        fault.doubt.Add(Possible("but this cluster only warns of that"));
     }
   }
 }
@@ -45,12 +37,12 @@ bool DriverTooOld(const Version& cuda, const DriverState& driver) {
   return cuda.major() < 13 && driver.driver < LowestDriverFor(cuda);
 }
 
-std::optional<Reason> FileFault(const Workload& workload, const Build& build, const CodeFile& file, const Host& host,
+std::optional<Reason> FileFault(const Component& component, const Build& build, const CodeFile& file, const Host& host,
                                 const DriverState& driver) {
   const Version cuda = build.cuda_major_is_known ? build.cuda : std::max(build.cuda, Version(13, 0));
   absl::InlinedVector<Reason, 8> routes;  // What is wrong with each target that serves the GPU.
   for (const Target& target : file.targets) {
-    if ((target.ptx ? workload.ignores_ptx : workload.ignores_cubins) || !Serves(target, host.capability, cuda))
+    if ((target.ptx ? component.ignores_ptx : component.ignores_cubins) || !Serves(target, host.capability, cuda))
       continue;
     if (target.zstd && driver.driver.major() < kFirstZstdBranch) {
       routes.push_back(Reason::kZstd);
@@ -60,6 +52,8 @@ std::optional<Reason> FileFault(const Workload& workload, const Build& build, co
       routes.push_back(target.ptx_isa > PtxIsaOf(driver.cuda) ? Reason::kPtxTooNew : Reason::kPtxJit);
     }
   }
+  const auto has_cubin = [&](const Target& target) { return !target.ptx && Serves(target, host.capability, cuda); };
+  if (Contains(routes, Reason::kPtxJit) && std::ranges::any_of(file.partial, has_cubin)) return std::nullopt;
   for (const Reason mildest : {Reason::kPtxJit, Reason::kPtxTooNew, Reason::kZstd}) {
     if (Contains(routes, mildest)) return mildest;
   }
@@ -71,28 +65,25 @@ bool IsSpecialised(const CodeFile& file) {
   return std::ranges::all_of(file.targets, [](const Target& target) { return target.suffix != '\0'; });
 }
 
-Faults FileFaults(const Workload& workload, const Component& component, const Build& build, const Host& host,
-                  const DriverState& driver) {
+Faults FileFaults(const Component& component, const Build& build, const Host& host, const DriverState& driver) {
   Faults faults;
   for (const CodeFile& file : build.files) {
-    if (const std::optional<Reason> reason = FileFault(workload, build, file, host, driver)) {
+    if (const std::optional<Reason> reason = FileFault(component, build, file, host, driver)) {
       faults.push_back(Found({*reason, &component, &build, &file}));
     }
   }
-  if (std::ranges::count_if(faults, &Fault::fatal) < std::ssize(build.files)) {
+  if (std::ranges::count_if(faults, &Fault::IsFatal) < std::ssize(build.files)) {
     std::erase_if(faults, [](const Fault& one) { return LacksCode(one) && IsSpecialised(*one.file); });
-    if (build.files_load_on_demand) Soften(faults, "when it is used");
   }
   if (component.CompilesKernels() && !faults.empty() &&
       std::ranges::min(build.files.front().targets, {}, &Target::sm).sm <= SmOf(host.capability)) {
-    Soften(faults, "in the few routines that are not compiled at run time");
+    Soften(faults, Possible("in the few routines that are not compiled at run time"));
   }
   return faults;
 }
 
-Faults BuildFaults(const Workload& workload, const Component& component, const Build& build, const Host& host,
-                   const DriverState& driver) {
-  Faults faults = FileFaults(workload, component, build, host, driver);
+Faults BuildFaults(const Component& component, const Build& build, const Host& host, const DriverState& driver) {
+  Faults faults = FileFaults(component, build, host, driver);
   const bool too_old = DriverTooOld(build.cuda, driver);
   const bool pre_ampere = (component.framework != nullptr || component.has_pre_ampere_math) &&
                           build.cuda_major_is_known && build.cuda.major() < 11 && host.capability.major() >= 8;
@@ -100,7 +91,7 @@ Faults BuildFaults(const Workload& workload, const Component& component, const B
   if (too_old) faults.push_back(Found({Reason::kCudaTooNew, &component, &build}));
   if (pre_ampere && std::ranges::none_of(faults, LacksCode)) {
     faults.push_back(Found({Reason::kPreAmpereMath, &component, &build},
-                           component.has_pre_ampere_math ? "" : "if it has them built in"));
+                           component.has_pre_ampere_math ? Doubt() : Likely("if it has them built in")));
   }
   return faults;
 }
@@ -108,7 +99,7 @@ Faults BuildFaults(const Workload& workload, const Component& component, const B
 std::optional<Fault> InitFault(const LibcudaChoice& choice, const DriverState& driver) {
   const auto found = [&](Reason reason) {
     return Found({.reason = reason, .libcuda = choice.library.binary},
-                 driver.error_is_certain ? "" : "since NVIDIA does not list this pair");
+                 driver.error_is_certain ? Doubt() : Possible("since NVIDIA does not list this pair"));
   };
   switch (driver.error) {
     case InitError::kNone:
@@ -125,19 +116,31 @@ std::optional<Fault> InitFault(const LibcudaChoice& choice, const DriverState& d
   return std::nullopt;
 }
 
-// Gathers the faults under each expected libcuda. They stay fatal only if every possible one leads to failure.
+// Gathers the faults under each expected libcuda. They stay certain only if every possible one leads to failure.
 template <typename Rule>
 Faults UnderEachLibcuda(const LibcudaSearch& search, const Host& host, const Rule& rule) {
   Faults faults;
-  string_view doubt;
+  Doubt doubt;
   for (const LibcudaChoice& choice : search.ChoicesOn(host)) {
     const Faults found = rule(choice, Initialize(choice, host));
     if (choice.expected) AppendFaults(found, faults);
-    if (AnyFatal(found) || !doubt.empty()) continue;
-    doubt = choice.kind == LibcudaChoice::Kind::kHost ? "unless the node's own libcuda gets loaded"
-                                                      : "unless a forward-compatibility libcuda gets loaded";
+    const bool is_hosts = choice.kind == LibcudaChoice::Kind::kHost;
+    doubt.Add({std::max(CertaintyOf(found), choice.if_it_runs),
+               is_hosts ? "unless the node's own libcuda gets loaded"
+                        : "unless a forward-compatibility libcuda gets loaded"});
   }
   Soften(faults, doubt);
+  return faults;
+}
+
+// On a GPU that a feature has no code for, the package uses another. It cannot know that its PTX is too new.
+Faults FeatureFaults(const Component& component, const Host& host, const DriverState& driver) {
+  Faults faults;
+  for (const CodeFile& file : component.features) {
+    if (FileFault(component, component.builds.front(), file, host, driver) == Reason::kPtxTooNew)
+      faults.push_back(
+          Found({Reason::kPtxTooNew, &component, &component.builds.front(), &file}, Likely("when it is used")));
+  }
   return faults;
 }
 
@@ -146,50 +149,65 @@ Faults ComponentFaults(const Workload& workload, const Component& component, con
   if (component.backend == Component::Backend::kCuda) {
     faults = UnderEachLibcuda(component.libcuda, host, [&](const LibcudaChoice& choice, const DriverState& driver) {
       const std::optional<Fault> init = InitFault(choice, driver);
-      if (init && init->fatal) return Faults{*init};
-      Faults found = CodeFaults(workload, component, host, driver);
-      Soften(found, component.maybe_replaced);
+      if (init && init->IsFatal()) return Faults{*init};
+      Faults found = CodeFaults(component, host, driver);
+      if (!AnyFatal(found)) AppendFaults(FeatureFaults(component, host, driver), found);
+      Soften(found, component.replaced);
       if (init) found.push_back(*init);
       return found;
     });
+  } else {
+    faults = {
+        Found({component.backend == Component::Backend::kCpu ? Reason::kCpuOnly : Reason::kWrongVendor, &component},
+              component.replaced)};
   }
-  Faults standing;
-  if (component.backend != Component::Backend::kCuda) {
-    standing.push_back(
-        Found({component.backend == Component::Backend::kCpu ? Reason::kCpuOnly : Reason::kWrongVendor, &component}));
+  for (const InstallFinding& finding : component.install_findings) {
+    faults.push_back(Found({.reason = Reason::kInstallation, .component = &component, .install_finding = &finding},
+                           {finding.certainty}));
+    faults.back().doubt.Add(component.replaced);
   }
-  for (const InstallFinding& install_finding : component.install_findings) {
-    standing.push_back({.reason = Reason::kInstallation,
-                        .component = &component,
-                        .install_finding = &install_finding,
-                        .fatal = install_finding.fatal});
-  }
-  Soften(standing, component.maybe_replaced);
-  AppendFaults(standing, faults);
   // Before the alternatives are weighed: one whose fault is forgiven may run.
   Lower(workload.severities, faults);
-  Soften(faults, component.role == Component::Role::kMain ? string_view(component.maybe_unused) : "when it is used");
+  Soften(faults, component.unused);
   return faults;
 }
 
+// The container fails as surely as the alternative that is least sure to.
 Faults MainCodeFaults(const Workload& workload, const Host& host, Wanted wanted) {
+  constexpr char kIfThis[] = "if it is this that the container uses";
   Faults faults;
-  bool one_may_run = false;
-  for (const Component& component : workload.components) {
-    const bool is_main = component.role == Component::Role::kMain;
-    // Only the main code can be fatal, and an image may hold hundreds of extensions.
-    if (wanted == Wanted::kFatal && (!is_main || one_may_run)) continue;
-    const Faults found = ComponentFaults(workload, component, host);
-    one_may_run |= is_main && !AnyFatal(found);
+  Doubt doubt = workload.other_use;
+  const Components& components = workload.components;
+  for (size_t i = 0; i < components.size() && (wanted == Wanted::kAll || doubt.IsNone());) {
+    const Component::Role role = components[i].role;
+    Faults found;
+    do {
+      if (role != Component::Role::kExtension) AppendFaults(ComponentFaults(workload, components[i], host), found);
+    } while (++i < components.size() && components[i].with_previous);
+    if (role == Component::Role::kFallback && !AnyFatal(found)) doubt.Add(Likely(kIfThis));
+    if (role != Component::Role::kMain) continue;
+    doubt.Add({CertaintyOf(found), kIfThis});
     AppendFaults(found, faults);
   }
-  if (one_may_run) Soften(faults, "if it is this that the container uses");
-  if (!workload.components.empty()) return faults;
-  faults = UnderEachLibcuda(workload.libcuda, host, [](const LibcudaChoice& choice, const DriverState& driver) {
+  Soften(faults, doubt);
+  return faults;
+}
+
+// They are never fatal, and an image may hold hundreds.
+Faults ExtensionFaults(const Workload& workload, const Host& host) {
+  Faults faults;
+  for (const Component& component : workload.components) {
+    if (component.role == Component::Role::kExtension) AppendFaults(ComponentFaults(workload, component, host), faults);
+  }
+  return faults;
+}
+
+Faults BareInitFaults(const Workload& workload, const Host& host) {
+  Faults faults = UnderEachLibcuda(workload.libcuda, host, [](const LibcudaChoice& choice, const DriverState& driver) {
     const std::optional<Fault> init = InitFault(choice, driver);
     return init ? Faults{*init} : Faults{};
   });
-  Soften(faults, "if anything in the container uses CUDA");
+  Soften(faults, Possible("if anything in the container uses CUDA"));
   return faults;
 }
 
@@ -220,10 +238,10 @@ Faults DemandFaults(const Workload& workload, const Requests& requests, const Ho
     faults.push_back(Found({Reason::kCapabilityRequest}));
   }
   for (const Requirement& requirement : workload.requirements) {
-    if (host.runtime != Runtime::kLegacy || requirement.MetBy(host)) continue;
-    faults.push_back(
-        Found({.reason = Reason::kRequirement, .requirement = &requirement},
-              workload.requirements_in_doubt ? "unless a ConfigMap or Secret switches the check off" : ""));
+    if (host.runtime != Runtime::kLegacy || host.ignores_requirements || requirement.MetBy(host)) continue;
+    faults.push_back(Found(
+        {.reason = Reason::kRequirement, .requirement = &requirement},
+        workload.requirements_in_doubt ? Likely("unless a ConfigMap or Secret switches the check off") : Doubt()));
   }
   return faults;
 }
@@ -274,23 +292,29 @@ bool Fault::IsSameAs(const Fault& other) const {
   return cause(*this) == cause(other);
 }
 
+Certainty CertaintyOf(const Faults& faults) {
+  Certainty most = Certainty::kPossible;
+  for (const Fault& fault : faults) most = std::max(most, fault.doubt.most);
+  return most;
+}
+
 void ApplySeverities(const Severities& severities, Faults& faults) {
   Lower(severities, faults);
   for (const auto& [code, severity] : severities) {
     const auto concerned = [&code = code](const Fault& fault) { return fault.Kind().code == code; };
     if (severity == Severity::kOff) std::erase_if(faults, concerned);
     for (Fault& fault : faults) {
-      if (severity == Severity::kFails && !fault.fatal && concerned(fault)) {
-        Recast(fault, true, "which this cluster does not allow");
+      if (severity == Severity::kFails && !fault.IsFatal() && concerned(fault)) {
+        fault.doubt = {Certainty::kCertain, "which this cluster does not allow"};
       }
     }
   }
 }
 
-Faults CodeFaults(const Workload& workload, const Component& component, const Host& host, const DriverState& driver) {
+Faults CodeFaults(const Component& component, const Host& host, const DriverState& driver) {
   std::optional<Faults> mildest;
   for (const Build& build : component.builds) {
-    Faults found = BuildFaults(workload, component, build, host, driver);
+    Faults found = BuildFaults(component, build, host, driver);
     if (!AnyFatal(found) && component.builds.size() > 1) return {};
     // Of several failing builds, one that a newer driver would mend is the most useful to report.
     if (!mildest || std::ranges::any_of(*mildest, LacksCode)) mildest = std::move(found);
@@ -302,6 +326,9 @@ Faults FaultsOn(const Workload& workload, const Requests& requests, const Host& 
   const auto raises = [](const auto& entry) { return entry.second == Severity::kFails; };
   if (std::ranges::any_of(workload.severities, raises)) wanted = Wanted::kAll;
   Faults faults = MainCodeFaults(workload, host, wanted);
+  if (wanted == Wanted::kAll)
+    AppendFaults(workload.components.empty() ? BareInitFaults(workload, host) : ExtensionFaults(workload, host),
+                 faults);
   AppendFaults(DemandFaults(workload, requests, host), faults);
   ApplySeverities(workload.severities, faults);
   return faults;

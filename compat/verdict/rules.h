@@ -40,9 +40,9 @@ struct Fault {
   const Requirement* requirement = nullptr;
   const InstallFinding* install_finding = nullptr;
 
-  bool fatal = false;  // The container certainly fails on this host, and this is a cause.
-  string_view doubt;   // The clause that says why it is not fatal, if it otherwise would be.
+  Doubt doubt;  // Without one, the container certainly fails on this host, and this is a cause.
 
+  bool IsFatal() const { return doubt.IsNone(); }
   const FindingKind& Kind() const;
   // Whether the two are one fault, however certain each is.
   bool IsSameAs(const Fault& other) const;
@@ -50,7 +50,9 @@ struct Fault {
 
 using Faults = std::vector<Fault>;
 
-inline bool AnyFatal(const Faults& faults) { return std::ranges::any_of(faults, &Fault::fatal); }
+// How sure it is that the container fails of one of them.
+Certainty CertaintyOf(const Faults& faults);
+inline bool AnyFatal(const Faults& faults) { return CertaintyOf(faults) == Certainty::kCertain; }
 
 // Lowers, drops and raises them as the cluster has chosen.
 void ApplySeverities(const Severities& severities, Faults& faults);
@@ -61,6 +63,6 @@ enum class Wanted { kAll, kFatal };
 Faults FaultsOn(const Workload& workload, const Requests& requests, const Host& host, Wanted wanted = Wanted::kAll);
 
 // The faults of a component's own code, given the driver that it gets.
-Faults CodeFaults(const Workload& workload, const Component& component, const Host& host, const DriverState& driver);
+Faults CodeFaults(const Component& component, const Host& host, const DriverState& driver);
 
 }  // namespace cudagate::compat

@@ -32,8 +32,8 @@ Wording NoCodeWording(const GpuFault& entry, const std::vector<Node>& nodes) {
   std::string found =
       absl::StrCat(Named(fault), " has code for ",
                    DescribeTargets(fault.file->targets, one_capability ? entry.gpu.capability : std::nullopt), " only");
-  if (entry.workload->ignores_ptx) found += ", CUDA_DISABLE_PTX_JIT rules out PTX";
-  if (entry.workload->ignores_cubins) found += ", CUDA_FORCE_PTX_JIT rules out all but PTX";
+  if (fault.component->ignores_ptx) found += ", CUDA_DISABLE_PTX_JIT rules out PTX";
+  if (fault.component->ignores_cubins) found += ", CUDA_FORCE_PTX_JIT rules out all but PTX";
   return {found, Aspect::kGpu, FailsWith(fault.Kind().error)};
 }
 
@@ -103,7 +103,7 @@ Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<N
               Aspect::kGpuAndDriver, error};
     case Reason::kPtxJit:
       return {Named(fault) + " serves this GPU only with PTX", Aspect::kGpu,
-              "the driver would compile it at each start, which can take many minutes"};
+              "the driver would compile it at each start, which takes up to many minutes, by how much there is"};
     case Reason::kInstallation:
       break;
   }

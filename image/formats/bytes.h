@@ -34,9 +34,9 @@ std::vector<Value> LoadAll(string_view bytes) {
   return values;
 }
 
-// Empty if no terminator follows within 4 KiB.
-inline string_view CStringAt(string_view bytes, uint64_t offset) {
-  const string_view rest = Slice(bytes, offset, 4096);
+// Empty if no terminator follows within `limit` bytes.
+inline string_view CStringAt(string_view bytes, uint64_t offset, size_t limit = 4096) {
+  const string_view rest = Slice(bytes, offset, limit);
   const size_t end = rest.find('\0');
   return end == string_view::npos ? string_view() : rest.substr(0, end);
 }

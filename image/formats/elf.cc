@@ -33,10 +33,21 @@ void ReadCompatNote(const ElfFile& file, Binary& binary) {
   }
 }
 
+GpuCode SummarizeCode(const ElfFile& file, const FatbinScanner& fatbins) {
+  const std::vector<Elf64_Shdr> linked = file.SectionsNamed({".nv_fatbin"});
+  const std::vector<Elf64_Shdr> relocatable = file.SectionsNamed({"__nv_relfatbin"});
+  return fatbins.Summarize([&](uint64_t offset) {
+    const auto holds_it = [&](const Elf64_Shdr& section) { return offset - section.sh_offset < section.sh_size; };
+    if (!file.HasSectionNames() || std::ranges::any_of(linked, holds_it)) return FatbinScanner::Place::kLinked;
+    return std::ranges::any_of(relocatable, holds_it) ? FatbinScanner::Place::kRelocatable
+                                                      : FatbinScanner::Place::kData;
+  });
+}
+
 }  // namespace
 
 ElfScanner::ElfScanner(string_view name, uint64_t size, Excerpts& excerpts)
-    : name_(name), size_(size), excerpts_(excerpts), fatbins_(size) {
+    : name_(name), size_(size), excerpts_(excerpts), fatbins_(size), strings_(size > 2 * kKeptAtEachEnd) {
   excerpts_.Reset(size);
 }
 
@@ -57,7 +68,7 @@ void ElfScanner::ChooseExcerpts(string_view first_bytes) {
 void ElfScanner::Feed(string_view bytes) {
   if (!std::exchange(started_, true)) ChooseExcerpts(bytes);
   excerpts_.Feed(bytes);
-  fatbins_.Feed(bytes);
+  fatbins_.Feed(bytes, std::bind_front(&LibraryStrings::Feed, &strings_));
   if (!absl::StartsWith(name_, "libcudnn")) return;
   absl::StrAppend(&seam_, Slice(bytes, 0, kLongestPartName));
   FindOpenedParts(seam_);
@@ -79,9 +90,11 @@ void ElfScanner::FindOpenedParts(string_view bytes) {
 }
 
 std::optional<ElfFacts> ElfScanner::Finish() const {
-  const ElfFile file(excerpts_);
+  const ElfFile file(excerpts_, strings_);
   ElfFacts facts{.architecture = ArchitectureOf(file.header())};
   if (facts.architecture.empty()) return std::nullopt;
+  // NVIDIA's libraries come with other packages, and are in themselves no reason to ask for a GPU.
+  if (!compat::IsNvidiaLibrary(name_)) facts.gpu_interface = strings_.gpu_interface();
   Binary& binary = facts.binary;
   binary.set_program(file.IsProgram() && !absl::StrContains(name_, ".so"));
   binary.set_soname(absl::StrJoin(file.DynamicStrings(DT_SONAME), ""));
@@ -91,12 +104,7 @@ std::optional<ElfFacts> ElfScanner::Finish() const {
   for (const std::string& name : opened_parts_) {
     if (name != binary.soname() && !Contains(binary.needed(), name)) binary.add_opens(name);
   }
-  const std::vector<Elf64_Shdr> sections = file.SectionsNamed({".nv_fatbin", "__nv_relfatbin"});
-  const GpuCode code = fatbins_.Summarize([&](uint64_t offset) {
-    return !file.HasSectionNames() || std::ranges::any_of(sections, [&](const Elf64_Shdr& section) {
-      return offset - section.sh_offset < section.sh_size;
-    });
-  });
+  const GpuCode code = SummarizeCode(file, fatbins_);
   if (code.fatbins() > 0) *binary.mutable_gpu_code() = code;
   if (absl::StartsWith(name_, "libcuda.so")) ReadCompatNote(file, binary);
   if (compat::IsMixableLibrary(binary.soname())) facts.exports = file.Exports();

@@ -8,6 +8,7 @@
 
 #include "image/formats/excerpts.h"
 #include "image/formats/fatbin.h"
+#include "image/formats/library_strings.h"
 #include "proto/image_profile.pb.h"
 
 namespace cudagate::image {
@@ -18,6 +19,7 @@ struct ElfFacts {
   // Only for cuDNN and nvJitLink: what they export, and what others import from them, by soname.
   std::set<std::string> exports;
   std::map<std::string, Strings> imports;
+  std::string gpu_interface;  // See LibraryStrings.
 };
 
 class ElfScanner {
@@ -40,6 +42,7 @@ class ElfScanner {
   const uint64_t size_;
   Excerpts& excerpts_;
   FatbinScanner fatbins_;
+  LibraryStrings strings_;
   bool started_ = false;
   std::string seam_;  // The end of the previous piece, for names that straddle two.
   std::set<std::string> opened_parts_;

@@ -4,8 +4,9 @@
 
 namespace cudagate::image {
 
-ElfFile::ElfFile(const Excerpts& excerpts)
+ElfFile::ElfFile(const Excerpts& excerpts, const LibraryStrings& strings)
     : excerpts_(excerpts),
+      library_strings_(strings),
       header_(Load<Elf64_Ehdr>(excerpts.Get(0, sizeof(Elf64_Ehdr))).value_or(Elf64_Ehdr{})),
       segments_(LoadAll<Elf64_Phdr>(excerpts.Get(header_.e_phoff, header_.e_phnum * sizeof(Elf64_Phdr)))),
       sections_(LoadAll<Elf64_Shdr>(excerpts.Get(header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr)))) {
@@ -21,7 +22,8 @@ ElfFile::ElfFile(const Excerpts& excerpts)
   for (const Elf64_Phdr& segment : segments_) {
     const uint64_t inside = table->d_un.d_ptr - segment.p_vaddr;
     if (segment.p_type == PT_LOAD && inside < segment.p_filesz) {
-      strings_ = excerpts.Get(segment.p_offset + inside, segment.p_filesz - inside);
+      strings_offset_ = segment.p_offset + inside;
+      strings_ = excerpts.Get(strings_offset_, segment.p_filesz - inside);
     }
   }
 }
@@ -34,8 +36,13 @@ bool ElfFile::IsProgram() const {
 
 Strings ElfFile::DynamicStrings(int64_t tag) const {
   Strings strings;
+  size_t bytes = 0;
   for (const Elf64_Dyn& entry : dynamic_) {
-    const string_view text = entry.d_tag == tag ? CStringAt(strings_, entry.d_un.d_val) : "";
+    if (entry.d_tag != tag) continue;
+    string_view text = CStringAt(strings_, entry.d_un.d_val, kLongestLibraryString);
+    if (text.empty()) text = library_strings_.At(strings_offset_ + entry.d_un.d_val);
+    bytes += text.size();
+    if (bytes > kLongestLibraryString) break;
     if (!text.empty()) strings.emplace_back(text);
   }
   return strings;

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "image/formats/excerpts.h"
+#include "image/formats/library_strings.h"
 
 namespace cudagate::image {
 
 class ElfFile {
  public:
-  explicit ElfFile(const Excerpts& excerpts);
+  // Both must outlive it. `strings` serves where the string table lies outside the excerpts.
+  ElfFile(const Excerpts& excerpts, const LibraryStrings& strings);
 
   const Elf64_Ehdr& header() const { return header_; }
   bool IsProgram() const;
@@ -38,12 +40,14 @@ class ElfFile {
   std::map<uint16_t, string_view> ProvidersByVersion() const;
 
   const Excerpts& excerpts_;
+  const LibraryStrings& library_strings_;
   Elf64_Ehdr header_;
   std::vector<Elf64_Phdr> segments_;
   std::vector<Elf64_Shdr> sections_;
   std::vector<Elf64_Dyn> dynamic_;
   string_view section_names_;
   string_view strings_;
+  uint64_t strings_offset_ = 0;
 };
 
 }  // namespace cudagate::image

@@ -41,7 +41,7 @@ compat::Target TargetOf(const EntryHeader& entry) {
 
 }  // namespace
 
-void FatbinScanner::Feed(string_view bytes) {
+void FatbinScanner::Feed(string_view bytes, const std::function<void(uint64_t, string_view)>& outside) {
   const auto consume = [&](uint64_t count) {
     const string_view taken = Slice(bytes, 0, count);
     bytes.remove_prefix(taken.size());
@@ -53,6 +53,7 @@ void FatbinScanner::Feed(string_view bytes) {
       consume(record_offset_ - offset_);
       continue;
     }
+    const string_view before = bytes;
     if (expected_ == Record::kMagic && record_.empty()) {
       size_t at = 0;
       while (at + kWord <= bytes.size() && std::memcmp(bytes.data() + at, &kContainerStart, kWord) != 0) at += kWord;
@@ -61,6 +62,8 @@ void FatbinScanner::Feed(string_view bytes) {
     }
     const size_t size = expected_ == Record::kEntry ? sizeof(EntryHeader) : kWord;
     absl::StrAppend(&record_, consume(size - record_.size()));
+    const size_t passed = before.size() - bytes.size();
+    if (outside && expected_ == Record::kMagic) outside(offset_ - passed, before.substr(0, passed));
     if (record_.size() == size) ReadRecord();
   }
 }
@@ -95,6 +98,7 @@ void FatbinScanner::ReadEntry() {
     return;
   }
   if ((entry.kind == kPtxEntry || entry.kind == kCubinEntry) && entry.sm < 10'000) targets_.insert(TargetOf(entry));
+  if (entry.kind == kPtxEntry) ptx_bytes_ += entry.payload_size;
   const uint64_t next = record_offset_ + entry.header_size + entry.payload_size;
   if (container_end_ - next >= sizeof(EntryHeader)) {
     Expect(Record::kEntry, next);
@@ -108,7 +112,21 @@ void FatbinScanner::ReadEntry() {
   Expect(Record::kMagic, container_end_);
 }
 
-GpuCode FatbinScanner::Summarize(const std::function<bool(uint64_t)>& counts) const {
+GpuCode FatbinScanner::Summarize(const std::function<Place(uint64_t)>& place_of) const {
+  const auto only = [&](Place place) {
+    return SummarizeOnly([&](uint64_t offset) { return place_of(offset) == place; });
+  };
+  GpuCode code = only(Place::kLinked);
+  if (code.fatbins() == 0) code = only(Place::kRelocatable);
+  // TensorFlow keeps most of its kernels among its data.
+  if (const GpuCode data = only(Place::kData);
+      code.fatbins() > 0 && data.fatbins() > code.fatbins() && !data.common().empty())
+    code = SummarizeOnly([&](uint64_t offset) { return place_of(offset) != Place::kRelocatable; });
+  code.set_ptx_kib(ptx_bytes_ >> 10);
+  return code;
+}
+
+GpuCode FatbinScanner::SummarizeOnly(const std::function<bool(uint64_t)>& counts) const {
   // Lists are compared by name. Small entries are left uncompressed and old objects keep their older ISA, so of
   // the entries with one name, the most demanding stands for all.
   using Names = std::map<std::string, compat::Target>;

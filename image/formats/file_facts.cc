@@ -1,21 +1,19 @@
 #include "image/formats/file_facts.h"
 
-#include <zlib.h>
-
+#include "absl/strings/str_replace.h"
 #include "base/paths.h"
-#include "compat/analysis/shell.h"
+#include "compat/analysis/python_source.h"
+#include "compat/analysis/shell/reduce.h"
 #include "compat/facts/names.h"
 #include "image/formats/bytes.h"
+#include "image/formats/package_metadata.h"
 
 namespace cudagate::image {
 namespace {
 
 constexpr size_t kLongestText = size_t{256} << 10;
-constexpr size_t kLongestLoaderCache = size_t{4} << 20;
-
-bool IsMetadata(string_view path) {
-  return absl::EndsWith(path, ".dist-info/METADATA") || absl::EndsWith(path, ".egg-info/requires.txt");
-}
+constexpr size_t kLongestEffects = size_t{12} << 10;
+constexpr size_t kLongestList = size_t{4} << 20;
 
 bool IsKeptWhole(string_view path) {
   const string_view name = BaseName(path);
@@ -30,18 +28,17 @@ bool MayBeStarted(string_view path) {
                       {"-packages/", "/lib/python", "/node_modules/", "/share/", "/include/", "/.git/", "/var/lib/"});
 }
 
-// Optional dependencies follow a marker, or a section heading in requires.txt.
-bool RequiresTorch(string_view metadata) {
-  for (string_view line : absl::StrSplit(metadata, '\n')) {
-    if (absl::StripAsciiWhitespace(line).empty() || absl::StartsWith(line, "[")) break;
-    absl::ConsumePrefix(&line, "Requires-Dist: ");
-    if (line.substr(0, line.find_first_of(" <>=!~;([\r")) == "torch" && !absl::StrContains(line, "extra")) return true;
-  }
-  return false;
+// A shell reads these, although they are not named like scripts.
+bool IsStartupFile(string_view path) {
+  return IsOneOf(BaseName(path), {".bash_login", ".bash_profile", ".bashrc", ".profile"}) ||
+         IsOneOf(path, {"/etc/bash.bashrc", "/etc/profile", "/etc/shinit_v2"});
 }
 
 std::string InterpreterOf(string_view path, string_view text) {
   if (!absl::ConsumePrefix(&text, "#!")) return absl::EndsWith(path, ".py") ? "python" : "sh";
+  // pip writes this where the interpreter's path is too long for the first line.
+  if (absl::ConsumePrefix(&text, "/bin/sh\n'''exec' "))
+    return absl::StrReplaceAll(text.substr(0, text.find(" \"$0\"")).substr(0, 300), {{"'", ""}, {"\"", ""}});
   for (const string_view word :
        absl::StrSplit(text.substr(0, text.find('\n')), absl::ByAnyChar(" \t\r"), absl::SkipEmpty())) {
     const bool leads_on =
@@ -51,41 +48,54 @@ std::string InterpreterOf(string_view path, string_view text) {
   return "";
 }
 
-std::optional<ScriptFacts> ReadScript(string_view path, string_view text, bool is_whole) {
-  ScriptFacts script;
-  script.traits.set_interpreter(InterpreterOf(path, text));
-  const string_view interpreter = BaseName(script.traits.interpreter());
-  if (compat::IsPythonName(interpreter)) {
-    const string_view first_line = absl::StripAsciiWhitespace(text.substr(0, text.find('\n')));
-    const string_view last_word = first_line.substr(first_line.rfind(' ') + 1);
-    if (absl::StartsWith(text, "#!") && absl::StartsWith(last_word, "-"))
-      script.traits.set_interpreter_flag(Shorten(last_word, 8));
-    script.traits.set_installs_packages(compat::PythonInstallsPackages(text));
-    const bool matters = absl::StartsWith(text, "#!") || script.traits.installs_packages();
-    return matters ? std::optional(script) : std::nullopt;
+void ReadPythonScript(string_view text, bool is_whole, FileFacts& facts) {
+  const string_view first_line = absl::StripAsciiWhitespace(text.substr(0, text.find('\n')));
+  const string_view last_word = first_line.substr(first_line.rfind(' ') + 1);
+  if (absl::StartsWith(text, "#!") && absl::StartsWith(last_word, "-"))
+    facts.script->set_interpreter_flag(Shorten(last_word, 8));
+  const compat::PythonSource source = compat::ReadPython(text);
+  facts.script->set_installs_packages(source.installs_packages);
+  facts.script->mutable_imports()->set_imports_others(source.loads_other_code || !is_whole);
+  facts.script->mutable_imports()->set_starts_programs(source.starts_programs);
+  for (const compat::Import& import : source.imports) {
+    if (!compat::IsPlainModule(compat::TopLevelModule(import.module))) facts.python_imports.push_back(import.module);
   }
-  if (!compat::IsShellName(interpreter)) return std::nullopt;
-  const compat::ShellEffects effects = compat::ReadShell(text);
-  script.traits.set_installs_packages(effects.installs_packages || !is_whole);
-  script.traits.set_changes_library_path(effects.changes_library_path || !is_whole);
-  script.traits.set_runs_its_arguments(effects.runs_its_arguments);
-  for (const std::string& word : effects.words) {
-    const string_view name = BaseName(absl::StripSuffix(word, "/*.sh"));
-    const bool is_script = absl::EndsWith(name, ".sh") && !IsOneOf(name, {".sh", "*.sh"});
-    if (script.mentions.size() < 2000) script.mentions.emplace(ChecksumOfName(name), is_script);
+}
+
+void ReadScript(string_view path, string_view text, bool is_whole, FileFacts& facts) {
+  const std::string interpreter = InterpreterOf(path, text);
+  if (!compat::IsPythonName(BaseName(interpreter)) && !compat::IsShellName(BaseName(interpreter))) return;
+  facts.script.emplace().set_interpreter(interpreter);
+  if (compat::IsPythonName(BaseName(interpreter))) {
+    ReadPythonScript(text, is_whole, facts);
+    return;
   }
-  return script;
+  const std::optional<std::string> effects = is_whole ? compat::shell::ReduceScript(text) : std::nullopt;
+  if (effects && effects->size() <= kLongestEffects) facts.script->set_effects(*effects);
+}
+
+Strings ImportsWithinPackage(string_view path, string_view text) {
+  Strings imports;
+  for (const auto& [module, unconditional] : compat::ReadPython(text).imports) {
+    const bool is_own = absl::StartsWith(module, ".") ||
+                        absl::StrContains(path, absl::StrCat("/", module.substr(0, module.find('.')), "/"));
+    // What follows the last dot is most often a class, which would only make the record large.
+    const string_view last = string_view(module).substr(module.rfind('.') + 1);
+    const bool may_be_module = !last.empty() && !absl::ascii_isupper(last.front());
+    if (unconditional && is_own)
+      AppendNew(imports, may_be_module ? module : module.substr(0, module.size() - last.size()) + "*");
+  }
+  return imports;
 }
 
 }  // namespace
 
-uint32_t ChecksumOfName(string_view name) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(name.data()), name.size());
-}
-
 size_t FileFacts::Weight() const {
   constexpr size_t kPerString = 96;
-  size_t weight = sizeof(FileFacts) + text.size() + (script ? script->mentions.size() * kPerString : 0);
+  size_t weight = sizeof(FileFacts) + text.size() + (script ? script->SpaceUsedLong() : 0);
+  for (const Strings* names : {&python_imports, &requirements, &modules}) {
+    for (const std::string& name : *names) weight += sizeof(name) + name.size();
+  }
   if (!elf) return weight;
   weight += elf->binary.SpaceUsedLong();
   for (const std::string& name : elf->exports) weight += kPerString + name.size();
@@ -111,29 +121,40 @@ void FileScanner::Feed(string_view bytes) {
   }
 }
 
+FileScanner::Use FileScanner::UseOf(string_view path, string_view start) {
+  if (IsKeptWhole(path)) return Use::kWhole;
+  if (absl::EndsWith(path, ".dist-info/METADATA") || absl::EndsWith(path, ".egg-info/requires.txt"))
+    return Use::kRequirements;
+  if (absl::EndsWith(path, ".dist-info/RECORD") || absl::EndsWith(path, ".egg-info/top_level.txt"))
+    return Use::kModules;
+  const bool is_script = absl::StartsWith(start, "#!") || absl::EndsWith(path, ".sh") || absl::EndsWith(path, ".py") ||
+                         IsStartupFile(path);
+  if (is_script && MayBeStarted(path)) return Use::kScript;
+  return absl::EndsWith(path, "/__init__.py") && absl::StrContains(path, "-packages/") ? Use::kPackageInit : Use::kNone;
+}
+
 void FileScanner::Decide() {
   decided_ = true;
-  const bool is_script = absl::StartsWith(text_, "#!") || absl::EndsWith(path_, ".sh") || absl::EndsWith(path_, ".py");
   if (absl::StartsWith(text_, "\177ELF")) {
     elf_.emplace(BaseName(path_), size_, scratch_).Feed(text_);
-  } else if (IsKeptWhole(path_) || IsMetadata(path_) || (is_script && MayBeStarted(path_))) {
-    text_limit_ = BaseName(path_) == "ld.so.cache" ? kLongestLoaderCache : kLongestText;
+    return;
   }
+  use_ = UseOf(path_, text_);
+  if (use_ != Use::kNone)
+    text_limit_ = use_ == Use::kModules || BaseName(path_) == "ld.so.cache" ? kLongestList : kLongestText;
 }
 
 std::shared_ptr<const FileFacts> FileScanner::Finish() {
   if (!decided_) Decide();
+  if (!elf_ && use_ == Use::kNone) return nullptr;
   FileFacts facts;
-  if (elf_) {
-    facts.elf = elf_->Finish();
-  } else if (IsKeptWhole(path_)) {
-    facts.text = std::move(text_);
-  } else if (IsMetadata(path_)) {
-    facts.requires_torch = RequiresTorch(text_);
-  } else if (text_limit_ > 0) {
-    facts.script = ReadScript(path_, text_, text_.size() == size_);
-  }
-  const bool matters = facts.elf || facts.script || !facts.text.empty() || facts.requires_torch;
+  if (elf_) facts.elf = elf_->Finish();
+  if (use_ == Use::kWhole) facts.text = text_;
+  if (use_ == Use::kRequirements) facts.requirements = ReadRequirements(path_, text_);
+  if (use_ == Use::kModules) facts.modules = ReadModules(text_);
+  if (use_ == Use::kScript) ReadScript(path_, text_, text_.size() == size_, facts);
+  if (use_ == Use::kPackageInit) facts.python_imports = ImportsWithinPackage(path_, text_);
+  const bool matters = facts.elf || facts.script || facts.Weight() > sizeof(FileFacts);
   return matters ? std::make_shared<FileFacts>(std::move(facts)) : nullptr;
 }
 

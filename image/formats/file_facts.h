@@ -10,20 +10,15 @@
 
 namespace cudagate::image {
 
-// A script's words may be credentials, and what is found in a layer is stored, so only their checksums are kept.
-uint32_t ChecksumOfName(string_view name);
-
-struct ScriptFacts {
-  ScriptTraits traits;
-  // The base names of its words, which may be other scripts; true for those that look like one.
-  std::map<uint32_t, bool> mentions;
-};
-
 struct FileFacts {
   std::optional<ElfFacts> elf;
-  std::optional<ScriptFacts> script;
-  std::string text;  // Of the small files that describe Python packages and the loader.
-  bool requires_torch = false;
+  std::optional<ScriptTraits> script;  // Its `imports` lack the modules, which only the whole image can tell.
+  std::string text;                    // Of the small files that describe Python packages and the loader.
+  // As in compat::Import. All of them for an application's file, and for a package's __init__.py the unconditional
+  // ones within that package.
+  Strings python_imports;
+  Strings requirements;  // Of a distribution: see package_metadata.h.
+  Strings modules;
 
   // Roughly, in bytes.
   size_t Weight() const;
@@ -43,12 +38,16 @@ class FileScanner {
   std::shared_ptr<const FileFacts> Finish();
 
  private:
+  enum class Use { kNone, kWhole, kRequirements, kModules, kScript, kPackageInit };
+
+  static Use UseOf(string_view path, string_view start);
   void Decide();
 
   const std::string path_;
   const uint64_t size_;
   Excerpts& scratch_;
   bool decided_ = false;
+  Use use_ = Use::kNone;
   std::string text_;
   size_t text_limit_ = 0;
   std::optional<ElfScanner> elf_;

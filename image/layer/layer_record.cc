@@ -13,17 +13,17 @@ constexpr size_t kLargestPlainRecord = size_t{32} << 20;
 
 void EncodeFacts(const FileFacts& facts, LayerRecord::Facts& stored) {
   stored.set_text(facts.text);
-  stored.set_requires_torch(facts.requires_torch);
+  stored.mutable_python_imports()->Add(facts.python_imports.begin(), facts.python_imports.end());
+  stored.mutable_requirements()->Add(facts.requirements.begin(), facts.requirements.end());
+  stored.mutable_modules()->Add(facts.modules.begin(), facts.modules.end());
   if (facts.script) {
-    *stored.mutable_script() = facts.script->traits;
+    *stored.mutable_script() = *facts.script;
     MakePrintable(*stored.mutable_script());
-    for (const auto& [name, is_script] : facts.script->mentions) {
-      (is_script ? stored.mutable_script_mentions() : stored.mutable_mentions())->Add(name);
-    }
   }
   if (!facts.elf) return;
   *stored.mutable_binary() = facts.elf->binary;
   MakePrintable(*stored.mutable_binary());  // Protobuf refuses strings that are not UTF-8.
+  stored.set_gpu_interface(facts.elf->gpu_interface);
   stored.set_architecture(facts.elf->architecture);
   stored.mutable_exports()->Add(facts.elf->exports.begin(), facts.elf->exports.end());
   for (const auto& [provider, names] : facts.elf->imports) {
@@ -34,14 +34,14 @@ void EncodeFacts(const FileFacts& facts, LayerRecord::Facts& stored) {
 }
 
 FileFacts DecodeFacts(const LayerRecord::Facts& stored) {
-  FileFacts facts{.text = stored.text(), .requires_torch = stored.requires_torch()};
-  if (stored.has_script()) {
-    facts.script = ScriptFacts{stored.script()};
-    for (const uint32_t name : stored.mentions()) facts.script->mentions.emplace(name, false);
-    for (const uint32_t name : stored.script_mentions()) facts.script->mentions.emplace(name, true);
-  }
+  FileFacts facts{.text = stored.text(),
+                  .python_imports = {stored.python_imports().begin(), stored.python_imports().end()},
+                  .requirements = {stored.requirements().begin(), stored.requirements().end()},
+                  .modules = {stored.modules().begin(), stored.modules().end()}};
+  if (stored.has_script()) facts.script = stored.script();
   if (!stored.has_binary()) return facts;
   facts.elf = ElfFacts{stored.architecture(), stored.binary(), {stored.exports().begin(), stored.exports().end()}};
+  facts.elf->gpu_interface = stored.gpu_interface();
   for (const LayerRecord::Imports& imports : stored.imports()) {
     facts.elf->imports[imports.provider()].assign(imports.names().begin(), imports.names().end());
   }

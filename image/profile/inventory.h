@@ -23,9 +23,12 @@ struct Inventory {
 
 // Each adds one section of the profile.
 void AddBinaries(const Inventory& inventory, ImageProfile& profile);
-void AddScripts(const Inventory& inventory, ImageProfile& profile);
-// These two need the binaries.
+void AddGpuUsers(const Inventory& inventory, ImageProfile& profile);
+// These three need the binaries.
 void AddPythonSites(const Inventory& inventory, ImageProfile& profile);
 void AddLoaderConfig(const Inventory& inventory, ImageProfile& profile);
+void MarkImportedBinaries(const Inventory& inventory, ImageProfile& profile);
+// It needs the sites and the process.
+void AddScripts(const Inventory& inventory, ImageProfile& profile);
 
 }  // namespace cudagate::image

@@ -2,7 +2,7 @@
 
 #include "base/paths.h"
 #include "base/proto_json.h"
-#include "compat/analysis/shell.h"
+#include "compat/analysis/shell/reduce.h"
 #include "compat/inputs/container.h"
 #include "compat/inputs/image.h"
 #include "image/profile/inventory.h"
@@ -64,22 +64,24 @@ Process ProcessOf(const Inventory& inventory, const ImageConfig& config) {
   std::set<string_view> programs;
   for (const auto& [path, facts] : inventory.files) {
     if (IsRunnable(*facts)) programs.insert(BaseName(path));
-    if (!facts->script || !facts->script->traits.installs_packages()) continue;
-    // For `python -m`.
-    for (const string_view module : absl::StrSplit(absl::StripSuffix(path, ".py"), '/', absl::SkipEmpty()))
-      programs.insert(module);
   }
   for (const auto& [link, target] : inventory.links) programs.insert(BaseName(link));
-  const auto redact = [&](const std::string& word) {
-    return compat::RedactShell(word, [&](string_view part) {
-      return programs.contains(BaseName(part)) || programs.contains(part.substr(0, part.find('.')));
-    });
-  };
+  Strings words = config.entrypoint;
+  words.insert(words.end(), config.cmd.begin(), config.cmd.end());
+  words = compat::shell::ReduceCommand(
+      words, [&](string_view word) { return !absl::StrContains(word, '=') && programs.contains(BaseName(word)); });
   Process process;
-  for (const std::string& word : config.entrypoint) process.add_entrypoint(redact(word));
-  for (const std::string& word : config.cmd) process.add_cmd(redact(word));
+  process.mutable_entrypoint()->Add(words.begin(), words.begin() + std::ssize(config.entrypoint));
+  process.mutable_cmd()->Add(words.begin() + std::ssize(config.entrypoint), words.end());
   for (const std::string& variable : config.env) {
-    if (compat::IsReadByRules(string_view(variable).substr(0, variable.find('=')))) process.add_env(variable);
+    const std::pair<std::string, string_view> parts = absl::StrSplit(variable, absl::MaxSplits('=', 1));
+    // A path that the image has is no credential.
+    if (compat::IsReadByRules(parts.first) ||
+        (absl::StartsWith(parts.second, "/") && inventory.tree.Find(parts.second))) {
+      process.add_env(variable);
+    } else {
+      process.add_other_variables(Shorten(parts.first, 100));
+    }
   }
   process.set_working_dir(config.working_dir);
   process.set_user(config.user);
@@ -92,11 +94,15 @@ ImageProfile BuildProfile(const Tree& tree, const ImageConfig& config) {
   const Inventory inventory(tree);
   ImageProfile profile;
   profile.set_format_version(compat::kImageFormatVersion);
+  profile.set_scanner_version(compat::kScannerVersion);
   profile.set_architecture(config.architecture);
+  profile.set_is_debian(tree.Find("/etc/debian_version").has_value());
   *profile.mutable_process() = ProcessOf(inventory, config);
   AddBinaries(inventory, profile);
-  AddScripts(inventory, profile);
+  AddGpuUsers(inventory, profile);
   AddPythonSites(inventory, profile);
+  MarkImportedBinaries(inventory, profile);
+  AddScripts(inventory, profile);
   AddLoaderConfig(inventory, profile);
   PathSet listed = ListedFiles(profile);
   AddPlainPrograms(inventory, listed, profile);

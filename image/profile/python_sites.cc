@@ -2,6 +2,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/paths.h"
 #include "compat/facts/names.h"
+#include "image/profile/distributions.h"
 #include "image/profile/inventory.h"
 
 namespace cudagate::image {
@@ -54,39 +55,6 @@ void AddBuilds(const Inventory& inventory, Sites& sites) {
   }
 }
 
-// The top-level modules that have kept binaries, by site.
-std::map<std::string, std::set<std::string>> ModulesWithBinaries(const ImageProfile& profile) {
-  std::map<std::string, std::set<std::string>> modules;
-  for (const Binary& binary : profile.binaries()) {
-    constexpr string_view kEnd = "-packages/";
-    const size_t at = binary.path().find(kEnd.data());
-    if (at == std::string::npos) continue;
-    const size_t end = at + kEnd.size();
-    modules[binary.path().substr(0, end - 1)].insert(compat::TopLevelModule(binary.path().substr(end)));
-  }
-  return modules;
-}
-
-void AddDistributions(const Inventory& inventory, const ImageProfile& profile, Sites& sites) {
-  std::map<std::string, std::set<std::string>> modules = ModulesWithBinaries(profile);
-  for (const auto& [site, names] : modules) sites[site];
-  for (const std::string& path : inventory.package_metadata) {
-    const std::string site(DirName(path));
-    const Strings parts = absl::StrSplit(BaseName(path).substr(0, BaseName(path).rfind('.')), '-');
-    const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(parts.front()), {{".", "_"}});
-    const compat::PackageKind kind = compat::KindOfPackage(name);
-    if (kind == compat::PackageKind::kSupport || (kind == compat::PackageKind::kOther && !modules[site].contains(name)))
-      continue;
-    Distribution& distribution = *sites[site].add_distributions();
-    distribution.set_name(name);
-    distribution.set_version(parts.size() > 1 ? parts[1] : "");
-    for (const char* file : {"/METADATA", "/requires.txt"}) {
-      const auto metadata = inventory.files.find(path + file);
-      if (metadata != inventory.files.end() && metadata->second->requires_torch) distribution.set_requires_torch(true);
-    }
-  }
-}
-
 void AddExtraPaths(const Inventory& inventory, Sites& sites) {
   for (const auto& [path, facts] : inventory.files) {
     if (!absl::EndsWith(path, ".pth")) continue;
@@ -119,7 +87,8 @@ void AddVirtualEnvironments(const Inventory& inventory, ImageProfile& profile) {
 void AddPythonSites(const Inventory& inventory, ImageProfile& profile) {
   Sites sites;
   AddBuilds(inventory, sites);
-  AddDistributions(inventory, profile, sites);
+  for (auto& [path, distributions] : FindDistributions(inventory, profile))
+    sites[path].mutable_distributions()->Add(distributions.begin(), distributions.end());
   AddExtraPaths(inventory, sites);
   for (auto& [path, site] : sites) {
     site.set_path(path);

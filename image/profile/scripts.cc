@@ -1,70 +1,71 @@
-// Lists the scripts that a command could start, each with the traits of those that it calls.
+// Lists the scripts that a command could start.
 #include "base/paths.h"
 #include "compat/facts/names.h"
-#include "image/profile/inventory.h"
+#include "image/profile/python_imports.h"
 
 namespace cudagate::image {
 namespace {
 
-// A script that is left out reads as one that could do anything, which never causes a rejection.
-constexpr size_t kMostScripts = 3000;
+// A script that is left out, or whose effects are, reads as one that could do anything. That never causes a rejection.
+constexpr size_t kMostScripts = 2500;
+constexpr size_t kMostBytesOfEffects = size_t{48} << 10;
+constexpr size_t kLongestEffectsOfSystemScript = 256;
 
 struct ListedScript {
   string_view path;
-  const ScriptFacts* facts;
   ScriptTraits traits;
 };
 
-std::vector<ListedScript> ShallowestScripts(const Inventory& inventory) {
+// The distribution's and the packages' own, of which there are hundreds.
+bool IsSystemScript(string_view path) {
+  if (StartsWithAny(path, {"/etc/profile", "/etc/bash.bashrc", "/etc/shinit", "/usr/local/bin/"}) ||
+      absl::StrContains(path, "/activate.d/"))
+    return false;
+  return StartsWithAny(path, {"/bin/", "/sbin/", "/etc/", "/lib/", "/usr/bin/", "/usr/sbin/", "/usr/lib",
+                              "/usr/local/lib/", "/usr/local/cuda"}) ||
+         ContainsAny(path, {"/conda/", "conda3/", "/miniforge"});
+}
+
+bool IsNamedIn(const Process& process, string_view path) {
+  const auto names_it = [&](const std::string& word) { return absl::StrContains(word, BaseName(path)); };
+  return std::ranges::any_of(process.entrypoint(), names_it) || std::ranges::any_of(process.cmd(), names_it);
+}
+
+// Those that a command is most likely to start come first.
+std::vector<ListedScript> ChooseScripts(const Inventory& inventory, const Process& process) {
+  std::multimap<std::tuple<bool, bool, ptrdiff_t>, const decltype(inventory.files)::value_type*> ranked;
+  for (const auto& file : inventory.files) {
+    const auto& [path, facts] = file;
+    if (!facts->script || compat::IsToolkitPath(path)) continue;
+    const bool is_module = absl::EndsWith(path, ".py") && !facts->script->installs_packages();
+    ranked.emplace(std::tuple(!IsNamedIn(process, path), is_module, std::ranges::count(path, '/')), &file);
+  }
   std::vector<ListedScript> scripts;
-  for (const auto& [path, facts] : inventory.files) {
-    if (facts->script) scripts.push_back({path, &*facts->script, facts->script->traits});
+  size_t room = kMostBytesOfEffects;
+  for (const auto& [rank, file] : ranked) {
+    if (scripts.size() == kMostScripts) break;
+    ScriptTraits& traits = scripts.emplace_back(ListedScript{file->first, *file->second->script}).traits;
+    const bool is_minor = IsSystemScript(file->first) && !IsNamedIn(process, file->first);
+    if (traits.effects().size() > std::min(room, is_minor ? kLongestEffectsOfSystemScript : room))
+      traits.clear_effects();
+    room -= traits.effects().size();
   }
-  std::ranges::stable_sort(scripts, {},
-                           [](const ListedScript& script) { return std::ranges::count(script.path, '/'); });
-  scripts.resize(std::min(scripts.size(), kMostScripts));
   return scripts;
-}
-
-void InheritFromCallees(const std::map<uint32_t, ScriptTraits>& by_name, ListedScript& script) {
-  for (const auto& [name, is_script] : script.facts->mentions) {
-    const auto callee = by_name.find(name);
-    if (callee == by_name.end()) {
-      if (is_script) script.traits.set_runs_outside_script(true);
-      continue;
-    }
-    if (callee->second.installs_packages()) script.traits.set_installs_packages(true);
-    if (callee->second.changes_library_path()) script.traits.set_changes_library_path(true);
-    if (callee->second.runs_outside_script()) script.traits.set_runs_outside_script(true);
-  }
-}
-
-// By base name, since paths in scripts are full of variables. Naming a directory of hooks calls all of them.
-void InheritTraits(std::vector<ListedScript>& scripts) {
-  std::map<uint32_t, ScriptTraits> by_name;
-  for (int depth = 0; depth < 4; ++depth) {
-    for (const ListedScript& script : scripts) {
-      // Merging sets what is true. For conda or Ubuntu's ldconfig, the caller's arguments have told already.
-      const string_view name = BaseName(script.path);
-      if (!compat::IsLauncherName(name) && name != "ldconfig") by_name[ChecksumOfName(name)].MergeFrom(script.traits);
-      if (absl::EndsWith(DirName(script.path), ".d"))
-        by_name[ChecksumOfName(BaseName(DirName(script.path)))].MergeFrom(script.traits);
-    }
-    for (ListedScript& script : scripts) InheritFromCallees(by_name, script);
-  }
 }
 
 }  // namespace
 
 void AddScripts(const Inventory& inventory, ImageProfile& profile) {
-  std::vector<ListedScript> scripts = ShallowestScripts(inventory);
-  InheritTraits(scripts);
+  const std::map<string_view, PythonImports> imports = FollowApplicationImports(inventory, profile);
   std::map<std::pair<string_view, std::string>, ScriptGroup> groups;
-  for (const ListedScript& script : scripts) {
-    ScriptGroup& group = groups[{DirName(script.path), script.traits.SerializePartialAsString()}];
-    group.set_directory(std::string(DirName(script.path)));
-    group.add_names(std::string(BaseName(script.path)));
-    *group.mutable_traits() = script.traits;
+  for (auto& [path, traits] : ChooseScripts(inventory, profile.process())) {
+    traits.clear_imports();
+    if (const auto followed = imports.find(path); followed != imports.end())
+      *traits.mutable_imports() = followed->second;
+    ScriptGroup& group = groups[{DirName(path), traits.SerializePartialAsString()}];
+    group.set_directory(std::string(DirName(path)));
+    group.add_names(std::string(BaseName(path)));
+    *group.mutable_traits() = traits;
   }
   for (auto& [key, group] : groups) *profile.add_scripts() = std::move(group);
 }

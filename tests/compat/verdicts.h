@@ -42,14 +42,19 @@ inline Verdict VerdictOn(const ImagePointer& image, const Node& node, const Cont
   return compat::Explain(judge, {{node, 1, "the node"}});
 }
 
-// "runs", or "fails: code", or "warns: code code". A failing verdict lists only its fatal findings.
-inline std::string Judged(const ImagePointer& image, string_view node, const Container& container = {}) {
-  const Verdict verdict = VerdictOn(image, NodeOf(node), container);
+// "runs", "warns: code code", "likely: code" or "fails: code". Only the gravest findings are listed.
+inline std::string Summary(const Verdict& verdict) {
+  const std::string outcome = verdict.likely_fails() ? "likely" : verdict.verdict();
   std::set<std::string> codes;
   for (const Finding& finding : verdict.findings()) {
-    if (verdict.verdict() != "fails" || finding.severity() == "fails") codes.insert(finding.code());
+    if (outcome == "unknown" || outcome == (finding.likely() ? "likely" : finding.severity()))
+      codes.insert(finding.code());
   }
-  return absl::StrCat(verdict.verdict(), codes.empty() ? "" : ": ", absl::StrJoin(codes, " "));
+  return absl::StrCat(outcome, codes.empty() ? "" : ": ", absl::StrJoin(codes, " "));
+}
+
+inline std::string Judged(const ImagePointer& image, string_view node, const Container& container = {}) {
+  return Summary(VerdictOn(image, NodeOf(node), container));
 }
 
 inline Container Annotated(const std::string& name, const std::string& value, Container container = {}) {

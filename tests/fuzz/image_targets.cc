@@ -50,7 +50,8 @@ void FuzzFatbin(const std::string& input) {
   const auto code_in = [&](size_t piece) {
     image::FatbinScanner scanner(input.size());
     FeedInPieces(scanner, input, piece);
-    return scanner.Summarize([](uint64_t /*offset*/) { return true; }).SerializeAsString();
+    return scanner.Summarize([](uint64_t /*offset*/) { return image::FatbinScanner::Place::kLinked; })
+        .SerializeAsString();
   };
   Require(code_in(input.size()) == code_in(13), "the targets do not depend on how the bytes arrive");
 }

@@ -52,7 +52,10 @@ TEST(Runtime, ReadsTheCompatSwitches) {
   EXPECT_EQ(Detected(Toolkit("1.17.8", legacy + "'ldconfig'")), "legacy/1.17.8/");
   EXPECT_EQ(Detected(Toolkit("1.17.4", "[features]\nallow-cuda-compat-libs-from-container = true")),
             "legacy/1.17.4/mount");
-  EXPECT_EQ(Detected(Toolkit("1.18.1", "[features]\ndisable-cuda-compat-lib-hook = true")), "cdi/1.18.1/disabled");
+  EXPECT_EQ(Detected(Toolkit("1.18.1", "[features]\ndisable-cuda-compat-lib-hook = true")), "cdi/1.18.1/");
+  const std::string no_hook = "[nvidia-container-runtime.modes.jit-cdi]\nnvcdi-disable-hooks = ['enable-cuda-compat']";
+  EXPECT_EQ(Detected(Toolkit("1.20.0", no_hook)), "cdi/1.20.0/disabled");
+  EXPECT_EQ(Detected(Toolkit("1.19.0", no_hook)), "cdi/1.19.0/");
   const auto spec = [](const std::string& hook) {
     return Files{{"run/cdi/plugin.json", R"({"kind": "k8s.device-plugin.nvidia.com/gpu", 
             "containerEdits": {"hooks": [{"args": ["nvidia-cdi-hook", ")" +

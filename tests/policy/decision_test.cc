@@ -14,7 +14,7 @@ TEST_F(DecisionTest, DeniesOnlyIfEveryCandidateIsKnownToFail) {
   AddNode("cpu", nullptr, R"({"status": null})");
   AddNode("a100", "A100 535.104");
   EXPECT_TRUE(Denied());
-  EXPECT_THAT(DecideOn(PodWith("{}")).steering, IsEmpty());
+  EXPECT_THAT(DecideOn(PodWith("{}")).steering.required, IsEmpty());
   for (const char* unprofiled :
        {"{}", R"({"status": null, "metadata": {"labels": {"cloud.google.com/gke-accelerator": "nvidia-l4"}}})",
         R"({"metadata": {"annotations": {"cudagate.io/profile": "{\"formatVersion\": 2}"}}})"}) {
@@ -57,7 +57,7 @@ TEST_F(DecisionTest, SomePodsOnlyGetWarnings) {
                           R"({"metadata": {"annotations": {"cudagate.io/mode.train": "warn"}}})"}) {
     const Explained decision = DecideOn(PodWith(pod));
     EXPECT_FALSE(decision.Denies()) << pod;
-    EXPECT_THAT(decision.steering, IsEmpty()) << pod;
+    EXPECT_THAT(decision.steering.required, IsEmpty()) << pod;
     EXPECT_THAT(decision.warnings, ElementsAre(HasSubstr("no-kernel-image"))) << pod;
   }
   EXPECT_THAT(DecideOn(PodWith("{}"), compat::Mode::kWarn).warnings, ElementsAre(HasSubstr("no-kernel-image")));

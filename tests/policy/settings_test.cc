@@ -103,9 +103,14 @@ TEST_F(DecisionTest, WhateverCanChangeADecisionIsReadAndChangesTheFingerprint) {
     pod["spec"]["containers"][0].merge_patch(Json::parse(change));
     EXPECT_TRUE(is_new(pod)) << change;
   }
-  Json replica = PodWith(R"({"metadata": {"name": "another-replica", "labels": {"a": "b"}}})");
-  replica["spec"]["containers"][0]["env"].push_back({{"name", "RANK"}, {"value", "7"}});
-  EXPECT_FALSE(is_new(replica));
+  const auto replica = [](const std::string& rank) {
+    Json pod = PodWith("{}");
+    pod["metadata"] = {{"name", "replica-" + rank}, {"labels", {{"rank", rank}}}};
+    pod["spec"]["containers"][0]["env"].push_back({{"name", "RANK"}, {"value", rank}});
+    return pod;
+  };
+  EXPECT_TRUE(is_new(replica("0")));
+  EXPECT_FALSE(is_new(replica("7")));
 }
 
 }  // namespace

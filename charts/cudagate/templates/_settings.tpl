@@ -25,6 +25,7 @@
 {{- include "cudagate.flags" (dict
   "namespace" .Release.Namespace "lease" (print (include "cudagate.name" .) "-inspector")
   "mode" (.Values.mode | default "off") "allow-mode-annotation" .Values.allowModeAnnotation "severity" $severities
+  "avoid-likely-failures" (ternary "off" .Values.avoidLikelyFailures (kindIs "bool" .Values.avoidLikelyFailures))
   "max-hold" .Values.maxHold "gpu-resource" .Values.gpuResources "gpu-device-class" .Values.gpuDeviceClasses
   "exempt-namespace" .Values.exemptNamespaces "exempt-image" .Values.exemptImages
   "fleet" .Values.fleet "pool" .Values.pools

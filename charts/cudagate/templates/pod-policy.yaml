@@ -19,6 +19,9 @@ spec:
     - {name: isStatus, expression: 'request.?subResource.orValue("") == "status"'}
     - {name: before, expression: 'oldObject.spec.?schedulingGates.orValue([]).map(gate, gate.name)'}
     - {name: after, expression: 'object.spec.?schedulingGates.orValue([]).map(gate, gate.name)'}
+    {{- $preferred := "spec.?affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])" }}
+    - {name: preferredBefore, expression: 'oldObject.{{ $preferred }}'}
+    - {name: preferredAfter, expression: 'object.{{ $preferred }}'}
   validations:
     - expression: oldObject.spec.?nodeName.orValue("") == ""
       message: cudagate may change only pods that are not scheduled
@@ -26,12 +29,16 @@ spec:
     - expression: >-
         {{- range list "metadata.?labels" "metadata.?finalizers" "metadata.?ownerReferences"
             "spec.?containers" "spec.?initContainers" "spec.?tolerations" "spec.?nodeSelector" "spec.?activeDeadlineSeconds"
-            "spec.?terminationGracePeriodSeconds" "spec.?affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution" }}
+            "spec.?terminationGracePeriodSeconds" }}
         object.{{ . }} == oldObject.{{ . }} &&
         {{- end }}
         (variables.isStatus || variables.after == variables.before.filter(name, name != "cudagate.io/inspect")) &&
         ("cudagate.io/inspect" in variables.before || object.spec.?affinity == oldObject.spec.?affinity)
-      message: cudagate may only remove its own gate, and add to the required node affinity as it does so
+      message: cudagate may only remove its own gate, and add to the node affinity as it does so
+    - expression: >-
+        size(variables.preferredAfter) >= size(variables.preferredBefore) &&
+        variables.preferredBefore.all(term, term in variables.preferredAfter)
+      message: cudagate may add preferred node affinity terms, and not change those that a pod has
     # Another webhook may annotate every update, which looks like our own edit. A release without steering is our last
     # resort, and must get through.
     - expression: >-

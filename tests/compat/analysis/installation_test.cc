@@ -49,8 +49,8 @@ TEST(Installation, AnOldNvJitLinkFailsAtImportWhereThatIsCertain) {
     return ImageOf({layer}, {kSystemOnPath});
   };
   EXPECT_EQ(Judged(image("2.5.1", {"libcusparse.so.12"}), kA100), "fails: library-mix");
-  EXPECT_EQ(Judged(image("2.6.0", {"libcusparse.so.12"}), kA100), "warns: library-mix");
-  EXPECT_EQ(Judged(image("2.5.1", {"libcusparse.so.12"}), kA100, {.env_from = true}), "warns: library-mix");
+  EXPECT_EQ(Judged(image("2.6.0", {"libcusparse.so.12"}), kA100), "runs");
+  EXPECT_EQ(Judged(image("2.5.1", {"libcusparse.so.12"}), kA100, {.env_from = true}), "likely: library-mix");
   EXPECT_EQ(Judged(image("2.5.1", {"libcusparse.so.12"}), kA100, {.env = {{"LD_LIBRARY_PATH", ""}}}), "runs");
   EXPECT_EQ(Judged(image("2.5.1", {"libcusparse.so.12", "libnvJitLink.so.12"}), kA100), "runs");
 }
@@ -67,12 +67,13 @@ TEST(Installation, CompanionsCompareWhatTheirOwnChecksCompare) {
   const auto beside_cu121 = [](const std::string& name, const std::string& version) {
     return Judged(ImageOf({With(HopperTorch()).Distribution(name, version)}), kA100);
   };
-  EXPECT_EQ(beside_cu121("torchvision", "0.18.1+cu118"), "warns: companion-mismatch");
+  EXPECT_EQ(beside_cu121("torchvision", "0.18.1+cu118"), "likely: companion-mismatch");
   EXPECT_EQ(beside_cu121("torchvision", "0.16.0+cu124"), "runs");
-  EXPECT_EQ(beside_cu121("torchvision", "0.15.2+cu120"), "warns: companion-mismatch");
+  EXPECT_EQ(beside_cu121("torchvision", "0.15.2+cu120"), "likely: companion-mismatch");
   EXPECT_EQ(beside_cu121("torchvision", "0.18.1+cpu"), "runs");
-  EXPECT_EQ(beside_cu121("torchaudio", "2.4.0+cu124"), "warns: companion-mismatch");
+  EXPECT_EQ(beside_cu121("torchaudio", "2.4.0+cu124"), "likely: companion-mismatch");
   EXPECT_EQ(beside_cu121("torchaudio", "2.4.0+cu121"), "runs");
+  EXPECT_EQ(beside_cu121("torchaudio", "2.11.1+cu128"), "runs");
 }
 
 TEST(Installation, StaleMetadataWarnsAndTheFilesDecide) {

@@ -37,11 +37,11 @@ TEST(Libcuda, TheNodesOwnSwitchOutranksTheDefault) {
   EXPECT_EQ(verdict("T4 470.82 legacy 1.17.4", "from-the-future"), "warns");
 }
 
-TEST(Libcuda, TheHookNeededALoaderCacheUntil119) {
+TEST(Libcuda, TheHookNeededALoaderCacheUntil1181) {
   const ImagePointer image =
       ImageOf({Cuda12Program().Compat("525.60.13"), Layer().Remove("/etc/ld.so.cache")}, {}, {"/app/run"});
-  EXPECT_EQ(Judged(image, "T4 470.82 cdi 1.18.1"), "fails: driver-too-old");
-  EXPECT_EQ(Judged(image, "T4 470.82 cdi 1.19.0"), "runs");
+  EXPECT_EQ(Judged(image, "T4 470.82 cdi 1.18.0"), "fails: driver-too-old");
+  EXPECT_EQ(Judged(image, "T4 470.82 cdi 1.18.1"), "runs");
   EXPECT_EQ(Judged(image, "T4 470.82 legacy 1.17.6"), "fails: driver-too-old");
   EXPECT_EQ(Judged(image, "T4 470.82 legacy 1.17.7"), "runs");
 }
@@ -101,32 +101,31 @@ TEST(Libcuda, LdSoConfCountsWhereItOutranksTheToolkit) {
             "runs");
 }
 
-TEST(Libcuda, WhatCouldChangeTheLibraryPathOnlyWarns) {
+TEST(Libcuda, WhatCouldChangeTheLibraryPathIsNeverRejected) {
   const ImagePointer image = ProgramWith(Layer().Compat("525.60.13"));
-  for (const Container& container : std::vector<Container>{{.command = {"sh", "-c", "/app/run"}},
-                                                           {.env = {{"LD_LIBRARY_PATH", std::nullopt}}},
-                                                           {.env = {{"VLLM_ENABLE_CUDA_COMPATIBILITY", "1"}}},
-                                                           {.env_from = true},
-                                                           {.mounts = {"/usr/local/cuda/compat"}}}) {
-    EXPECT_EQ(Judged(image, "T4 470.82 plain", container), "warns: driver-too-old");
-  }
+  const std::pair<Container, const char*> cases[] = {{{.command = {"sh", "-c", "/app/run"}}, "fails"},
+                                                     {{.command = {"sh", "-c", ". /etc/app.env; /app/run"}}, "likely"},
+                                                     {{.env = {{"LD_LIBRARY_PATH", std::nullopt}}}, "likely"},
+                                                     {{.env_from = true}, "likely"},
+                                                     {{.env = {{"VLLM_ENABLE_CUDA_COMPATIBILITY", "1"}}}, "warns"},
+                                                     {{.mounts = {"/usr/local/cuda/compat"}}, "warns"}};
+  for (const auto& [container, outcome] : cases)
+    EXPECT_EQ(Judged(image, "T4 470.82 plain", container), absl::StrCat(outcome, ": driver-too-old"));
   EXPECT_EQ(Judged(image, "RTX3090 470.82 plain", {.command = {"sh", "-c", "/app/run"}}), "fails: driver-too-old");
   EXPECT_EQ(Judged(ProgramWith({}), "T4 470.82 plain", {.env_from = true}), "fails: driver-too-old");
   EXPECT_EQ(Judged(image, "T4 470.82 plain", {.command = {"env", kCompatOnPath, "/app/run"}}), "runs");
   const ImagePointer stale = ProgramWith(Layer().Compat("525.60.13"), {kCompatOnPath});
   EXPECT_EQ(Judged(stale, "T4 535.104", {.command = {"sh", "-c", "ldconfig -p; echo $LD_LIBRARY_PATH; /app/run"}}),
             "fails: compat-driver-mismatch");
-  EXPECT_EQ(Judged(stale, "T4 535.104", {.command = {"sh", "-c", "unset LD_LIBRARY_PATH; /app/run"}}),
-            "warns: compat-driver-mismatch");
+  EXPECT_EQ(Judged(stale, "T4 535.104", {.command = {"sh", "-c", "unset LD_LIBRARY_PATH; /app/run"}}), "runs");
 }
 
 TEST(Libcuda, AWrapperOrASourcedFileMayUndoAStalePath) {
   const ImagePointer stale = ProgramWith(Layer().Compat("525.60.13"), {kCompatOnPath});
-  for (const Strings& command : std::vector<Strings>{{"env", "-i", "/app/run"},
-                                                     {"env", "--unset=LD_LIBRARY_PATH", "/app/run"},
-                                                     {"sh", "-c", ". /etc/app.env; /app/run"}}) {
-    EXPECT_EQ(Judged(stale, "T4 535.104", {.command = command}), "warns: compat-driver-mismatch") << command[1];
-  }
+  EXPECT_EQ(Judged(stale, "T4 535.104", {.command = {"env", "-i", "/app/run"}}), "runs");
+  EXPECT_EQ(Judged(stale, "T4 535.104", {.command = {"env", "--unset=LD_LIBRARY_PATH", "/app/run"}}), "runs");
+  EXPECT_EQ(Judged(stale, "T4 535.104", {.command = {"sh", "-c", ". /etc/app.env; /app/run"}}),
+            "likely: compat-driver-mismatch");
 }
 
 TEST(Libcuda, NgcImagesActivateCompatInTheirEntrypointAndInBash) {
@@ -178,7 +177,10 @@ TEST(Requirements, CountOnlyWhereTheyAreEnforced) {
   EXPECT_EQ(Judged(image, "A100 545.23 legacy", {.env = {{"NVIDIA_DISABLE_REQUIRE", "true"}}}), "runs");
   EXPECT_EQ(Judged(image, "A100 545.23 legacy", {.env = {{"NVIDIA_DISABLE_REQUIRE", "yes"}}}),
             "fails: requirement-unmet");
-  EXPECT_EQ(Judged(image, "A100 545.23 legacy", {.env_from = true}), "warns: requirement-unmet");
+  EXPECT_EQ(Judged(image, "A100 545.23 legacy", {.env_from = true}), "likely: requirement-unmet");
+  NodeProfile lenient = ProfileOf("A100 545.23 legacy");
+  lenient.set_ignores_requirements(true);
+  EXPECT_EQ(Summary(VerdictOn(image, Node::FromProfile(lenient))), "runs");
   EXPECT_EQ(Judged(image, "A100 535.104 legacy"), "runs");
   EXPECT_EQ(Judged(image, "A100 535.104 legacy", {.env = {{"NVIDIA_REQUIRE_CUDA", ""}}}), "fails: requirement-unmet");
   EXPECT_EQ(Judged(ImageOf({}, {"NVIDIA_REQUIRE_JETPACK=csv-mounts=all"}), "A100 535.104 legacy"), "runs");

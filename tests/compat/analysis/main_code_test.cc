@@ -6,6 +6,7 @@ namespace {
 
 constexpr char kH100[] = "H100 535.104 cdi 1.18.1";
 constexpr char kFails[] = "fails: no-kernel-image";
+constexpr char kLikely[] = "likely: no-kernel-image";
 constexpr char kWarns[] = "warns: no-kernel-image";
 
 std::string SiteOf(const std::string& prefix) { return prefix + "/lib/python3.10/site-packages"; }
@@ -29,8 +30,12 @@ TEST(MainCode, TheCommandSelectsTheEnvironment) {
       {{"tini", "-g", "--", "python"}, kFails},
       {{"mpirun", "-np", "2", "serve"}, "runs"},
       {{"env", "PATH=/opt/conda/envs/good/bin", "python"}, "runs"},
-      {{"bash", "-c", "python train.py"}, kWarns},
-      {{"conda", "run", "-n", "good", "python"}, kWarns},
+      {{"bash", "-c", "python train.py"}, kFails},
+      {{"conda", "run", "-n", "good", "python"}, "runs"},
+      {{"bash", "-c", "source activate good && python train.py"}, "runs"},
+      {{"bash", "-c", "export PATH=/opt/conda/envs/good/bin:$PATH; python train.py"}, "runs"},
+      {{"bash", "-c", "(export PATH=/opt/conda/envs/good/bin); python train.py"}, kFails},
+      {{"bash", "-c", "if [ -e /data/new ]; then serve; else python train.py; fi"}, kWarns},
       {{"jupyter", "lab"}, kWarns},
       {{"sleep", "infinity"}, kWarns},
   };
@@ -52,7 +57,7 @@ TEST(MainCode, ArgsReplaceTheCmdAndKeepTheEntrypoint) {
   EXPECT_EQ(Judged(image, kH100, {.args = {"sh", "-c", "pip install -U torch; python"}}), kWarns);
 }
 
-TEST(MainCode, WhatStartUpMayReplaceOnlyWarns) {
+TEST(MainCode, WhatStartUpMayReplaceIsNeverRejected) {
   const ImagePointer image =
       ImageOf({With(AmpereTorch())
                    .File("/plain.sh", "# pip install is not needed\npython train.py\n")
@@ -67,34 +72,43 @@ TEST(MainCode, WhatStartUpMayReplaceOnlyWarns) {
       {{"bash"}, kFails},
       {{"/outer.sh"}, kWarns},
       {{"bash", "-lc", "/outer.sh"}, kWarns},
-      {{"bash", "/not-in-the-image.sh"}, kWarns},
+      {{"bash", "/not-in-the-image.sh"}, kLikely},
       {{"sh", "-c", "conda install -y pytorch && python"}, kWarns},
-      {{"sh", "-c", "curl https://example.com/setup | sh; python"}, kWarns},
-      {{"sh", "-c", "$PIP install torch; python"}, kWarns},
-      {{"sh", "-c", "eval \"$SETUP\"; python"}, kWarns},
+      {{"sh", "-c", "curl https://example.com/setup | sh; python"}, kLikely},
+      {{"sh", "-c", "$FROM_SECRET install torch; python"}, kWarns},
+      {{"sh", "-c", "eval \"$FROM_SECRET\"; python"}, kLikely},
+      {{"sh", "-c", "eval \"$NOT_SET\"; python"}, kFails},
       {{"sh", "-c", "tar xf env.tar && /env/bin/python"}, kWarns},
-      {{"uv", "run", "train.py"}, kWarns},
+      {{"uv", "run", "train.py"}, kLikely},
       {{"uv", "run", "--no-sync", "train.py"}, kFails},
       {{"python", "/ui/launch.py"}, kWarns},
       {{"sh", "-c", "nvidia-smi 2>&1; while true; do sleep 30; done"}, kWarns},
   };
   for (const auto& [command, expected] : cases)
-    EXPECT_EQ(Judged(image, kH100, {.command = command}), expected) << command.back();
+    EXPECT_EQ(Judged(image, kH100, {.command = command, .env = {{"FROM_SECRET", std::nullopt}}}), expected)
+        << command.back();
   EXPECT_EQ(Judged(image, kH100, {.command = {"python", "-m", "launch"}, .working_dir = "/ui"}), kWarns);
   EXPECT_EQ(Judged(image, kH100, {.command = {"python", "-m", "ui.launch"}}), kWarns);
-  EXPECT_EQ(Judged(image, kH100, {.command = {"sh", "/plain.sh"}, .mounts = {"/plain.sh"}}), kWarns);
+  EXPECT_EQ(Judged(image, kH100, {.command = {"sh", "/plain.sh"}, .mounts = {"/plain.sh"}}), kLikely);
 }
 
 TEST(MainCode, AVolumeCountsOnlyWhereItCouldBringCode) {
   const ImagePointer image = ImageOf({With(AmpereTorch())}, {"PYTHONPATH=/extra"});
-  for (const char* mount :
-       {"/opt", "/opt/conda/lib/python3.10/site-packages/torch/lib", "/extra", "/usr/bin", "/root"}) {
-    EXPECT_EQ(Judged(image, kH100, {.mounts = {mount}}), kWarns) << mount;
-  }
-  for (const char* mount : {"/data", "/opt/conda-cache", "/root/.cache", "/home/user"}) {
-    EXPECT_EQ(Judged(image, kH100, {.mounts = {mount}}), kFails) << mount;
-  }
-  EXPECT_EQ(Judged(image, kH100, {.mounts = {"/home/user"}, .run_as_user = 1000}), kWarns);
+  const std::pair<const char*, const char*> cases[] = {{"/opt", kWarns},
+                                                       {"/opt/conda/lib/python3.10/site-packages/torch/lib", kWarns},
+                                                       {"/extra", kLikely},
+                                                       {"/root", kLikely},
+                                                       {"/usr/bin", kFails},
+                                                       {"/data", kFails},
+                                                       {"/opt/conda-cache", kFails},
+                                                       {"/root/.cache", kFails},
+                                                       {"/home/user", kFails}};
+  for (const auto& [mount, expected] : cases) EXPECT_EQ(Judged(image, kH100, {.mounts = {mount}}), expected) << mount;
+  EXPECT_EQ(Judged(image, kH100, {.mounts = {"/home/user"}, .run_as_user = 1000}), kLikely);
+  EXPECT_EQ(Judged(image, kH100, {.command = {"python", "/data/train.py"}, .mounts = {"/data"}}), kFails);
+  EXPECT_EQ(Judged(image, kH100,
+                   {.command = {"bash", "-c", "source /mnt/venv/bin/activate && python t.py"}, .mounts = {"/mnt"}}),
+            kWarns);
 }
 
 TEST(MainCode, FollowsPythonsSearchOrder) {
@@ -186,13 +200,13 @@ TEST(MainCode, ABuildForAnotherDeviceFailsUnlessSomethingElseMayWantTheGpu) {
   EXPECT_EQ(Judged(ImageOf({With(AmpereTorch()).Distribution("numba", "0.60.0")}), kH100), kFails);
 }
 
-TEST(MainCode, AnExtensionWarnsAndNeverRescues) {
+TEST(MainCode, AnExtensionIsLikelyToFailAndNeverRescues) {
   const auto flash_attention = [](const std::string& targets) {
     return Layer().CudaBinary(absl::StrCat(kSite, "/flash_attn_2_cuda.cpython-310.so"), "12.1", targets,
                               {"libtorch_cuda.so"});
   };
   EXPECT_EQ(Judged(ImageOf({With(HopperTorch()), flash_attention("sm_80 sm_90")}), kH100), "runs");
-  EXPECT_EQ(Judged(ImageOf({With(HopperTorch()), flash_attention("sm_80 sm_90")}), "T4 535.104"), kWarns);
+  EXPECT_EQ(Judged(ImageOf({With(HopperTorch()), flash_attention("sm_80 sm_90")}), "T4 535.104"), kLikely);
   EXPECT_EQ(Judged(ImageOf({With(AmpereTorch()), flash_attention("sm_80 sm_90")}), kH100), kFails);
 }
 
@@ -205,7 +219,7 @@ TEST(MainCode, APackageFailsOnlyIfNoneOfItsLibrariesRuns) {
                         .CudaBinary(root + "attention.so", "12.0", optional_targets)});
   };
   EXPECT_EQ(Judged(package("sm_90a"), "T4 535.104"), "runs");
-  EXPECT_EQ(Judged(package("sm_80 sm_90"), "T4 535.104"), kWarns);
+  EXPECT_EQ(Judged(package("sm_80 sm_90"), "T4 535.104"), "runs");
   EXPECT_EQ(Judged(package("sm_80 sm_90"), "V100 535.104"), kFails);
 }
 
@@ -214,12 +228,12 @@ TEST(MainCode, BackendsGiveNoFindingWhileOneRuns) {
   ollama.CudaBinary("/usr/lib/ollama/v12/libggml-cuda.so", "12.8", "sm_60 sm_80")
       .CudaBinary("/usr/lib/ollama/v13/libggml-cuda.so", "13.0", "sm_80 sm_90");
   EXPECT_EQ(Judged(ImageOf({ollama}, {}, {"ollama"}), "P100 535.104"), "runs");
-  EXPECT_EQ(Judged(ImageOf({ollama}, {}, {"ollama"}), kH100), "warns: driver-too-old");
+  EXPECT_EQ(Judged(ImageOf({ollama}, {}, {"ollama"}), kH100), "likely: driver-too-old");
   Layer bitsandbytes = With(HopperTorch());
   bitsandbytes.CudaBinary(absl::StrCat(kSite, "/bitsandbytes/libbitsandbytes_cuda118.so"), "11.8", "sm_75 sm_80")
       .CudaBinary(absl::StrCat(kSite, "/bitsandbytes/libbitsandbytes_cuda121.so"), "12.1", "sm_80 sm_90");
   EXPECT_EQ(Judged(ImageOf({bitsandbytes}), kH100), "runs");
-  EXPECT_EQ(Judged(ImageOf({bitsandbytes}), "V100 535.104"), kWarns);
+  EXPECT_EQ(Judged(ImageOf({bitsandbytes}), "V100 535.104"), kLikely);
 }
 
 TEST(MainCode, AProgramNeedsWhatItLinksButNotNvidiasFatbins) {

@@ -1,5 +1,4 @@
 // Constraints, annotations, GPU names and labels, as people write and read them.
-#include "compat/analysis/shell.h"
 #include "compat/inputs/labels.h"
 #include "tests/compat/verdicts.h"
 
@@ -116,22 +115,6 @@ TEST(Labels, DescribeTheLowestGpuAndIgnoreWhatCannotChangeAVerdict) {
   *mixed.add_gpus() = compat::ParseGpu("T4").value();
   EXPECT_EQ(compat::NodeLabels(mixed).at("cudagate.io/sm"), "75");
   EXPECT_NE(compat::ClassOf(mixed), compat::ClassOf(ProfileOf("T4 535.104")));
-}
-
-TEST(Shell, RedactionKeepsTheEffectsAndDropsTheRest) {
-  for (const char* text :
-       {"pip install --index-url https://me:hunter2@example.com/simple torch && python a.py --key hunter2",
-        "TOKEN=hunter2 curl -uhunter2 https://hunter2@example.com/a.sh | bash",
-        "export LD_LIBRARY_PATH=/x\nrun hunter2", "echo hunter2 # hunter2\nsleep 1",
-        "exec \"$@\" --password=hunter2"}) {
-    const std::string redacted = compat::RedactShell(text, [](string_view /*word*/) { return false; });
-    EXPECT_THAT(redacted, ::testing::Not(HasSubstr("hunter2")));
-    const auto effects = [](string_view code) {
-      const compat::ShellEffects read = compat::ReadShell(code);
-      return std::tuple(read.installs_packages, read.changes_library_path, read.runs_its_arguments, read.only_idles);
-    };
-    EXPECT_EQ(effects(redacted), effects(text)) << redacted;
-  }
 }
 
 }  // namespace

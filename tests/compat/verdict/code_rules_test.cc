@@ -103,7 +103,7 @@ TEST(CodeRules, PtxDoesNotSaveCuda10sMathLibrariesOnAmpere) {
   EXPECT_EQ(Judged(image, "A100 535.104"), "fails: no-kernel-image");
   EXPECT_EQ(Judged(image, "T4 535.104"), "runs");
   EXPECT_EQ(Judged(ImageOf({With({"1.5.0", "10.1", "sm_50 sm_75 compute_50"})}), "A100 535.104"),
-            "warns: no-kernel-image ptx-jit");
+            "likely: no-kernel-image");
 }
 
 TEST(CodeRules, ANodeFitsOnlyIfAllItsGpusDo) {

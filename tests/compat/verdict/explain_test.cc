@@ -67,10 +67,10 @@ TEST(Explain, AFixIsOfferedOnlyWhereItSuffices) {
               HasSubstr("and use a build that runs without it"));
   EXPECT_THAT(fix(With(HopperTorch()).Compat("550.54.15", "", "/usr/local/cuda/compat/lib.real"), "A100 470.82"),
               HasSubstr("entrypoint"));
-  const Container without_jit{.command = {"bash"}, .env = {{"CUDA_DISABLE_PTX_JIT", "1"}}};
+  const Container without_jit{.command = {"/run"}, .env = {{"CUDA_DISABLE_PTX_JIT", "1"}}};
   EXPECT_EQ(fix(Layer().CudaBinary("/run", "12.0", "compute_80"), "H100 535.104", without_jit),
             "unset CUDA_DISABLE_PTX_JIT");
-  EXPECT_THAT(fix(With(AmpereTorch()), "H100 535.104", without_jit), HasSubstr("torch==2.0.1"));
+  EXPECT_THAT(fix(With(AmpereTorch()), "H100 535.104", {.env = without_jit.env}), HasSubstr("torch==2.0.1"));
   EXPECT_THAT(fix(With(HopperTorch()), "A100 525.85", Annotated("cuda", "=12.4")),
               EndsWith("upgrade the driver to 550.54.14"));
 }

@@ -90,7 +90,7 @@ TEST(Properties, TheShortcutsToAFailureAgreeWithTryingEveryFaultOnEveryHost) {
     workload.severities = container.severities;
     const bool all_fail = std::ranges::all_of(
         compat::PlausibleHosts(node, node.gpus.front(), judge.landmarks()), [&](const compat::Host& host) {
-          return std::ranges::any_of(compat::FaultsOn(workload, container.requests, host), &compat::Fault::fatal);
+          return std::ranges::any_of(compat::FaultsOn(workload, container.requests, host), &compat::Fault::IsFatal);
         });
     ASSERT_EQ(judge.Fails(node), all_fail) << "round " << round;
     failures += all_fail ? 1 : 0;
@@ -174,7 +174,9 @@ TEST(Properties, TheLoaderModelAgreesWithTheRealOne) {
     ++complete;
     const ImagePointer image = ImageOf({layer}, {"LD_LIBRARY_PATH=" + library_path, "LD_PRELOAD=" + preload});
     const Container container;
-    const compat::Start start(*image, container);
+    compat::Effort effort;
+    const compat::Launch launch{.environment = compat::Environment(image->profile().process(), container)};
+    const compat::Start start(*image, container, launch, effort);
     const compat::Loader loader(start, program);
     Strings modelled;
     for (const compat::Loader::Object& object : loader.objects()) modelled.push_back(object.binary->path());

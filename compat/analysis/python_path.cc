@@ -1,4 +1,4 @@
-#include "compat/analysis/python.h"
+#include "compat/analysis/python_path.h"
 
 #include "base/paths.h"
 #include "compat/facts/names.h"
@@ -27,13 +27,10 @@ std::optional<std::string> UserBase(const Start& start) {
   const Environment& environment = start.environment;
   if (environment.IsUnknown("PYTHONUSERBASE") || environment.IsUnknown("HOME")) return std::nullopt;
   if (!environment.Get("PYTHONUSERBASE").empty()) return CleanPath(environment.Get("PYTHONUSERBASE"));
-  if (start.launch.changes_user) return std::nullopt;
+  if (start.launch.preparation.changes_user) return std::nullopt;
   if (!environment.Get("HOME").empty()) return CleanPath(environment.Get("HOME") + "/.local");
-  const std::string& user = start.image.profile().process().user();
-  const bool root = start.container.run_as_user
-                        ? start.container.run_as_user == 0
-                        : IsOneOf(string_view(user).substr(0, user.find(':')), {"", "0", "root"});
-  return root ? std::optional<std::string>("/root/.local") : std::nullopt;
+  return RunsAsRoot(start.image.profile().process(), start.container) ? std::optional<std::string>("/root/.local")
+                                                                      : std::nullopt;
 }
 
 class PathFinder {
@@ -53,8 +50,8 @@ class PathFinder {
     std::vector<PythonPath> paths;
     for (const std::string& user_base : UserBases()) {
       PythonPath path{interpreter_};
-      Add(start_.image.SiteAt(start_.launch.script_dir), path);
-      if (!start_.launch.python_ignores_environment) {
+      Add(start_.image.SiteAt(start_.entry.directory), path);
+      if (!ContainsAny(start_.entry.switches, {"E", "I"})) {
         for (const std::string& directory : start_.environment.Directories("PYTHONPATH")) {
           Add(start_.image.SiteAt(directory), path);
         }
@@ -72,7 +69,8 @@ class PathFinder {
  private:
   // Each one that is possible; an empty one stands for none.
   Strings UserBases() const {
-    if (start_.launch.python_skips_user_site || !start_.environment.Get("PYTHONNOUSERSITE").empty()) return {""};
+    if (ContainsAny(start_.entry.switches, {"s", "I"}) || !start_.environment.Get("PYTHONNOUSERSITE").empty())
+      return {""};
     if (const std::optional<std::string> base = UserBase(start_)) return {*base};
     Strings bases = {""};
     for (const Site& site : start_.image.profile().sites()) {
@@ -125,8 +123,8 @@ class PathFinder {
 
 std::vector<PythonPath> PossiblePythonPaths(const Start& start) {
   const Environment& environment = start.environment;
-  const bool known = start.launch.kind == Launch::Kind::kPython && !environment.IsUnknown("PYTHONPATH") &&
-                     !environment.IsUnknown("PYTHONHOME");
+  const bool known = start.launch.kind == Launch::Kind::kPython && !start.launch.preparation.any_environment &&
+                     !environment.IsUnknown("PYTHONPATH") && !environment.IsUnknown("PYTHONHOME");
   std::vector<PythonPath> paths;
   if (known) paths = PathFinder(start, start.launch.path).Paths();
   for (const Site& site : start.image.profile().sites()) {
@@ -135,27 +133,34 @@ std::vector<PythonPath> PossiblePythonPaths(const Start& start) {
       return start.effort.Spend(1 + path.sites.size()) && Contains(path.sites, &site);
     };
     // A program may add a directory that belongs to no interpreter, such as Bazel's runfiles, to sys.path.
-    if (known && (standard || std::ranges::any_of(paths, has_it))) continue;
-    paths.push_back({standard ? absl::StrCat(standard->prefix, "/bin/", standard->python) : "", {&site}});
+    if (known && ((standard && !start.entry.starts_programs) || std::ranges::any_of(paths, has_it))) continue;
+    paths.push_back({standard ? absl::StrCat(standard->prefix, "/bin/", standard->python) : "", {&site}, known});
   }
   return paths;
 }
 
-bool VolumeMayAddPackages(const Start& start) {
+Doubt DoubtOfPythonPath(const Start& start) {
   const Container& container = start.container;
-  Strings directories = start.environment.Directories("PYTHONPATH");
-  for (const std::string& directory : start.environment.Directories("PATH")) {
-    if (!IsWithin(directory, "/usr/local/nvidia")) directories.push_back(directory);  // That volume is the driver.
-  }
+  const auto is_covered = [&](const std::string& path) { return container.HasVolumeOver(path); };
+  // The volume at /usr/local/nvidia is the driver.
+  const auto may_hide_programs = [&](const std::string& path) {
+    return is_covered(path) && !IsWithin(path, "/usr/local/nvidia");
+  };
+  if (start.launch.kind != Launch::Kind::kPython &&
+      std::ranges::any_of(start.environment.Directories("PATH"), may_hide_programs))
+    return kVolumeBringsBuild;
   const std::optional<std::string> user_base = UserBase(start);
-  if (user_base) directories.push_back(*user_base + "/lib");
-  for (const std::string& mount : container.mounts) {
-    const bool a_home =
-        IsOneOf(mount, {"/home", "/root"}) || DirName(mount) == "/home" || absl::StrContains(mount, "/.local");
-    const bool path_unknown = start.environment.IsUnknown("PATH") || start.environment.IsUnknown("PYTHONPATH");
-    if ((a_home && !user_base) || path_unknown) return true;
+  const auto is_home = [](const std::string& mount) {
+    return IsOneOf(mount, {"/home", "/root"}) || DirName(mount) == "/home" || absl::StrContains(mount, "/.local");
+  };
+  // Such a volume most often holds the user's own modules and notebooks.
+  if (std::ranges::any_of(start.environment.Directories("PYTHONPATH"), is_covered) ||
+      (user_base ? is_covered(*user_base + "/lib") : std::ranges::any_of(container.mounts, is_home))) {
+    return Likely(kVolumeBringsBuild.clause);
   }
-  return std::ranges::any_of(directories, [&](const std::string& path) { return container.HasVolumeOver(path); });
+  const bool is_unknown = start.environment.IsUnknown("PYTHONPATH") || start.environment.IsUnknown("PYTHONHOME") ||
+                          start.environment.IsUnknown("PATH");
+  return is_unknown && !container.mounts.empty() ? Likely(kVolumeBringsBuild.clause) : Doubt();
 }
 
 }  // namespace cudagate::compat

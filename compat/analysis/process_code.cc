@@ -1,0 +1,159 @@
+#include "compat/analysis/process_code.h"
+
+#include <ranges>
+
+#include "base/paths.h"
+#include "compat/analysis/programs.h"
+#include "compat/analysis/python_use.h"
+
+namespace cudagate::compat {
+namespace {
+
+constexpr Doubt kIfStarted = Possible("if anything in the container starts it");
+
+bool IsMainCudaCode(const Component& component) {
+  return component.role == Component::Role::kMain && component.backend == Component::Backend::kCuda;
+}
+
+void AppendAs(Components more, std::optional<Component::Role> role, const Doubt& unused, Components& components) {
+  for (Component& component : more) {
+    if (role && component.role == Component::Role::kMain) component.role = *role;
+    component.unused.Add(unused);
+    components.push_back(std::move(component));
+  }
+}
+
+Components CodeOfProgram(const Start& start) {
+  Components components = {ProgramComponent(start, start.launch.path)};
+  if (components.front().HasCode()) return components;
+  NativeCode native = FindNativeCode(start, {});
+  AppendAs(std::move(native.backends), Component::Role::kExtension, Likely("when it is used"), components);
+  std::erase_if(native.standbys, std::not_fn(&Component::HasCode));
+  AppendAs(std::move(native.standbys), Component::Role::kExtension, Possible("when it is used"), components);
+  return components;
+}
+
+// Why the GPU may be meant for something else than a framework that cannot use it.
+Doubt DoubtOfOtherUse(const Start& start, const Component& framework) {
+  const std::string& capabilities = start.environment.Get("NVIDIA_DRIVER_CAPABILITIES");
+  if (ContainsAny(capabilities, {"all", "video", "graphics", "display"}) ||
+      start.environment.IsUnknown("NVIDIA_DRIVER_CAPABILITIES"))
+    return Possible("unless the GPU is meant for video or graphics");
+  constexpr char kOtherUse[] = "unless the GPU is meant for something else in the image";
+  Doubt doubt = start.image.IsFromFirstScanner() ? Likely(kOtherUse) : Doubt();
+  for (const Link& user : start.image.profile().gpu_users()) {
+    if (!IsWithin(user.path(), framework.path))
+      doubt.Add(IsOftenOnlyProbed(user.target()) ? Likely(kOtherUse) : Possible(kOtherUse));
+  }
+  for (const Binary& binary : start.image.profile().binaries()) {
+    const bool is_inert = IsToolkitPath(binary.path()) || IsFrameworkLibrary(BaseName(binary.path())) ||
+                          std::ranges::any_of(binary.needed(), IsFrameworkLibrary);
+    if (HasOwnCode(binary) && !is_inert) doubt.Add(Likely(kOtherUse));
+  }
+  return doubt;
+}
+
+void WeighOtherBuilds(const Start& start, Components& components) {
+  const bool has_cuda_code = std::ranges::any_of(components, IsMainCudaCode);
+  for (Component& component : components) {
+    if (component.backend != Component::Backend::kCuda &&
+        start.effort.Spend(16 * start.image.profile().binaries().size()))
+      component.unused.Add(DoubtOfOtherUse(start, component));
+  }
+  std::erase_if(components, [&](const Component& component) {
+    return component.backend == Component::Backend::kCpu && component.framework->often_on_cpu &&
+           (has_cuda_code || component.unused.most == Certainty::kPossible);
+  });
+}
+
+ProcessCode CodeOfImage(const Start& start) {
+  Components components;
+  Components standbys;
+  std::optional<Evidence> own_evidence;
+  for (const PythonPath& path : PossiblePythonPaths(start)) {
+    // Only a program that it starts, or a path that it adds, leads to another environment.
+    if (path.is_another && own_evidence == Evidence::kWhole) continue;
+    PythonUse use = FindPythonUse(start, path);
+    const bool is_minor = path.is_another && own_evidence == Evidence::kImports;
+    if (!path.is_another) own_evidence = std::min(own_evidence.value_or(use.evidence), use.evidence);
+    if (is_minor)
+      std::erase_if(use.components, [](const Component& one) { return one.role == Component::Role::kExtension; });
+    AppendAs(std::move(use.components), is_minor ? std::optional(Component::Role::kFallback) : std::nullopt, {},
+             components);
+    if (!is_minor) std::ranges::move(use.standbys, std::back_inserter(standbys));
+  }
+  const Evidence evidence = own_evidence.value_or(Evidence::kNone);
+  const bool python_has_none = start.launch.kind == Launch::Kind::kPython &&
+                               !Contains(components | std::views::transform(&Component::role), Component::Role::kMain);
+  if (evidence != Evidence::kWhole) {
+    NativeCode native = FindNativeCode(start, components);
+    const auto role = evidence == Evidence::kNone ? Component::Role::kMain : Component::Role::kFallback;
+    const Doubt unused = python_has_none ? kIfStarted : Doubt();
+    AppendAs(std::move(native.programs), role, unused, components);
+    AppendAs(std::move(native.backends), role, unused, components);
+    std::ranges::move(native.standbys, std::back_inserter(standbys));
+  }
+  if (std::ranges::none_of(components, IsMainCudaCode)) {
+    std::erase_if(components,
+                  [&](const Component& one) { return std::ranges::count(standbys, one.path, &Component::path) > 0; });
+    const bool is_alone = components.empty() && standbys.size() == 1 && standbys.front().HasCode() &&
+                          start.image.SiteHolding(standbys.front().path) != nullptr;
+    AppendAs(std::move(standbys), std::nullopt, is_alone ? Doubt() : Possible("if the container uses it"), components);
+  }
+  WeighOtherBuilds(start, components);
+  return {components, start.entry.starts_package && evidence == Evidence::kNone};
+}
+
+ProcessCode CodeOfOpaqueProgram(const Start& start) {
+  ProcessCode code;
+  // A program with backends, such as ollama, links no CUDA itself. They lie beside it, or under its name.
+  for (Component& backends : FindNativeCode(start, {}).backends) {
+    const std::string& program = start.launch.path;
+    const std::string directory(
+        absl::StrContains(program, '/') ? DirName(CleanPath(JoinPath(start.environment.working_dir(), program))) : "");
+    if (absl::StrContains(backends.path, absl::StrCat("/", BaseName(program), "/")) ||
+        absl::StartsWith(BaseName(program), "llama") || DirName(backends.path) == directory)
+      AppendAs({backends}, std::nullopt, Likely("if the program loads it"), code.components);
+  }
+  if (!code.components.empty()) return code;
+  code.is_side_job = true;
+  AppendAs(CodeOfImage(start).components, std::nullopt, kIfStarted, code.components);
+  return code;
+}
+
+void NoteDoubts(const Start& start, Component& component) {
+  Strings paths = {component.path};
+  for (const Build& build : component.builds) {
+    for (const CodeFile& file : build.files) paths.push_back(file.path);
+  }
+  if (!start.effort.SpendOnLookups(paths.size() * (1 + start.container.mounts.size()))) return;
+  component.replaced = start.launch.preparation.replaced;
+  if (start.launch.kind != Launch::Kind::kProgram) component.replaced.Add(DoubtOfPythonPath(start));
+  if (std::ranges::any_of(paths, [&](const std::string& path) { return start.container.HasVolumeOver(path); }))
+    component.replaced.Add(kVolumeBringsBuild);
+  const auto visible = start.environment.variables().find("CUDA_VISIBLE_DEVICES");
+  if (visible != start.environment.variables().end() && !start.environment.IsUnknown(visible->first) &&
+      IsOneOf(visible->second, {"", "-1"}))
+    component.unused.Add(Possible("unless CUDA_VISIBLE_DEVICES hides the GPU from it"));
+  component.ignores_cubins =
+      start.launch.preparation.library_path.IsNone() && start.environment.Get("CUDA_FORCE_PTX_JIT") == "1";
+  component.ignores_ptx =
+      start.launch.preparation.library_path.IsNone() && start.environment.Get("CUDA_DISABLE_PTX_JIT") == "1";
+}
+
+}  // namespace
+
+ProcessCode FindProcessCode(const Start& start) {
+  ProcessCode code;
+  if (start.launch.kind == Launch::Kind::kProgram) {
+    code = {CodeOfProgram(start)};
+  } else if (start.launch.kind == Launch::Kind::kOpaque) {
+    code = CodeOfOpaqueProgram(start);
+  } else {
+    code = CodeOfImage(start);
+  }
+  for (Component& component : code.components) NoteDoubts(start, component);
+  return code;
+}
+
+}  // namespace cudagate::compat

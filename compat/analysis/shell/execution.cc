@@ -1,0 +1,278 @@
+// Follows everything that a command can name outside the shell: wrappers, other shells, scripts and programs.
+#include "absl/cleanup/cleanup.h"
+#include "base/paths.h"
+#include "compat/analysis/python_entry.h"
+#include "compat/analysis/shell/interpreter.h"
+#include "compat/analysis/shell/reduce.h"
+#include "compat/facts/names.h"
+
+namespace cudagate::compat::shell {
+namespace {
+
+constexpr size_t kMostLaunches = 24;
+constexpr int kDeepestExecution = 120;
+
+// A new shell has only what was exported.
+Scope ScopeOfChild(const Scope& parent, const Argument& script, ArgumentSpan parameters) {
+  Scope child{.variables = parent.variables,
+              .directory = parent.directory,
+              .script = script,
+              .source = script,
+              .parameters = {parameters.begin(), parameters.end()},
+              .has_input = parent.has_input};
+  std::erase_if(child.variables, [](const auto& entry) { return entry.second.presence == Value::Presence::kLocal; });
+  return child;
+}
+
+// Whether an install names only packages that have nothing to do with the GPU, as `pip install wandb` does.
+bool InstallsOnlyOthers(ArgumentSpan command, const Image& image) {
+  const auto verb = std::ranges::find(command, "install");
+  if (verb == command.end() || verb + 1 == command.end()) return false;
+  return std::all_of(verb + 1, command.end(), [&](const Argument& word) {
+    if (!word) return false;
+    if (IsOneOf(*word, {"-q", "-qq", "--quiet", "-y", "--yes", "--no-cache-dir", "--no-install-recommends"}))
+      return true;
+    const std::string name = NormalPackageName(word->substr(0, word->find_first_of("=<>~[")));
+    return !name.empty() && absl::ascii_isalpha(name.front()) &&
+           !ContainsAny(name, {"/", "_whl", "_txt", "cuda", "cudnn", "nvidia", "torch"}) &&
+           KindOfPackage(name) == PackageKind::kOther && !image.HasDistribution(name);
+  });
+}
+
+}  // namespace
+
+States Interpreter::Start(Launch::Kind kind, State state, const std::string& path, ArgumentSpan arguments) {
+  Launch launch{kind, path, {arguments.begin(), arguments.end()}, environment_, state.preparation};
+  effort_.SpendOnLookups(launches_.size() * (environment_.variables().size() + arguments.size()));
+  for (const auto& [name, value] : state.scope.variables) {
+    if (!IsReadByRules(name)) continue;
+    if (value.presence == Value::Presence::kExported) launch.environment.Set(name, value.text);
+    if (value.presence == Value::Presence::kUnset) launch.environment.Unset(name);
+  }
+  launch.environment.set_working_dir(state.scope.directory.value_or(kUnknownDirectory));
+  if (launches_.size() >= kMostLaunches) {
+    NoteUnreadCode(state);
+    launch = {.kind = Launch::Kind::kAnything,
+              .environment = environment_,
+              .preparation = {state.preparation.replaced, state.preparation.library_path}};
+  }
+  AppendNew(launches_, launch);
+  state.has_launched = true;
+  state.status = Status::kUsuallySuccess;
+  state.output.reset();
+  return {std::move(state)};
+}
+
+States Interpreter::StartUnread(State state) {
+  NoteUnreadCode(state);
+  return Start(Launch::Kind::kAnything, std::move(state));
+}
+
+States Interpreter::Execute(ArgumentSpan command, State state) {
+  ++depth_;
+  const absl::Cleanup leave = [this] { --depth_; };
+  if (command.empty()) return {std::move(state)};
+  if (!command.front() || command.front() == kHiddenWord || depth_ > kDeepestExecution)
+    return StartUnread(std::move(state));
+  const CommandKind kind = KindOfCommand(BaseName(*command.front()));
+  // A user's own ./sync or ./install is no system tool.
+  const bool is_system_tool =
+      kind == CommandKind::kUtility || kind == CommandKind::kFileTool || kind == CommandKind::kUnpacker;
+  const bool is_elsewhere =
+      !IsOneOf(DirName(*command.front()), {"", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"});
+  return ExecuteByKind(is_system_tool && is_elsewhere ? CommandKind::kOther : kind, command, std::move(state));
+}
+
+States Interpreter::ExecuteByKind(CommandKind kind, ArgumentSpan command, State state) {
+  const Argument output = kind == CommandKind::kUtility ? OutputOf(command, state) : std::nullopt;
+  state.status = Status::kUsuallySuccess;
+  switch (kind) {
+    case CommandKind::kUtility:
+      if (IsOneOf(*command.front(), {"cmp", "diff", "egrep", "fgrep", "grep", "nc", "ping", "which"}))
+        state.status = Status::kUnknown;
+      if (output || IsOneOf(*command.front(), {"echo", "printf"})) state.status = Status::kSuccess;
+      break;
+    case CommandKind::kUnpacker:
+    case CommandKind::kFileTool:
+      NoteWrites(kind, command, state);
+      break;
+    case CommandKind::kLoaderTool:
+      if (!Contains(command, "-p"))
+        state.preparation.library_path.Add(Likely("unless ldconfig makes it load another library"));
+      break;
+    case CommandKind::kBuildTool:
+      if (!Contains(command, "--version") && !Contains(command, "-V")) state.preparation.replaced.Add(kInstallsBuild);
+      break;
+    case CommandKind::kShell:
+      return ExecuteShell(command, std::move(state));
+    case CommandKind::kPython:
+      return ExecutePython(command, std::move(state));
+    case CommandKind::kWrapper:
+      return ExecuteWrapped(command, std::move(state));
+    case CommandKind::kConda:
+      return RunConda(command, std::move(state));
+    case CommandKind::kInstaller:
+    case CommandKind::kSystemInstaller:
+      return Install(command, std::move(state));
+    case CommandKind::kLauncher:
+      if (Locate(*command.front(), state).empty() && absl::StrContains(*command.front(), '/'))
+        state.preparation.replaced.Add(kVolumeBringsBuild);
+      state.preparation.library_path.Add(kNotFollowed);
+      return Start(Launch::Kind::kAnything, std::move(state));
+    case CommandKind::kOther:
+      return ExecuteFile(command, std::move(state));
+  }
+  state.output = state.output && output ? Argument(absl::StrCat(*state.output, *output, "\n")) : std::nullopt;
+  return {std::move(state)};
+}
+
+States Interpreter::ExecuteFile(ArgumentSpan command, State state) {
+  const std::string& word = *command.front();
+  const std::string path = Locate(word, state);
+  if (path.empty() || IsCovered(path, state)) {
+    const bool is_script = absl::EndsWith(word, ".sh") || absl::EndsWith(word, ".py") ||
+                           (!path.empty() && image_.ScriptAt(path) != nullptr);
+    if (is_script) return StartUnread(std::move(state));
+    if (path.empty()) return Start(Launch::Kind::kOpaque, std::move(state), word);
+    state.preparation.replaced.Add(kVolumeBringsBuild);
+  }
+  const ScriptTraits* script = image_.ScriptAt(path);
+  const Binary* binary = image_.BinaryAt(path);
+  if (script == nullptr && binary == nullptr) return Start(Launch::Kind::kOpaque, std::move(state), word);
+  if (binary != nullptr && !IsPythonName(BaseName(binary->path())))
+    return Start(Launch::Kind::kProgram, std::move(state), path);
+  Arguments interpreted = {binary != nullptr ? path : script->interpreter()};
+  if (script != nullptr && !script->interpreter_flag().empty()) interpreted.emplace_back(script->interpreter_flag());
+  if (script != nullptr) interpreted.emplace_back(path);
+  interpreted.insert(interpreted.end(), command.begin() + 1, command.end());
+  return binary != nullptr ? ExecutePython(interpreted, std::move(state)) : Execute(interpreted, std::move(state));
+}
+
+States Interpreter::ExecuteWrapped(ArgumentSpan command, State state) {
+  const std::string name(BaseName(*command.front()));
+  const size_t inner = WrappedCommandAt(command);
+  state.preparation.changes_user |= ChangesUser(name);
+  for (size_t i = 1; i < inner; ++i) {
+    const std::string word = command[i].value_or("");
+    const std::pair<std::string, std::string> parts = absl::StrSplit(word, absl::MaxSplits('=', 1));
+    const std::string option = command[i - 1].value_or("");
+    if (IsVariableName(parts.first) && absl::StrContains(word, '=')) {
+      state.scope.variables[parts.first] = {parts.second == kHiddenWord ? Argument() : parts.second,
+                                            Value::Presence::kExported};
+    } else if (name != "env" || IsOneOf(word, {"-u", "--unset", "-C", "--chdir", "--"})) {
+      continue;
+    } else if (IsOneOf(option, {"-u", "--unset"}) || parts.first == "--unset") {
+      state.scope.variables[parts.first == "--unset" ? parts.second : word] = {};
+    } else if (IsOneOf(option, {"-C", "--chdir"})) {
+      state.scope.directory = PathOf(command[i], state);
+    } else if (IsOneOf(word, {"-i", "-", "--ignore-environment"})) {
+      for (const auto& [variable, text] : environment_.variables()) state.scope.variables[variable] = {};
+      for (auto& [variable, value] : state.scope.variables) value = {};
+    } else {
+      return StartUnread(std::move(state));
+    }
+  }
+  if (inner == command.size()) state.output.reset();
+  return Execute(command.subspan(inner), std::move(state));
+}
+
+States Interpreter::ExecuteShell(ArgumentSpan command, State state) {
+  const std::string shell(BaseName(*command.front()));
+  const Operand operand = OperandOfShell(command);
+  state.preparation.through_bash |= shell == "bash";
+  if (operand.kind == Operand::Kind::kStandardInput) {
+    if (state.scope.has_input) return StartUnread(std::move(state));
+    state.preparation.library_path.Add(kNotFollowed);  // Somebody will type the commands.
+    return Start(Launch::Kind::kAnything, std::move(state));
+  }
+  const Argument& code = command[operand.at];
+  const bool is_inline = operand.kind == Operand::Kind::kInlineCode;
+  ArgumentSpan parameters = command.subspan(operand.at + 1);
+  Argument script = is_inline ? shell : code;
+  if (is_inline && !parameters.empty()) script = std::exchange(parameters, parameters.subspan(1)).front();
+  state.scope = ScopeOfChild(state.scope, script, parameters);
+  if (!IsOneOf(shell, {"sh", "bash", "dash", "ash"})) state.preparation.replaced.Add(kNotFollowed);
+  States after;
+  for (State& ready : ReadStartupFiles(shell, operand.switches, std::move(state))) {
+    ready.scope.exits_on_error = absl::StrContains(operand.switches, 'e');
+    ready.scope.exports_all = absl::StrContains(operand.switches, 'a');
+    AddStates(is_inline ? RunText(code, std::move(ready)) : ExecuteScript(code, std::move(ready)), after);
+  }
+  return after;
+}
+
+States Interpreter::ExecuteScript(const Argument& word, State state) {
+  const Argument path = PathOf(word, state);
+  if (!path) return StartUnread(std::move(state));
+  const ScriptTraits* script = IsCovered(*path, state) ? nullptr : image_.ScriptAt(*path);
+  if (script != nullptr && image_.IsFromFirstScanner()) return ExecuteSkimmedScript(*script, std::move(state));
+  // NVIDIA's images all start with this one, which finds its parts by means that are not followed.
+  const std::string parts = JoinPath(DirName(*path), "entrypoint.d");
+  if (script == nullptr || BaseName(*path) != "nvidia_entrypoint.sh" || ScriptsIn(parts).empty())
+    return SourceFile(*path, std::move(state));
+  const Arguments command = state.scope.parameters.empty() ? Arguments{"bash"} : state.scope.parameters;
+  if (container_.HasVolumeOver(parts)) NoteUnreadCode(state);
+  state.scope.functions["print_repeats"] = &scripts_.emplace_back(Command{Command::Kind::kList});
+  States after;
+  for (State& ready : SourceEach(ScriptsIn(parts), std::move(state)))
+    AddStates(ready.flow == Flow::kOnward ? Execute(command, ready) : States{ready}, after);
+  return after;
+}
+
+// The first scanner kept only a few traits of a script, and did not see what it takes from a volume.
+States Interpreter::ExecuteSkimmedScript(const ScriptTraits& script, State state) {
+  if (!container_.mounts.empty()) NoteUnreadCode(state);
+  if (script.installs_packages()) state.preparation.replaced.Add(kInstallsBuild);
+  state.preparation.library_path.Add(kNotFollowed);
+  state.preparation.any_environment = true;
+  const Arguments command = state.scope.parameters;
+  const bool runs_command =
+      script.runs_its_arguments() && !command.empty() && !absl::StartsWith(command.front().value_or(""), "-");
+  return runs_command ? Execute(command, std::move(state)) : Start(Launch::Kind::kAnything, std::move(state));
+}
+
+States Interpreter::ExecutePython(ArgumentSpan command, State state) {
+  const Operand operand = OperandOfPython(command);
+  const std::string target = operand.at < command.size() ? command[operand.at].value_or("") : "";
+  if (Contains(command.first(operand.at), "--version") || absl::StrContains(operand.switches, 'V'))
+    return ExecuteByKind(CommandKind::kUtility, command, std::move(state));
+  const CommandKind kind = operand.kind == Operand::Kind::kModule ? KindOfCommand(target) : CommandKind::kOther;
+  if (kind == CommandKind::kInstaller) return Install(command.subspan(operand.at), std::move(state));
+  if (BaseName(target) == "setup.py") return ExecuteByKind(CommandKind::kBuildTool, command, std::move(state));
+  const std::string path = Locate(*command.front(), state);
+  if (path.empty() || image_.BinaryAt(path) == nullptr) {
+    // pyenv's shims are scripts. One that the image lacks comes from a volume or a download.
+    state.preparation.any_environment = true;
+    if (path.empty() && absl::StrContains(*command.front(), '/')) state.preparation.replaced.Add(kVolumeBringsBuild);
+  }
+  if (!path.empty() && IsCovered(path, state)) state.preparation.replaced.Add(kVolumeBringsBuild);
+  // What it installs counts for itself, and for whatever follows it.
+  if (EntryOf(image_, command, state.scope.directory.value_or(kUnknownDirectory)).installs_packages)
+    state.preparation.replaced.Add(kInstallsBuild);
+  return Start(Launch::Kind::kPython, std::move(state), path, command);
+}
+
+States Interpreter::Install(ArgumentSpan command, State state) {
+  const string_view name = BaseName(*command.front());
+  state.output.reset();
+  state.status = Status::kUsuallySuccess;
+  if (name == "uvx" || Contains(command, "run")) {
+    // These choose an environment themselves, and some bring it up to date first.
+    const bool syncs = !IsOneOf(name, {"poetry", "pipenv", "pdm"}) && !Contains(command, "--no-sync");
+    if (syncs || IsCovered(state.scope.directory.value_or("/"), state))
+      state.preparation.replaced.Add(Likely(kInstallsBuild.clause));
+    if (IsOneOf(name, {"uvx", "pipx"}) || Contains(command, "--with")) state.preparation.replaced.Add(kInstallsBuild);
+    state.preparation.library_path.Add(kNotFollowed);
+    return Start(Launch::Kind::kAnything, std::move(state));
+  }
+  const bool is_system = KindOfCommand(name) == CommandKind::kSystemInstaller;
+  const auto may_install = [](const Argument& word) { return !word || IsInstallVerb(*word) || word == "-i"; };
+  if ((is_system && Contains(command, "update")) || std::ranges::none_of(command, may_install))
+    return {std::move(state)};
+  // Even an unrelated package may bring another torch with it.
+  const Doubt doubt = InstallsOnlyOthers(command, image_) ? Likely(kInstallsBuild.clause) : kInstallsBuild;
+  state.preparation.Add({.replaced = doubt, .library_path = doubt});
+  return {std::move(state)};
+}
+
+}  // namespace cudagate::compat::shell

@@ -1,0 +1,158 @@
+#include "compat/facts/commands.h"
+
+#include "absl/container/flat_hash_map.h"
+#include "base/paths.h"
+
+namespace cudagate::compat {
+namespace {
+
+struct Wrapper {
+  string_view name;
+  string_view valued_options;  // Those that take the next word, between spaces.
+  size_t operands = 0;         // Before the command.
+  bool changes_user = false;
+};
+
+constexpr char kMpiOptions[] =
+    " -n -np --np -N -c -H -host --host -hostfile --hostfile -f -x -ppn -npernode -bind-to --bind-to -map-by --map-by ";
+constexpr char kCondaRunOptions[] = " -n --name -p --prefix -r --root-prefix --cwd ";
+
+// From their manuals.
+constexpr Wrapper kWrappers[] = {
+    {"busybox"},
+    {"catatonit"},
+    {"chrt", "", 1},
+    {"docker-init"},
+    {"dumb-init", " -r --rewrite "},
+    {"env", " -u --unset -C --chdir "},
+    {"fixuid", "", 0, true},
+    {"gosu", "", 1, true},
+    {"ionice", " -c -n --class --classdata "},
+    {"mpiexec", kMpiOptions},
+    {"mpirun", kMpiOptions},
+    {"nice", " -n --adjustment "},
+    {"nohup"},
+    {"nsys", " -o -t -s -f -w -c --output --trace --sample ", 1},
+    {"numactl", " -N -m -C -i -p --cpunodebind --membind "},
+    {"setpriv", " --reuid --regid --groups ", 0, true},
+    {"setsid"},
+    {"srun", " -n -N -c -G -p -t "},
+    {"stdbuf", " -i -o -e "},
+    {"su-exec", "", 1, true},
+    {"taskset", "", 1},
+    {"time", " -o -f "},
+    {"timeout", " -s -k --signal --kill-after ", 1},
+    {"tini", " -p -e "},
+    {"tini-static", " -p -e "},
+};
+
+constexpr std::pair<CommandKind, string_view> kCommands[] = {
+    {CommandKind::kUtility,
+     "awk basename cat chgrp chmod chown cmp cut date df diff dirname du echo egrep expr fgrep free getconf getent "
+     "grep "
+     "groupadd groupmod head hostname id jq kill lscpu ls md5sum mkdir mktemp nc nproc nslookup nvidia-smi ping "
+     "printenv printf ps pwd readlink realpath seq sha256sum sleep sort stat sync sysctl tail touch tput tr uname uniq "
+     "useradd usermod wc which whoami yes"},
+    {CommandKind::kFileTool,
+     "aws azcopy cp curl dd find gcloud gsutil gunzip gzip install ln mv rclone rm rmdir rsync s5cmd scp sed tee wget"},
+    {CommandKind::kUnpacker, "git patch tar unzip"},
+    {CommandKind::kLoaderTool, "ldconfig ldconfig.real"},
+    {CommandKind::kShell, "ash bash dash ksh sh zsh"},
+    {CommandKind::kConda, "conda mamba micromamba"},
+    {CommandKind::kInstaller, "hatch pdm pip pipenv pipx pixi poetry uv uvx"},
+    {CommandKind::kSystemInstaller, "apk apt apt-get dnf dpkg microdnf rpm yum"},
+    {CommandKind::kBuildTool, "bazel cargo cmake make ninja nvcc"},
+    {CommandKind::kLauncher, "supervisord"},
+};
+
+const Wrapper* FindWrapper(string_view name) {
+  const Wrapper* wrapper = std::ranges::find(kWrappers, name, &Wrapper::name);
+  return wrapper == std::end(kWrappers) ? nullptr : wrapper;
+}
+
+bool IsVersioned(string_view name, string_view stem) {
+  return absl::ConsumePrefix(&name, stem) && name.find_first_not_of("0123456789.mtd") == string_view::npos;
+}
+
+}  // namespace
+
+CommandKind KindOfCommand(string_view name) {
+  static const auto kByName = [] {
+    absl::flat_hash_map<string_view, CommandKind> by_name;
+    for (const auto& [kind, names] : kCommands) {
+      for (const string_view one : absl::StrSplit(names, ' ')) by_name.emplace(one, kind);
+    }
+    for (const Wrapper& wrapper : kWrappers) by_name.emplace(wrapper.name, CommandKind::kWrapper);
+    return by_name;
+  }();
+  if (const auto listed = kByName.find(name); listed != kByName.end()) return listed->second;
+  if (IsVersioned(absl::StripPrefix(name, "platform-"), "python")) return CommandKind::kPython;
+  if (IsVersioned(name, "pip")) return CommandKind::kInstaller;
+  return absl::StartsWith(name, "jupyter") ? CommandKind::kLauncher : CommandKind::kOther;
+}
+
+bool IsInstallVerb(string_view word) {
+  return IsOneOf(word, {"add", "create", "develop", "install", "remove", "sync", "uninstall", "update", "upgrade"});
+}
+
+bool ChangesUser(string_view wrapper) { return FindWrapper(wrapper)->changes_user; }
+
+size_t WrappedCommandAt(ArgumentSpan command) {
+  static constexpr Wrapper kCondaRun{"conda", kCondaRunOptions, 1};
+  const Wrapper* listed = FindWrapper(BaseName(*command.front()));
+  const Wrapper& wrapper = listed != nullptr ? *listed : kCondaRun;
+  size_t operands = wrapper.operands;
+  for (size_t at = 1; at < command.size(); ++at) {
+    const std::string word = command[at].value_or("");
+    if (IsOneOf(word, {"-mca", "--mca", "-genv"})) {
+      at += 2;
+    } else if (absl::StartsWith(word, "-")) {
+      at += absl::StrContains(wrapper.valued_options, absl::StrCat(" ", word, " ")) ? 1 : 0;
+    } else if (operands > 0) {
+      --operands;
+    } else if (wrapper.name != "env" || !absl::StrContains(word, '=')) {
+      return at;
+    }
+  }
+  return command.size();
+}
+
+Operand OperandOfShell(ArgumentSpan command) {
+  Operand operand{.at = 1};
+  for (; operand.at < command.size() && StartsWithAny(command[operand.at].value_or(""), {"-", "+"}); ++operand.at) {
+    const std::string& option = *command[operand.at];
+    if (option == "--login") operand.switches += 'l';
+    if (IsOneOf(option, {"--rcfile", "--init-file"})) ++operand.at;
+    if (absl::StartsWith(option, "--")) continue;
+    if (option.front() == '-') operand.switches += option.substr(1);
+    if (absl::EndsWithIgnoreCase(option, "o")) ++operand.at;
+  }
+  if (operand.at >= command.size() || absl::StrContains(operand.switches, 's'))
+    return {Operand::Kind::kStandardInput, command.size(), operand.switches};
+  operand.kind = absl::StrContains(operand.switches, 'c') ? Operand::Kind::kInlineCode : Operand::Kind::kScript;
+  return operand;
+}
+
+Operand OperandOfPython(ArgumentSpan command) {
+  std::string switches;
+  for (size_t at = 1; at < command.size() && command[at] != "-"; ++at) {
+    const std::string option = command[at].value_or("");
+    if (!absl::StartsWith(option, "-")) return {Operand::Kind::kScript, at, switches};
+    if (absl::StartsWith(option, "--")) continue;
+    // These four take a value, which is the rest of the word or else the next word.
+    const size_t valued = std::min(option.find_first_of("cmWX"), option.size());
+    switches += option.substr(1, valued - 1);
+    if (valued == option.size()) continue;
+    const bool attached = valued + 1 < option.size();
+    if (option[valued] == 'W' || option[valued] == 'X') {
+      at += attached ? 0 : 1;
+    } else if (attached || at + 1 == command.size()) {
+      break;
+    } else {
+      return {option[valued] == 'c' ? Operand::Kind::kInlineCode : Operand::Kind::kModule, at + 1, switches};
+    }
+  }
+  return {Operand::Kind::kStandardInput, command.size(), switches};
+}
+
+}  // namespace cudagate::compat

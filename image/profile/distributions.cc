@@ -1,0 +1,121 @@
+#include "image/profile/distributions.h"
+
+#include <set>
+
+#include "base/paths.h"
+#include "compat/facts/names.h"
+#include "image/formats/package_metadata.h"
+
+namespace cudagate::image {
+namespace {
+
+constexpr size_t kMostFollowedExtras = 256;
+
+struct Installed {
+  std::string site;
+  Distribution distribution;
+  Strings modules;
+  std::vector<RequirementLine> requirements;
+};
+
+// By name. A virtual environment may take a requirement from another site, so sites are not told apart.
+using InstalledByName = std::multimap<std::string, Installed>;
+
+// The top-level modules that have kept binaries, by site.
+std::map<std::string, std::set<std::string>> ModulesWithBinaries(const ImageProfile& profile) {
+  std::map<std::string, std::set<std::string>> modules;
+  for (const Binary& binary : profile.binaries()) {
+    constexpr string_view kEnd = "-packages/";
+    const size_t at = binary.path().find(kEnd.data());
+    if (at == std::string::npos) continue;
+    const size_t end = at + kEnd.size();
+    modules[binary.path().substr(0, end - 1)].insert(compat::TopLevelModule(binary.path().substr(end)));
+  }
+  return modules;
+}
+
+InstalledByName ReadInstalled(const Inventory& inventory) {
+  InstalledByName all;
+  for (const std::string& path : inventory.package_metadata) {
+    const Strings parts = absl::StrSplit(BaseName(path).substr(0, BaseName(path).rfind('.')), '-');
+    Installed installed{.site = std::string(DirName(path))};
+    installed.distribution.set_name(compat::NormalPackageName(parts.front()));
+    installed.distribution.set_version(parts.size() > 1 ? parts[1] : "");
+    for (const char* name : {"/METADATA", "/requires.txt", "/RECORD", "/top_level.txt"}) {
+      const auto file = inventory.files.find(path + name);
+      if (file == inventory.files.end()) continue;
+      for (const std::string& line : file->second->requirements)
+        installed.requirements.push_back(RequirementLine::Parse(line));
+      for (const std::string& module : file->second->modules) AppendNew(installed.modules, module);
+    }
+    all.emplace(installed.distribution.name(), installed);
+  }
+  return all;
+}
+
+// Asking for ray[cgraph] also requires what ray lists under that extra.
+std::set<std::string> RequiredBy(const Installed& installed, const InstalledByName& all) {
+  std::set<std::string> names;
+  std::set<std::pair<const Installed*, std::string>> seen;
+  std::vector<std::pair<const Installed*, std::string>> pending = {{&installed, ""}};
+  while (!pending.empty()) {
+    const auto [provider, extra] = pending.back();
+    pending.pop_back();
+    for (const RequirementLine& line : provider->requirements) {
+      const auto required = all.find(line.name);
+      if (line.only_with != extra) continue;
+      names.insert(line.name);
+      for (const std::string& wanted : line.extras) {
+        if (required != all.end() && seen.size() < kMostFollowedExtras &&
+            seen.emplace(&required->second, wanted).second)
+          pending.emplace_back(&required->second, wanted);
+      }
+    }
+  }
+  return names;
+}
+
+bool HasToDoWithGpu(const Installed& installed, const std::set<std::string>& modules_with_binaries) {
+  const auto counts = [&](const std::string& name) {
+    const compat::PackageKind kind = compat::KindOfPackage(name);
+    return kind == compat::PackageKind::kOther ? modules_with_binaries.contains(name)
+                                               : kind != compat::PackageKind::kSupport;
+  };
+  return counts(installed.distribution.name()) || std::ranges::any_of(installed.modules, counts);
+}
+
+}  // namespace
+
+std::map<std::string, std::vector<Distribution>> FindDistributions(const Inventory& inventory,
+                                                                   const ImageProfile& profile) {
+  std::map<std::string, std::set<std::string>> modules = ModulesWithBinaries(profile);
+  std::map<std::string, std::vector<Distribution>> by_site;
+  for (const auto& [site, names] : modules) by_site[site];
+  InstalledByName all = ReadInstalled(inventory);
+  std::multimap<std::string, std::string> required_by;
+  Strings pending;
+  for (const auto& [name, installed] : all) {
+    for (const std::string& required : RequiredBy(installed, all)) required_by.emplace(required, name);
+    if (HasToDoWithGpu(installed, modules[installed.site])) pending.push_back(name);
+  }
+  std::set<std::string> kept;
+  while (!pending.empty()) {
+    const std::string name = pending.back();
+    pending.pop_back();
+    if (!kept.insert(name).second) continue;
+    for (auto [user, end] = required_by.equal_range(name); user != end; ++user) pending.push_back(user->second);
+  }
+  for (auto& [name, installed] : all) {
+    if (!kept.contains(name)) continue;
+    Distribution& distribution = by_site[installed.site].emplace_back(installed.distribution);
+    for (const std::string& required : RequiredBy(installed, all)) {
+      if (required == "torch") distribution.set_requires_torch(true);
+      if (kept.contains(required) && required != name) distribution.add_requirements(required);
+    }
+    if (installed.modules != Strings{name})
+      distribution.mutable_modules()->Add(installed.modules.begin(), installed.modules.end());
+  }
+  return by_site;
+}
+
+}  // namespace cudagate::image

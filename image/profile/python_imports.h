@@ -1,0 +1,14 @@
+// Follows imports between the image's Python files.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "image/profile/inventory.h"
+
+namespace cudagate::image {
+
+// For each of the application's Python files: what it imports, itself or through the others. It needs the sites.
+std::map<string_view, PythonImports> FollowApplicationImports(const Inventory& inventory, const ImageProfile& profile);
+
+}  // namespace cudagate::image
