@@ -2,25 +2,25 @@
 
 import json
 import os
-import re
-import subprocess
-from collections import Counter
 from pathlib import Path
 
 import pytest
+from oracles import (
+    architectures,
+    binaries_by_path,
+    cudagate,
+    disagreements_with_readelf,
+    inspect,
+    listed_by_cuobjdump,
+    output,
+)
+from table import CACHE
 
-CACHE = Path(os.environ["CUDAGATE_CACHE_DIR"])
-CUDAGATE = Path(os.environ["CUDAGATE_BUILD_DIR"]) / "bin" / "cudagate"
 BUILDS = ["torch-1.6", "torch-2.3", "libtorch-2.10", "torch-cpu", "cuda-compat", "cudnn-8"]
 
 
-def output(*argv, check=True):
-    return subprocess.run([str(word) for word in argv], text=True, capture_output=True, check=check).stdout
-
-
 def binaries(build):
-    profile = json.loads(output(CUDAGATE, "inspect", f"dir:{CACHE / build}", "--output", "json"))
-    return {binary["path"]: binary for binary in profile["binaries"]}
+    return binaries_by_path(inspect(CACHE / build))
 
 
 def elf_files(root):
@@ -33,16 +33,6 @@ def elf_files(root):
                     yield path
 
 
-def listed_by_cuobjdump(build, path):
-    tool = CACHE / ("cuobjdump-13" if build == "libtorch-2.10" else "cuda-tools") / "bin" / "cuobjdump"
-    # Without --all-fatbin it passes over __nv_relfatbin. It fails on a file without device code.
-    listing = output(tool, "--all-fatbin", "--list-elf", "--list-ptx", path, check=False)
-    found = re.findall(r"sm_(\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE)
-    # cuobjdump 12.9 gives a few of cuBLAS's old cubins a suffix that exists only from sm_90 on.
-    found = [(re.sub(r"^([3-8]\d)a$", r"\1", sm), kind) for sm, kind in found]
-    return Counter(("sm_" if kind == "cubin" else "compute_") + sm for sm, kind in found)
-
-
 @pytest.mark.parametrize("build", BUILDS)
 def test_architectures_agree_with_cuobjdump_library_by_library(build):
     ours = binaries(build)
@@ -50,11 +40,11 @@ def test_architectures_agree_with_cuobjdump_library_by_library(build):
     assert files
     with_code = 0
     for path in files:
-        code = ours.get(f"/{path.relative_to(CACHE / build)}", {}).get("gpuCode", {"common": [], "other": []})
-        listed = listed_by_cuobjdump(build, path)
-        assert {target["name"].removesuffix("f") for target in code["common"] + code["other"]} == set(listed), path
-        for target in code["common"]:
-            assert listed[target["name"].removesuffix("f")] > code["fatbins"] / 2, path
+        binary = ours.get(f"/{path.relative_to(CACHE / build)}", {})
+        listed = listed_by_cuobjdump(path, cuda_major=13 if build == "libtorch-2.10" else 12)
+        assert architectures(binary, "common", "other") == set(listed), path
+        for name in architectures(binary, "common"):
+            assert listed[name] > binary["gpuCode"]["fatbins"] / 2, path
         with_code += bool(listed)
     assert with_code or build in ["torch-cpu", "cuda-compat"]
     print(f"{build}: {len(files)} ELF files, {with_code} with GPU code")
@@ -64,16 +54,8 @@ def test_architectures_agree_with_cuobjdump_library_by_library(build):
 def test_dynamic_tags_agree_with_readelf(build):
     ours = binaries(build)
     assert ours
-    for path, binary in ours.items():
-        tags = re.findall(r"\((\w+)\) .*\[(.*)\]", output("readelf", "--dynamic", "--wide", f"{CACHE / build}{path}"))
-        for tag in ["soname", "rpath", "runpath"]:
-            assert binary[tag] == dict(tags).get(tag.upper(), ""), path
-        needed = {value for tag, value in tags if tag == "NEEDED"}
-        assert (
-            {name for name in needed if re.match("libcu(da|blas|dnn)|libtorch", name)}
-            <= set(binary["needed"])
-            <= needed
-        )
+    for binary in ours.values():
+        assert not disagreements_with_readelf(CACHE / build, binary)
 
 
 def test_the_compat_note_and_cudnns_own_dlopens_are_read():
@@ -104,9 +86,7 @@ def as_image(tmp_path_factory):
 
 
 def check(image, gpu):
-    return json.loads(
-        output(CUDAGATE, "check", image, "--gpu", gpu, "--driver", "535.104.05", "-o", "json", check=False)
-    )
+    return json.loads(cudagate("check", image, "--gpu", gpu, "--driver", "535.104.05", "-o", "json", check=False))
 
 
 def test_the_whole_torch_2_3_environment_gets_no_finding(as_image):

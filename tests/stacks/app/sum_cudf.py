@@ -1,0 +1,3 @@
+import cudf
+
+print(cudf.Series([1, 2, 3]).sum())
