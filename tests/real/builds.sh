@@ -29,3 +29,11 @@ install_bench_builds() {
   conda_environment libtorch-2.10-whole --no-deps libtorch=2.10.0=cuda130_mkl_hb2e6204_303 \
     libcublas=13 libcufft=12 libcurand=10.4 libcusolver=12 libcusparse=12.6 'libcudnn=9' nccl
 }
+
+# What roots.py, observe.py and the oracles need. The stacks themselves are installed one at a time, by the tests.
+install_stack_tools() {
+  install_packages binutils debootstrap iproute2 mount python3-pytest util-linux
+  conda_environment uv uv=0.12
+  conda_environment cuobjdump-13 cuda-cuobjdump=13
+  conda_environment cuda-compat --no-deps cuda-compat-impl=590.48.01
+}

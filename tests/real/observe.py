@@ -21,6 +21,7 @@ TIME_LIMIT = 900
 IMPORTED = re.compile(r"^import '(\w+)' # <", re.MULTILINE)
 VERBOSE_LINE = re.compile(r"#|import \S+ #|Python \d|Type \"help\"|Processing |Adding directory")
 EXCEPTION_LINE = re.compile(r"[\w.]*(Error|Exception)\w*: ")
+CLOCK = re.compile(r"\[\d\d:\d\d:\d\d\] ")
 MAPPED = re.compile(r"calling init: (/.*)")
 
 # For each package that lists its own architectures, a program that prints the list.
@@ -82,7 +83,8 @@ def ending(process: subprocess.CompletedProcess[str]) -> str:
     exceptions = [line for line in errors if EXCEPTION_LINE.match(line)]
     printed = process.stdout.strip().splitlines()
     lines = (exceptions or errors or printed) if process.returncode else printed
-    return f"exit {process.returncode}: {lines[-1].strip()[:160] if lines else 'no output'}"
+    line = CLOCK.sub("", lines[-1]).strip() if lines else "no output"
+    return f"exit {process.returncode}: {line[:160]}"
 
 
 def observe_command(stack: Stack, scratch: Path, command: Command) -> Observation:

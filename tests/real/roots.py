@@ -47,7 +47,8 @@ def install_conda(root: Path, prefix: str, specs: list[str]) -> Path:
     delete(directory)
     run(
         *["micromamba", "create", "--yes", "--quiet", "--log-level=error", "--no-pyc"],
-        *["--prefix", directory, "--relocate-prefix", prefix, "--override-channels", "--channel=conda-forge", *specs],
+        *[f"--prefix={directory}", f"--relocate-prefix={prefix}", "--override-channels", "--channel=conda-forge"],
+        *specs,
         CONDA_OVERRIDE_CUDA="13.0",
         CONDA_PKGS_DIRS=str(DOWNLOADS / "conda"),
     )
@@ -77,7 +78,8 @@ def install_wheels(prefix: Path, stack: Stack) -> None:
     with tempfile.NamedTemporaryFile("w") as excludes:
         print(*stack.without, sep="\n", file=excludes, flush=True)
         run(
-            *[CACHE / "uv/bin/uv", "pip", "install", "--quiet", "--python", prefix / "bin/python"],
+            CACHE / "uv/bin/uv",
+            *["pip", "install", "--quiet", f"--python={prefix}/bin/python"],
             *["--link-mode=hardlink", "--only-binary=:all:", "--excludes", excludes.name, *stack.pip],
             UV_CACHE_DIR=str(DOWNLOADS / "uv"),
         )

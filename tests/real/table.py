@@ -42,7 +42,8 @@ class Stack:
 
 
 def read_stack(name: str, row: dict[str, Any]) -> Stack:
-    return Stack(name=name, **row | {"commands": [Command(**command) for command in row["commands"]]})
+    commands = [Command(**command) for command in row.pop("commands")]
+    return Stack(name, commands, **row)
 
 
 STACKS = {name: read_stack(name, row) for name, row in json.loads((DATA / "stacks.json").read_text()).items()}

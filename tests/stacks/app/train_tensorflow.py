@@ -2,4 +2,4 @@ import tensorflow as tf
 
 tf.config.set_soft_device_placement(False)
 with tf.device("/GPU:0"):
-    print(tf.reduce_sum(tf.random.normal([2, 2])))
+    print(tf.tanh(tf.random.normal([2, 2])))
