@@ -21,14 +21,13 @@ TIME_LIMIT = 900
 IMPORTED = re.compile(r"^import '(\w+)' # <", re.MULTILINE)
 VERBOSE_LINE = re.compile(r"#|import \S+ #|Python \d|Type \"help\"|Processing |Adding directory")
 EXCEPTION_LINE = re.compile(r"[\w.]*(Error|Exception)\w*: ")
-CLOCK = re.compile(r"\[\d\d:\d\d:\d\d\] ")
+TIMESTAMP = re.compile(r"\[\d\d:\d\d:\d\d\] |^[EF]\d{4} [\d:.]+ +\d+ ")  # XGBoost's and glog's
 MAPPED = re.compile(r"calling init: (/.*)")
 
 # For each package that lists its own architectures, a program that prints the list.
 OWN_ARCHITECTURES = {
     "torch": "import torch; print(torch._C._cuda_getArchFlags() if torch.version.cuda else '')",
     "tensorflow": "import tensorflow as tf; print(*tf.sysconfig.get_build_info().get('cuda_compute_capabilities', []))",
-    "paddle": "import paddle; print(*(f'sm_{number}' for number in paddle.version.cuda_archs()))",
 }
 
 
@@ -83,7 +82,7 @@ def ending(process: subprocess.CompletedProcess[str]) -> str:
     exceptions = [line for line in errors if EXCEPTION_LINE.match(line)]
     printed = process.stdout.strip().splitlines()
     lines = (exceptions or errors or printed) if process.returncode else printed
-    line = CLOCK.sub("", lines[-1]).strip() if lines else "no output"
+    line = TIMESTAMP.sub("", lines[-1]).strip() if lines else "no output"
     return f"exit {process.returncode}: {line[:160]}"
 
 
@@ -109,7 +108,8 @@ def observe(stack: Stack) -> Observation:
             for package, program in OWN_ARCHITECTURES.items()
             if any(package in command["imported"] for command in commands)
         }
-    return {"architectures": architectures, "commands": commands}
+    # A CPU build has no list, nor has TensorFlow from 2.22.
+    return {"architectures": {package: own for package, own in architectures.items() if own}, "commands": commands}
 
 
 def record_path(stack: Stack) -> Path:

@@ -14,6 +14,8 @@ from table import CACHE, DATA, STACKS, Stack
 
 DEBIAN = CACHE / "stack-base"
 DOWNLOADS = CACHE / "stack-downloads"
+# The table pins only what it names. This pins their dependencies on PyPI, so that the records stay true.
+RELEASED_BEFORE = "2026-12-26T00:00:00Z"
 
 
 def run(*argv: str | Path, **env: str) -> None:
@@ -79,7 +81,7 @@ def install_wheels(prefix: Path, stack: Stack) -> None:
         print(*stack.without, sep="\n", file=excludes, flush=True)
         run(
             CACHE / "uv/bin/uv",
-            *["pip", "install", "--quiet", f"--python={prefix}/bin/python"],
+            *["pip", "install", "--quiet", f"--python={prefix}/bin/python", f"--exclude-newer={RELEASED_BEFORE}"],
             *["--link-mode=hardlink", "--only-binary=:all:", "--excludes", excludes.name, *stack.pip],
             UV_CACHE_DIR=str(DOWNLOADS / "uv"),
         )
@@ -115,7 +117,7 @@ def install_packages(stack: Stack, root: Path) -> None:
 
 def install(stack: Stack) -> None:
     """Keeps a root that was made from the same packages, and only renews its /app."""
-    recipe = repr([stack.python, stack.pip, stack.without, stack.conda, stack.toolkit])
+    recipe = repr([stack.python, stack.pip, stack.without, stack.conda, stack.toolkit, RELEASED_BEFORE])
     made_from = stack.root.with_name(f".{stack.name}.made-from")
     if not (stack.root.exists() and made_from.exists() and made_from.read_text() == recipe):
         made_from.unlink(missing_ok=True)
