@@ -70,8 +70,9 @@ def test_architectures_of_mapped_libraries_agree_with_cuobjdump(stack, binaries)
     # NVIDIA's own libraries would take most of the time, and test_real_builds.py covers them.
     for path in sorted(path for path in mapped if not re.search("/nvidia/|/targets/|/libcublas", path)):
         file = stack.root / path.lstrip("/")
-        listed = listed_by_cuobjdump(file, cuda_major=12) or listed_by_cuobjdump(file, cuda_major=13)
-        assert architectures(binaries[path], "common", "other") == set(listed), path
+        # Each cuobjdump is exact only for the cubins of its own major version, so one of the two must agree.
+        listings = [set(listed_by_cuobjdump(file, cuda_major)) for cuda_major in (12, 13)]
+        assert architectures(binaries[path], "common", "other") in listings, path
 
 
 def test_dynamic_tags_agree_with_readelf(stack, binaries):
