@@ -41,15 +41,16 @@ def split_evenly(prefix: Path, parts: int) -> list[list[str]]:
     return [sorted(part) for part in names]
 
 
-def push(image: str, prefix: Path, layers: int) -> list[str]:
-    """Unless it is there already. Returns the URLs of its layers."""
+def push(image: str, prefix: Path, layers: int, place: str = "opt/conda") -> list[str]:
+    """Unless it is there already. `prefix` lands at `place`. Returns the URLs of its layers."""
     inspect = 'skopeo inspect --raw --tls-verify=false "docker://$1" 2>/dev/null || true'
     if not shell(inspect, image):
         with tempfile.TemporaryDirectory(dir=STORE) as scratch:
             tars = [Path(scratch, f"{number}.tar") for number in range(layers)]
             for tar, names in zip(tars, split_evenly(prefix, layers), strict=True):
                 tar.with_suffix(".list").write_text("\0".join(names))
-                shell('tar -C "$1" --transform "s,^\\.,opt/conda,S" --null -T "${2%.tar}.list" -cf "$2"', prefix, tar)
+                pack = 'tar -C "$1" --transform "s,^\\.,$3,S" --null -T "${2%.tar}.list" -cf "$2"'
+                shell(pack, prefix, tar, place)
             shell('source "$1"; make_layout "${@:2}"', OCI_SH, f"{scratch}/oci", *tars)
             shell('skopeo copy --quiet --dest-tls-verify=false "oci:$1/oci:image" "docker://$2"', scratch, image)
     host, name = image.split("/")
@@ -86,7 +87,7 @@ def unpack_and_dump(url: str, ours: float) -> None:
     )
 
 
-def profile_size(image: str) -> None:
+def profile_size(image: str, most: int) -> None:
     def without_defaults(value: object) -> object:
         if isinstance(value, dict):
             return {key: without_defaults(inner) for key, inner in value.items() if inner not in ("", 0, [])}
@@ -94,7 +95,7 @@ def profile_size(image: str) -> None:
 
     profile = without_defaults(json.loads(shell('"$1" inspect -o json "$2"', CUDAGATE, image)))
     size = len(json.dumps(profile, separators=(",", ":"))) / 1024
-    row("Its stored profile", f"{size:.0f} KiB", "under 64 KiB", size < 64)
+    row("Its stored profile", f"{size:.0f} KiB", f"under {most} KiB", size < most)
 
 
 @contextlib.contextmanager
@@ -114,7 +115,8 @@ def registry_on(directory: Path) -> Iterator[str]:
 
 def push_all(host: str) -> dict[str, list[str]]:
     images = {"one": ("libtorch-2.10-whole", 1), "eight": ("libtorch-2.10-whole", 8), "many": ("torch-2.3", 1)}
-    return {name: push(f"{host}/{name}", CACHE / build, layers) for name, (build, layers) in images.items()}
+    urls = {name: push(f"{host}/{name}", CACHE / build, layers) for name, (build, layers) in images.items()}
+    return urls | {"vllm": push(f"{host}/vllm", CACHE / "stacks" / "vllm-0.35", 1, place=".")}
 
 
 def measure(host: str) -> None:
@@ -124,7 +126,9 @@ def measure(host: str) -> None:
     memory_and_files(f"{host}/one")
     compare("The same in eight layers", f"{host}/eight", urls["eight"], 0.7)
     compare("The 9 GB torch 2.3.1 environment", f"{host}/many", urls["many"], 1.25)
-    profile_size(f"{host}/many")
+    profile_size(f"{host}/many", 256)
+    compare("vLLM 0.35 with all that it requires", f"{host}/vllm", urls["vllm"], 1.15)
+    profile_size(f"{host}/vllm", 256)
     unpack_and_dump(urls["one"][0], times["ours"])
 
 

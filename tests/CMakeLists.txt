@@ -42,10 +42,11 @@ endfunction()
 # One program for the judge and the scanner, and one for the daemons, whose libraries are slow to load.
 add_test_program(core_tests
   base/text_test.cc compat/analysis/effort_test.cc compat/analysis/installation_test.cc compat/analysis/libcuda_test.cc
-  compat/analysis/main_code_test.cc compat/facts/findings_test.cc compat/facts/values_test.cc
+  compat/analysis/main_code_test.cc compat/analysis/python_use_test.cc compat/analysis/shell_oracle_test.cc
+  compat/analysis/shell_test.cc compat/facts/findings_test.cc compat/facts/values_test.cc
   compat/verdict/code_rules_test.cc compat/verdict/explain_test.cc compat/verdict/properties_test.cc
   image/layer/tree_test.cc image/profile/limits_test.cc image/profile/scan_test.cc image/source/access_test.cc
-  image/source/registry_test.cc)
+  image/source/registry_test.cc stacks/stacks_test.cc)
 
 add_test_program(daemon_tests
   kube/watcher_test.cc machine/runtime_test.cc plugin/plugin_test.cc serve/http_server_test.cc serve/work_queue_test.cc

@@ -18,7 +18,7 @@ void Build::Add(const Binary& binary, bool with_code) {
   if (!cuda_major_is_known || oldest.major() == cuda.major()) cuda = std::max(cuda, oldest);
   constexpr uint32_t kLittlePtxKib = 32 << 10;
   const GpuCode& code = binary.gpu_code();
-  const bool has_little_ptx = code.ptx_kib() > 0 && code.ptx_kib() < kLittlePtxKib && !code.common().empty();
+  const bool has_little_ptx = code.lone_ptx_kib() > 0 && code.lone_ptx_kib() < kLittlePtxKib && !code.common().empty();
   files.push_back({binary.path(), std::move(targets), has_little_ptx ? TargetsOf(code.other()) : Targets()});
 }
 

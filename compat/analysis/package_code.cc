@@ -77,6 +77,17 @@ std::vector<const Binary*> KernelLibraries(const Image& image, const Package& pa
   return libraries;
 }
 
+// A distribution may be named otherwise than its module, as cudf-cu12 is.
+std::string DirectoryOf(const Package& package) {
+  std::string name = package.name;
+  for (const Distribution* distribution : package.distributions) {
+    for (const std::string& module : distribution->modules()) {
+      if (absl::StartsWith(package.name, module + "_cu")) name = module;
+    }
+  }
+  return JoinPath(package.site->path(), name);
+}
+
 class PackageReader {
  public:
   PackageReader(const Start& start, const PythonPath& path, const Package& package)
@@ -86,7 +97,7 @@ class PackageReader {
         first_own_(loader_.objects().size()),
         component_{
             .name = std::string(absl::StripAsciiWhitespace(absl::StrCat(package.name, " ", package.VersionText()))),
-            .path = JoinPath(package.site->path(), package.name),
+            .path = DirectoryOf(package),
             .version = package.VersionText(),
             .framework = package.framework} {}
 

@@ -39,7 +39,7 @@ Doubt DoubtOfOtherUse(const Start& start, const Component& framework) {
   if (ContainsAny(capabilities, {"all", "video", "graphics", "display"}) ||
       start.environment.IsUnknown("NVIDIA_DRIVER_CAPABILITIES"))
     return Possible("unless the GPU is meant for video or graphics");
-  constexpr char kOtherUse[] = "unless the GPU is meant for something else in the image";
+  static constexpr char kOtherUse[] = "unless the GPU is meant for something else in the image";
   Doubt doubt = start.image.IsFromFirstScanner() ? Likely(kOtherUse) : Doubt();
   for (const Link& user : start.image.profile().gpu_users()) {
     if (!IsWithin(user.path(), framework.path))

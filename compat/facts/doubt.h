@@ -25,7 +25,8 @@ struct Doubt {
   string_view clause;  // A literal that ends a finding: "unless a volume brings another build".
 };
 
-constexpr Doubt Likely(string_view clause) { return {Certainty::kLikely, clause}; }
-constexpr Doubt Possible(string_view clause) { return {Certainty::kPossible, clause}; }
+// They are consteval so that a clause cannot point into a local variable.
+consteval Doubt Likely(string_view clause) { return {Certainty::kLikely, clause}; }
+consteval Doubt Possible(string_view clause) { return {Certainty::kPossible, clause}; }
 
 }  // namespace cudagate::compat

@@ -135,7 +135,7 @@ void Judge::AddGpuFaults(const Workload& workload, const Node& node, const Gpu& 
   }
   std::ranges::stable_sort(tallies, std::greater(), &Tally::hosts);
   for (Tally& tally : tallies) {
-    constexpr char kDepending[] = "depending on the container runtime or other facts not known";
+    static constexpr char kDepending[] = "depending on the container runtime or other facts not known";
     tally.fault.doubt.Add({of_gpu, kDepending});
     if (tally.hosts < hosts.size() && tally.fault.doubt.clause.empty() && tally.fault.IsFatal())
       tally.fault.doubt.clause = kDepending;

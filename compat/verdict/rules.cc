@@ -166,6 +166,9 @@ Faults ComponentFaults(const Workload& workload, const Component& component, con
                            {finding.certainty}));
     faults.back().doubt.Add(component.replaced);
   }
+  // A slow start of what may never be used is not worth knowing.
+  if (component.unused.most == Certainty::kPossible)
+    std::erase_if(faults, [](const Fault& one) { return one.reason == Reason::kPtxJit; });
   // Before the alternatives are weighed: one whose fault is forgiven may run.
   Lower(workload.severities, faults);
   Soften(faults, component.unused);
@@ -174,7 +177,7 @@ Faults ComponentFaults(const Workload& workload, const Component& component, con
 
 // The container fails as surely as the alternative that is least sure to.
 Faults MainCodeFaults(const Workload& workload, const Host& host, Wanted wanted) {
-  constexpr char kIfThis[] = "if it is this that the container uses";
+  static constexpr char kIfThis[] = "if it is this that the container uses";
   Faults faults;
   Doubt doubt = workload.other_use;
   const Components& components = workload.components;

@@ -103,7 +103,7 @@ Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<N
               Aspect::kGpuAndDriver, error};
     case Reason::kPtxJit:
       return {Named(fault) + " serves this GPU only with PTX", Aspect::kGpu,
-              "the driver would compile it at each start, which takes up to many minutes, by how much there is"};
+              "the driver would compile it at each start, which can take minutes"};
     case Reason::kInstallation:
       break;
   }

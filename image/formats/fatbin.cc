@@ -39,6 +39,12 @@ compat::Target TargetOf(const EntryHeader& entry) {
   return target;
 }
 
+bool HasLonePtx(const std::set<compat::Target>& targets) {
+  return std::ranges::any_of(targets, [&](const compat::Target& target) {
+    return target.ptx && std::ranges::count(targets, target.sm, &compat::Target::sm) == 1;
+  });
+}
+
 }  // namespace
 
 void FatbinScanner::Feed(string_view bytes, const std::function<void(uint64_t, string_view)>& outside) {
@@ -85,6 +91,7 @@ void FatbinScanner::ReadRecord() {
     const bool fits = word >= sizeof(EntryHeader) && offset_ <= file_size_ && word <= file_size_ - offset_;
     container_end_ = offset_ + word;
     targets_.clear();
+    ptx_bytes_ = 0;
     Expect(fits ? Record::kEntry : Record::kMagic, offset_);
   }
 }
@@ -104,6 +111,7 @@ void FatbinScanner::ReadEntry() {
     Expect(Record::kEntry, next);
     return;
   }
+  if (HasLonePtx(targets_)) lone_ptx_bytes_ += ptx_bytes_;
   if (!targets_.empty()) {
     std::vector<uint64_t>& offsets = offsets_by_targets_[targets_];
     weight_ += offsets.empty() ? 16 * targets_.size() : 1;
@@ -122,7 +130,7 @@ GpuCode FatbinScanner::Summarize(const std::function<Place(uint64_t)>& place_of)
   if (const GpuCode data = only(Place::kData);
       code.fatbins() > 0 && data.fatbins() > code.fatbins() && !data.common().empty())
     code = SummarizeOnly([&](uint64_t offset) { return place_of(offset) != Place::kRelocatable; });
-  code.set_ptx_kib(ptx_bytes_ >> 10);
+  code.set_lone_ptx_kib(lone_ptx_bytes_ >> 10);
   return code;
 }
 

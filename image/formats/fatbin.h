@@ -48,9 +48,10 @@ class FatbinScanner {
   uint64_t container_offset_ = 0;
   uint64_t container_end_ = 0;
   TargetSet targets_;
+  uint64_t ptx_bytes_ = 0;
   std::map<TargetSet, std::vector<uint64_t>> offsets_by_targets_;
   size_t weight_ = 0;
-  uint64_t ptx_bytes_ = 0;
+  uint64_t lone_ptx_bytes_ = 0;
 };
 
 }  // namespace cudagate::image

@@ -23,5 +23,28 @@ TEST(Stored, Version1OpensWholeAndGivesItsVerdict) {
   EXPECT_FALSE(cluster::ProfileIn(object).ok());
 }
 
+TEST(Stored, AFactThatTheFirstScannerNeverRecordedIsUnknown) {
+  const Node node =
+      Node::FromProfile(compat::ParseNodeProfile(ReadFile(TESTS_DIR "/stored/node-profile-1.json").value()).value());
+  const ImageProfile stored =
+      cluster::ProfileIn(Json::parse(ReadFile(TESTS_DIR "/stored/cuda-image-1.json").value())).value();
+  Strings codes;
+  const Verdict verdict = VerdictOn(std::make_shared<compat::Image>(stored), node);
+  for (const Finding& finding : verdict.findings()) codes.push_back(finding.code());
+  EXPECT_THAT(codes, ::testing::ElementsAre("no-kernel-image"));
+
+  // It did not look for other users of the GPU, nor keep what a script does.
+  const auto as_first_scanned = [](const Layer& layer) {
+    ImageProfile profile = ImageOf({layer})->profile();
+    profile.clear_scanner_version();
+    for (ScriptGroup& group : *profile.mutable_scripts()) group.mutable_traits()->clear_effects();
+    return std::make_shared<compat::Image>(profile);
+  };
+  EXPECT_EQ(Judged(as_first_scanned(With(CpuTorch())), "A100 535.104"), "likely: cpu-only-build");
+  EXPECT_EQ(Judged(as_first_scanned(With(VoltaTorch()).File("/run.sh", "#!/bin/sh\n. /mnt/bin/activate\npython\n")),
+                   "A100 535.104", {.command = {"/run.sh"}, .mounts = {"/mnt"}}),
+            "likely: no-kernel-image");
+}
+
 }  // namespace
 }  // namespace cudagate::testing

@@ -3,6 +3,9 @@
 #include "base/proto_json.h"
 #include "cli/input/documents.h"
 #include "cluster/claims.h"
+#include "compat/analysis/python_source.h"
+#include "compat/analysis/shell/reduce.h"
+#include "compat/analysis/shell/syntax.h"
 #include "compat/inputs/requests.h"
 #include "compat/inputs/requirement.h"
 #include "policy/explanation.h"
@@ -91,6 +94,32 @@ Strings ReviewSeeds() {
           absl::StrCat(head, R"({"kind": "Job", "spec": {"template": )", pod, "}}}}")};
 }
 
+// As a pod's command, and as a file of the image.
+void FuzzShell(const std::string& input) {
+  static const ImagePointer kImage = ImageOf({With(AmpereTorch())});
+  const Node node = NodeOf("H100 535.104 cdi 1.18.1");
+  static_cast<void>(VerdictOn(kImage, node, {.command = {"bash", "-c", input, "name", "python"}}));
+  const std::optional<compat::shell::Command> script = compat::shell::Parse(input);
+  const std::optional<std::string> reduced = compat::shell::ReduceScript(input);
+  Require(script.has_value() == reduced.has_value(), "what parses can be reduced");
+  static_cast<void>(compat::ReadPython(compat::ReducePython(input)));
+  if (!script || !reduced) return;
+  static_cast<void>(VerdictOn(kImage, node, {.command = {"sh", "-c", *reduced}}));
+  const std::string printed = compat::shell::Print(*script);
+  // Printing may add brackets, which can pass the limit on nesting.
+  if (const auto again = compat::shell::Parse(printed))
+    Require(compat::shell::Parse(compat::shell::Print(*again)).has_value(), "what is printed parses");
+}
+
+Strings ShellSeeds() {
+  return {
+      "set -eu; f() { local A=${1:-x}; export PATH=\"$(dirname $0)/bin:$PATH\"; }; f `pwd` && exec \"$@\"",
+      "if [[ -n $A ]]; then . /opt/conda/bin/activate a; elif ! true; then cd ~; fi | tee >/tmp/a &\ncat <<E\nx\nE\n",
+      "for A in 1 $B; do case $A in 1|*) env -i B=$((1+2)) python -c 'import torch';; esac; done; while read A; do "
+      "break; done",
+      "from a import (b,\n c)\nimport d.e as f\n'''x'''\ntry:\n  import g\nexcept: pass\n"};
+}
+
 void FuzzDocuments(const std::string& input) {
   const auto documents = cli::ParseDocuments(input, "file");
   if (!documents.ok()) {
@@ -119,6 +148,7 @@ std::map<std::string, FuzzTarget> FuzzTargets() {
       {"documents", {FuzzDocuments, DocumentSeeds}},
       {"requirement", {FuzzRequirement, RequirementSeeds}},
       {"review", {FuzzReview, ReviewSeeds}},
+      {"shell", {FuzzShell, ShellSeeds}},
   };
   targets.merge(ImageFuzzTargets());
   return targets;

@@ -53,6 +53,20 @@ TEST_F(InspectorTest, AProfileThatCannotBeLookedUpIsNoFaultOfTheImage) {
   EXPECT_THAT(AwaitEvent("train", "CudaIncompatible"), HasSubstr("[no-kernel-image]"));
 }
 
+TEST_F(InspectorTest, ReadsAnImageAgainWhoseProfileIsFromAnOlderScanner) {
+  // The older scanner was wrong about it.
+  ImageProfile older = ImageOf({With(VoltaTorch())})->profile();
+  older.clear_scanner_version();
+  StoreProfile(hopper, older);
+  api.Put(PodPath("train"), PodOf(hopper, kHeld));
+  Await([&] { return !IsHeld("train"); });
+  EXPECT_EQ(PhaseOf("train"), "");
+  Await([&] {
+    return At(api.List("/apis/cudagate.io/v1alpha1/cudaimages").at(0), "profile", "scannerVersion") ==
+           compat::kScannerVersion;
+  });
+}
+
 TEST_F(InspectorTest, HoldsTheLeaseUntilItEnds) {
   const auto expiry = [&] { return kube::Lease::ExpiryOf(api.List("/apis/coordination.k8s.io/v1/leases").at(0)); };
   Await([&] { return running->IsReady(); });

@@ -100,6 +100,13 @@ TEST_F(PluginTest, TheProbeSaysWhyItFailsAndReadsWhatAnswers) {
   EXPECT_EQ(machine::ProbeMachine(host).value().DebugString(), profile.DebugString());
 }
 
+TEST_F(PluginTest, TheGpuThatDrivesADgxStationsScreenDoesNotCount) {
+  SetGpus("gpu 7.5 13 NVIDIA DGX Display\ngpu 8.0 14 NVIDIA A100-SXM4-80GB\n");
+  const NodeProfile profile = machine::ProbeMachine(host).value();
+  ASSERT_EQ(profile.gpus_size(), 1);
+  EXPECT_EQ(profile.gpus(0).compute_capability(), "8.0");
+}
+
 TEST_F(PluginTest, AMissingSymbolCostsOneFact) {
   root.Write("run/nvidia/driver/usr/lib64/libnvidia-ml.so.1", ReadFile(OLD_NVML).value());
   root.Write("run/nvidia/driver/usr/lib64/simulated-gpus", "driver 390.46 9.1\ngpu 3.7 2 K80\n");

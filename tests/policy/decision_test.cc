@@ -161,6 +161,50 @@ TEST_F(DecisionTest, OnlyContainersThatGetAGpuAreJudged) {
   EXPECT_THAT(judged(R"({"metadata": {"annotations": {"cudagate.io/mode.train": "off"}}})"), IsEmpty());
 }
 
+// With this the verdict on an A100 is only likely: the script may install another torch.
+constexpr char kUnreadScript[] = R"({"spec": {"containers": [{"name": "train", "command": ["sh", "/data/start.sh"],
+    "volumeMounts": [{"mountPath": "/data"}], "resources": {"limits": {"nvidia.com/gpu": "1"}}}]}})";
+
+const Json& PreferredTerms(const Json& pod) {
+  return At(pod, "spec", "affinity", "nodeAffinity", "preferredDuringSchedulingIgnoredDuringExecution");
+}
+
+TEST_F(DecisionTest, ALikelyFailureIsOnlyAWarningWhereNoOtherNodeExists) {
+  AddNode("a100", "A100 535.104");
+  for (const policy::Avoidance avoidance :
+       {policy::Avoidance::kPrefer, policy::Avoidance::kRequire, policy::Avoidance::kOff}) {
+    settings.avoid_likely_failures = avoidance;
+    const Explained decision = DecideOn(PodWith(kUnreadScript));
+    EXPECT_FALSE(decision.Denies());
+    EXPECT_THAT(decision.warnings, ElementsAre(HasSubstr("no-kernel-image")));
+    EXPECT_THAT(NodesFor(Steered(PodWith(kUnreadScript))), ElementsAre("a100"));
+  }
+}
+
+TEST_F(DecisionTest, ALikelyFailureIsAvoidedAsTheClusterHasChosen) {
+  AddNode("a100", "A100 535.104");
+  AddNode("v100", "V100 535.104");
+  Json pod = PodWith(kUnreadScript);
+  const Json own_term = {{"weight", 1}, {"preference", Json::object()}};
+  pod["spec"]["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] = Json::array({own_term});
+
+  const Json preferring = Steered(pod);
+  EXPECT_THAT(NodesFor(preferring), ElementsAre("a100", "v100"));
+  EXPECT_EQ(Steered(preferring), preferring);
+  ASSERT_EQ(PreferredTerms(preferring).size(), 2);
+  EXPECT_EQ(PreferredTerms(preferring)[0], own_term);
+  Json as_karpenter_reads_it = GpuPod();
+  as_karpenter_reads_it["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+                       ["nodeSelectorTerms"] = Json::array({PreferredTerms(preferring)[1]["preference"]});
+  EXPECT_THAT(NodesFor(as_karpenter_reads_it), ElementsAre("v100"));
+  EXPECT_THAT(Dump(PreferredTerms(preferring)), ::testing::Not(HasSubstr("NotIn")));
+
+  settings.avoid_likely_failures = policy::Avoidance::kRequire;
+  EXPECT_THAT(NodesFor(Steered(pod)), ElementsAre("v100"));
+  settings.avoid_likely_failures = policy::Avoidance::kOff;
+  EXPECT_EQ(Steered(pod), pod);
+}
+
 TEST_F(DecisionTest, HasTheResultOfEachClass) {
   AddNode("volta", "V100 535.104.05");
   AddNode("ampere-0", "A100 535.104.05");

@@ -18,6 +18,7 @@ class Command:
     supported: list[str]  # "GPU DRIVER" pairings that the makers support
     impossible: list[str]  # pairings that cannot work; a doubtful one is in neither list
     why: str
+    warnings: dict[str, str] = field(default_factory=dict)  # the true ones on supported pairings, by finding code
     stop_after: int | None = None  # seconds, for a server that keeps running without a GPU
 
 

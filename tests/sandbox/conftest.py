@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from harness import SANDBOX, TOOLS, Namespace, own_log, run
+from harness import SANDBOX, TOOLS, Namespace, get, own_log, run, until
 from registries import FaultyRegistry, registry_values
 
 NUMBERS = itertools.count(1)
@@ -55,3 +55,27 @@ def space():
     # pytest shows these only for a test that failed.
     print(namespace.kubectl("get", "pods,events"), own_log("webhook")[-3000:], own_log("inspector")[-3000:], sep="\n")
     namespace.kubectl("delete", "deployments,daemonsets,statefulsets,cronjobs,jobs,pods", "--all", "--wait=false")
+
+
+@pytest.fixture
+def clone_node(space):
+    """Makes a roomy Node without a kubelet that has node-0's present GPUs. Returns the toleration for it."""
+
+    def clone():
+        original = get("node", "node-0")["metadata"]
+        labels = {key: value for key, value in original["labels"].items() if key.startswith("cudagate.io/")}
+        room = {"cpu": "64", "memory": "512Gi", "pods": "110", "nvidia.com/gpu": "64"}
+        node = {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": space.name, "labels": labels, "annotations": original["annotations"]},
+            # A deleted node stays a candidate for an hour, so the taint keeps it out of other tests.
+            "spec": {"taints": [{"key": space.name, "effect": "NoSchedule"}]},
+            "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
+        }
+        run("kubectl", "create", "-f", "-", stdin=json.dumps(node))
+        until(lambda: len(get("node", space.name)["spec"]["taints"]) == 1)
+        return {"key": space.name, "operator": "Exists"}
+
+    yield clone
+    run("kubectl", "delete", "node", space.name)

@@ -121,6 +121,13 @@ def pod_spec(image, gpus=1, **fields):
     return {"containers": [container], "terminationGracePeriodSeconds": 0, **fields}
 
 
+def likely_to_need_volta(name, **fields):
+    """The spec of a pod that fails on an A100, unless the script that it runs installs another torch."""
+    spec = pod_spec(push_volta_torch(name), **fields)
+    spec["containers"][0]["command"] = ["sh", "/data/start.sh"]
+    return spec
+
+
 def gates(pod):
     return [gate["name"] for gate in pod["spec"].get("schedulingGates", [])]
 
@@ -189,6 +196,18 @@ class Namespace:
 
     def pods(self, app):
         return self.get("pods", "-l", f"app={app}")["items"]
+
+    def place_replicas(self, spec):
+        """Returns the nodes of six. The first three are held and then steered, and the rest as they are created."""
+
+        def nodes():
+            return [pod["spec"]["nodeName"] for pod in self.pods("serve") if "nodeName" in pod["spec"]]
+
+        self.create_workload("Deployment", "serve", spec, replicas=3)
+        until(lambda: len(nodes()) == 3)
+        self.kubectl("scale", "deployment/serve", "--replicas=6")
+        until(lambda: len(nodes()) == 6)
+        return nodes()
 
     @contextlib.contextmanager
     def stream_of_creates(self, image):

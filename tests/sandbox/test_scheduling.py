@@ -2,35 +2,7 @@ import json
 import time
 
 import pytest
-from harness import GATE, NO_KERNEL_IMAGE, gates, get, pod_spec, push_volta_torch, run, set_gpu, until
-
-
-@pytest.fixture
-def clone_node(space):
-    """Makes a roomy Node without a kubelet that has node-0's present GPUs. Returns the toleration for it."""
-
-    def clone():
-        original = get("node", "node-0")["metadata"]
-        labels = {key: value for key, value in original["labels"].items() if key.startswith("cudagate.io/")}
-        room = {"cpu": "64", "memory": "512Gi", "pods": "110", "nvidia.com/gpu": "64"}
-        node = {
-            "apiVersion": "v1",
-            "kind": "Node",
-            "metadata": {"name": space.name, "labels": labels, "annotations": original["annotations"]},
-            # A deleted node stays a candidate for an hour, so the taint keeps it out of other tests.
-            "spec": {"taints": [{"key": space.name, "effect": "NoSchedule"}]},
-            "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
-        }
-        run("kubectl", "create", "-f", "-", stdin=json.dumps(node))
-        until(lambda: len(get("node", space.name)["spec"]["taints"]) == 1)
-        return {"key": space.name, "operator": "Exists"}
-
-    yield clone
-    run("kubectl", "delete", "node", space.name)
-
-
-def nodes_of(pods):
-    return [pod["spec"].get("nodeName") for pod in pods]
+from harness import GATE, NO_KERNEL_IMAGE, gates, get, likely_to_need_volta, pod_spec, push_torch, push_volta_torch, run, set_gpu, until
 
 
 @pytest.mark.parametrize(("other", "own"), [("A100", "V100"), ("V100", "A100")])
@@ -41,13 +13,36 @@ def test_every_replica_lands_on_the_node_that_fits(space, clone_node, other, own
     fitting = "node-0" if own == "V100" else space.name
     spec = pod_spec(push_volta_torch(f"steer:{own}"), tolerations=[toleration])
 
-    # The first three are held and then steered; the rest are steered as they are created.
-    space.create_workload("Deployment", "serve", spec, replicas=3)
-    until(lambda: list(map(bool, nodes_of(space.pods("serve")))) == [True] * 3)
-    space.kubectl("scale", "deployment/serve", "--replicas=6")
-    until(lambda: list(map(bool, nodes_of(space.pods("serve")))) == [True] * 6)
-    assert nodes_of(space.pods("serve")) == [fitting] * 6
+    assert space.place_replicas(spec) == [fitting] * 6
     assert "kept off some nodes" in space.describe("pods")
+
+
+def test_every_replica_of_vllm_lands_where_its_own_kernels_run(space, clone_node):
+    set_gpu("V100")
+    toleration = clone_node()
+    set_gpu("A100")
+    image = push_torch("vllm:1", "2.3.1+cu121", "12.1", "sm_70 sm_80", "sm_80 sm_90")
+    spec = pod_spec(image, tolerations=[toleration])
+    spec["containers"][0]["command"] = ["vllm", "serve", "/models/llm"]
+    assert space.place_replicas(spec) == ["node-0"] * 6
+
+
+@pytest.mark.parametrize(("other", "own"), [("A100", "V100"), ("V100", "A100")])
+def test_a_likely_failure_prefers_the_node_that_fits(space, clone_node, other, own):
+    set_gpu(other)
+    toleration = clone_node()
+    set_gpu(own)
+    spec = likely_to_need_volta(f"prefer:{own}", tolerations=[toleration])
+    assert space.place_replicas(spec) == ["node-0" if own == "V100" else space.name] * 6
+
+
+def test_a_likely_failure_is_admitted_where_no_other_node_exists(space):
+    set_gpu("A100")
+    spec = likely_to_need_volta("likely:1")
+    space.create("held", spec)
+    assert NO_KERNEL_IMAGE in space.await_event("held", "CudaWarning")["message"]
+    assert NO_KERNEL_IMAGE in space.submit("known", spec).stderr
+    until(lambda: [pod["spec"].get("nodeName") for pod in space.get("pods")["items"]] == ["node-0"] * 2)
 
 
 def test_other_gates_and_affinity_survive_ours(space):

@@ -16,6 +16,7 @@ from harness import (
     define,
     gates,
     get,
+    likely_to_need_volta,
     own_pods,
     pod_spec,
     push_cuda12_torch,
@@ -104,6 +105,22 @@ def test_a_pool_at_zero_keeps_a_pod_that_only_it_can_run(installation, space):
     )
     assert "the pool hopper has" in denial
     assert "this cluster forbids it" in denial
+
+
+@pytest.mark.parametrize("avoidance", ["require", "off"])
+def test_the_other_ways_to_treat_a_likely_failure(installation, space, clone_node, avoidance):
+    installation.use({"avoidLikelyFailures": avoidance})
+    set_gpu("V100")
+    toleration = clone_node()
+    set_gpu("A100")
+    spec = likely_to_need_volta(f"likely:{avoidance}", tolerations=[toleration])
+    # Left to itself, the scheduler would choose the node where it is likely to fail.
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["node-0"]}]}
+    preferred = [{"weight": 100, "preference": term}]
+    spec["affinity"] = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}
+    assert set(space.place_replicas(spec)) == {space.name if avoidance == "require" else "node-0"}
+    space.create("alone", spec | {"tolerations": []})
+    until(lambda: space.get("pod", "alone")["spec"].get("nodeName") == "node-0")
 
 
 def test_secrets_and_registries_are_limited_to_those_named(installation, space):

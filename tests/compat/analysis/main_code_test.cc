@@ -1,20 +1,8 @@
 // Which code the container will run, and how surely.
-#include "tests/compat/verdicts.h"
+#include "tests/compat/analysis/on_hopper.h"
 
 namespace cudagate::testing {
 namespace {
-
-constexpr char kH100[] = "H100 535.104 cdi 1.18.1";
-constexpr char kFails[] = "fails: no-kernel-image";
-constexpr char kLikely[] = "likely: no-kernel-image";
-constexpr char kWarns[] = "warns: no-kernel-image";
-
-std::string SiteOf(const std::string& prefix) { return prefix + "/lib/python3.10/site-packages"; }
-
-// The Python on PATH has no code for an H100; the one in envs/good has.
-Layer TwoEnvironments() {
-  return With(AmpereTorch()).Python("/opt/conda/envs/good").Install(HopperTorch(), SiteOf("/opt/conda/envs/good"));
-}
 
 TEST(MainCode, TheCommandSelectsTheEnvironment) {
   const ImagePointer image = ImageOf({TwoEnvironments()
@@ -35,7 +23,7 @@ TEST(MainCode, TheCommandSelectsTheEnvironment) {
       {{"bash", "-c", "source activate good && python train.py"}, "runs"},
       {{"bash", "-c", "export PATH=/opt/conda/envs/good/bin:$PATH; python train.py"}, "runs"},
       {{"bash", "-c", "(export PATH=/opt/conda/envs/good/bin); python train.py"}, kFails},
-      {{"bash", "-c", "if [ -e /data/new ]; then serve; else python train.py; fi"}, kWarns},
+      {{"bash", "-c", "if [ -e /data/new ]; then serve; else python train.py; fi"}, kLikely},
       {{"jupyter", "lab"}, kWarns},
       {{"sleep", "infinity"}, kWarns},
   };
@@ -75,7 +63,7 @@ TEST(MainCode, WhatStartUpMayReplaceIsNeverRejected) {
       {{"bash", "/not-in-the-image.sh"}, kLikely},
       {{"sh", "-c", "conda install -y pytorch && python"}, kWarns},
       {{"sh", "-c", "curl https://example.com/setup | sh; python"}, kLikely},
-      {{"sh", "-c", "$FROM_SECRET install torch; python"}, kWarns},
+      {{"sh", "-c", "$FROM_SECRET install torch; python"}, kLikely},
       {{"sh", "-c", "eval \"$FROM_SECRET\"; python"}, kLikely},
       {{"sh", "-c", "eval \"$NOT_SET\"; python"}, kFails},
       {{"sh", "-c", "tar xf env.tar && /env/bin/python"}, kWarns},

@@ -76,6 +76,25 @@ TEST(Scan, ReadsAFileMuchLargerThanWhatItKeepsOfIt) {
   EXPECT_EQ(image->BinaryAt("/libbig.so")->rpath(), "$ORIGIN");
 }
 
+TEST(Scan, FindsAStringTableThatLiesFarFromBothEnds) {
+  const ScratchDirectory scratch;
+  // As in TensorFlow, the names of its symbols come first.
+  std::string source;
+  for (int i = 0; i < 200; ++i) absl::StrAppend(&source, ".globl s", std::string(100'000, 'x'), i, "\n");
+  scratch.Write("far.s", source + ".zero 20000000\n");
+  scratch.Write("libcudart.so.12", Elf{.soname = "libcudart.so.12"}.Link());
+  MustRun(
+      {"env", "-C", scratch.Path(), "sh", "-c",
+       "as -o far.o far.s && ld -s -shared -soname libfar.so -rpath '$ORIGIN/lib' -o libfar.so far.o libcudart.so.12"});
+  const std::string bytes = scratch.Read("libfar.so");
+  ASSERT_GT(bytes.find("$ORIGIN"), size_t{16} << 20);
+  ASSERT_LT(bytes.find("$ORIGIN"), bytes.size() - (size_t{16} << 20));
+  const auto image = ImageOf({Layer().File("/libfar.so", bytes)});
+  ASSERT_NE(image->BinaryAt("/libfar.so"), nullptr);
+  EXPECT_THAT(image->BinaryAt("/libfar.so")->needed(), ElementsAre("libcudart.so.12"));
+  EXPECT_EQ(image->BinaryAt("/libfar.so")->runpath(), "$ORIGIN/lib");
+}
+
 TEST(Scan, CountsOnlyTheFatbinsInTheirSections) {
   const auto image = ImageOf({Layer().Binary("/lib.so", {.fatbins = {Fatbin("sm_70")}, .rodata = Fatbin("sm_90")})});
   EXPECT_EQ(TargetsAt(*image, "/lib.so"), "sm_70");
