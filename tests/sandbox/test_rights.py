@@ -67,6 +67,22 @@ def test_the_policy_confines_changes_to_pods(space):
         assert words in json.load(connection.getresponse())["message"], patch
 
 
+def test_the_policy_lets_us_only_append_preferences(space, faulty):
+    def preferring(*weights):
+        terms = [{"weight": weight, "preference": {}} for weight in weights]
+        return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": terms}}
+
+    def change(affinity):
+        patch = json.dumps({"spec": {"affinity": affinity, "schedulingGates": None}})
+        account = "--as=system:serviceaccount:cudagate:cudagate-inspector"
+        return attempt("kubectl", "-n", space.name, "patch", "pod", "held", "--dry-run=server", account, "-p", patch)
+
+    image = faulty.serving(push_cuda12_torch("preferences:1"), "hang")
+    assert gates(space.create("held", pod_spec(image, affinity=preferring(1)))) == [GATE]
+    assert change(preferring(1, 100)).stderr == ""
+    assert "not change those that a pod has" in change(preferring(100)).stderr
+
+
 class Stamper(QuietHandler):
     """A webhook that notes on each pod who changed it last."""
 
