@@ -7,6 +7,6 @@ add_library(cudagate_compat STATIC
   analysis/python_source.cc analysis/python_use.cc analysis/start.cc analysis/workload.cc analysis/shell/builtins.cc
   analysis/shell/control.cc analysis/shell/environments.cc analysis/shell/execution.cc analysis/shell/expansion.cc
   analysis/shell/files.cc analysis/shell/parser.cc analysis/shell/printer.cc analysis/shell/reduce.cc
-  analysis/shell/state.cc analysis/shell/word_reader.cc verdict/explain.cc verdict/fixes.cc verdict/judge.cc
-  verdict/rules.cc verdict/wording.cc)
+  analysis/shell/state.cc analysis/shell/word_reader.cc verdict/code_rules.cc verdict/explain.cc verdict/fault.cc
+  verdict/fixes.cc verdict/judge.cc verdict/rules.cc verdict/wording.cc)
 target_link_libraries(cudagate_compat PUBLIC cudagate_base cudagate_proto)

@@ -4,6 +4,7 @@
 
 #include "base/paths.h"
 #include "compat/facts/drivers.h"
+#include "compat/verdict/code_rules.h"
 
 namespace cudagate::compat {
 namespace {

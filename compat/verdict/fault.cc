@@ -1,0 +1,89 @@
+#include "compat/verdict/fault.h"
+
+namespace cudagate::compat {
+
+const FindingKind& Fault::Kind() const {
+  switch (reason) {
+    case Reason::kWrongPlatform:
+      return *KindOf("wrong-platform");
+    case Reason::kCudaRequest:
+    case Reason::kDriverRequest:
+    case Reason::kCapabilityRequest:
+      return *KindOf("annotation-unmet");
+    case Reason::kCpuOnly:
+      return *KindOf("cpu-only-build");
+    case Reason::kWrongVendor:
+      return *KindOf("wrong-vendor");
+    case Reason::kNoCode:
+    case Reason::kPreAmpereMath:
+      return *KindOf("no-kernel-image");
+    case Reason::kCompatGpu:
+    case Reason::kCompatDroppedGpu:
+      return *KindOf("compat-unsupported-gpu");
+    case Reason::kCompatOlder:
+    case Reason::kCompatBranch:
+      return *KindOf("compat-driver-mismatch");
+    case Reason::kCudaTooNew:
+    case Reason::kZstd:
+      return *KindOf("driver-too-old");
+    case Reason::kPtxTooNew:
+      return *KindOf("ptx-too-new");
+    case Reason::kRequirement:
+      return *KindOf("requirement-unmet");
+    case Reason::kPtxJit:
+      return *KindOf("ptx-jit");
+    case Reason::kInstallation:
+      break;
+  }
+  return *install_finding->kind;
+}
+
+bool Fault::IsSameAs(const Fault& other) const {
+  const auto cause = [](const Fault& fault) {
+    return std::tie(fault.reason, fault.component, fault.build, fault.file, fault.libcuda, fault.requirement,
+                    fault.install_finding);
+  };
+  return cause(*this) == cause(other);
+}
+
+Certainty CertaintyOf(const Faults& faults) {
+  Certainty most = Certainty::kPossible;
+  for (const Fault& fault : faults) most = std::max(most, fault.doubt.most);
+  return most;
+}
+
+void ApplySeverities(const Severities& severities, Faults& faults) {
+  LowerSeverities(severities, faults);
+  for (const auto& [code, severity] : severities) {
+    const auto concerned = [&code = code](const Fault& fault) { return fault.Kind().code == code; };
+    if (severity == Severity::kOff) std::erase_if(faults, concerned);
+    for (Fault& fault : faults) {
+      if (severity == Severity::kFails && !fault.IsFatal() && concerned(fault)) {
+        fault.doubt = {Certainty::kCertain, "which this cluster does not allow"};
+      }
+    }
+  }
+}
+
+Fault Found(Fault fault, const Doubt& doubt) {
+  fault.doubt = {fault.Kind().most};
+  fault.doubt.Add(doubt);
+  return fault;
+}
+
+void Soften(Faults& faults, const Doubt& doubt) {
+  for (Fault& fault : faults) fault.doubt.Add(doubt);
+}
+
+void LowerSeverities(const Severities& severities, Faults& faults) {
+  for (const auto& [code, severity] : severities) {
+    for (Fault& fault : faults) {
+      if (severity != Severity::kFails && fault.Kind().code == code)
+        fault.doubt.Add(Possible("but this cluster only warns of that"));
+    }
+  }
+}
+
+void AppendFaults(const Faults& more, Faults& faults) { faults.insert(faults.end(), more.begin(), more.end()); }
+
+}  // namespace cudagate::compat
