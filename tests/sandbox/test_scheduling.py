@@ -2,7 +2,18 @@ import json
 import time
 
 import pytest
-from harness import GATE, NO_KERNEL_IMAGE, gates, get, likely_to_need_volta, pod_spec, push_torch, push_volta_torch, run, set_gpu, until
+from harness import (
+    GATE,
+    NO_KERNEL_IMAGE,
+    gates,
+    likely_to_need_volta,
+    pod_spec,
+    push_torch,
+    push_volta_torch,
+    run,
+    set_gpu,
+    until,
+)
 
 
 @pytest.mark.parametrize(("other", "own"), [("A100", "V100"), ("V100", "A100")])
