@@ -19,7 +19,7 @@ std::string Packages::NameOfOwner(const std::string& module, const Site& site) c
   if (const Framework* framework = FrameworkNamed(module)) return std::string(framework->module);
   std::string owner = module;
   // Many distributions share nvidia/ and cuda/.
-  if (KindOfPackage(module) == PackageKind::kSupport || !start_.effort.Spend(8 * site.distributions().size()))
+  if (KindOfPackage(module) == PackageKind::kSupport || !start_.effort.Spend(size_t{8} * site.distributions().size()))
     return owner;
   for (const Distribution& distribution : site.distributions()) {
     if (distribution.name() == module) return module;

@@ -57,7 +57,7 @@ void WeighOtherBuilds(const Start& start, Components& components) {
   const bool has_cuda_code = std::ranges::any_of(components, IsMainCudaCode);
   for (Component& component : components) {
     if (component.backend != Component::Backend::kCuda &&
-        start.effort.Spend(16 * start.image.profile().binaries().size()))
+        start.effort.Spend(size_t{16} * start.image.profile().binaries().size()))
       component.unused.Add(DoubtOfOtherUse(start, component));
   }
   std::erase_if(components, [&](const Component& component) {

@@ -16,8 +16,9 @@ Build BuildOf(const Loader& loader) {
 
 bool StandsAlone(const Start& start, const Binary& binary) {
   const string_view name = BaseName(binary.path());
+  const bool is_helper = (IsCudaTool(name) && !binary.has_gpu_code()) || name == "torch_shm_manager";
   return start.image.SiteHolding(binary.path()) == nullptr && !IsToolkitPath(binary.path()) && !IsPythonName(name) &&
-         !(IsCudaTool(name) && !binary.has_gpu_code()) && name != "torch_shm_manager";
+         !is_helper;
 }
 
 std::set<std::string> PathsOf(const Component& component) {

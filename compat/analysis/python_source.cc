@@ -12,12 +12,13 @@ constexpr size_t kMostImports = 1000;
 
 // `text` starts at the opening quote.
 void SkipString(string_view& text) {
-  const bool triple = StartsWithAny(text, {"\"\"\"", "'''"});
+  const bool triple = StartsWithAny(text, {R"(""")", "'''"});
   const string_view quote = text.substr(0, triple ? 3 : 1);
+  const auto ends_at = [&](size_t at) {
+    return (!triple && text[at] == '\n') || (text[at] == quote.front() && absl::StartsWith(text.substr(at), quote));
+  };
   size_t at = quote.size();
-  while (at < text.size() && (triple || text[at] != '\n') &&
-         !(text[at] == quote.front() && absl::StartsWith(text.substr(at), quote)))
-    at += text[at] == '\\' ? 2 : 1;
+  while (at < text.size() && !ends_at(at)) at += text[at] == '\\' ? 2 : 1;
   const bool closed = at < text.size() && text[at] != '\n';
   text.remove_prefix(std::min(at + (closed ? quote.size() : 0), text.size()));
 }

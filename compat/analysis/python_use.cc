@@ -53,6 +53,10 @@ class UseFinder {
     return package.kind == PackageKind::kExtension || (code != code_.end() && code->second.kind != CodeKind::kMaybe);
   }
 
+  bool ReachesAnOwner() const {
+    return std::ranges::any_of(reached_, [&](const Package* one) { return IsOwner(*one); });
+  }
+
   void FollowImports() {
     bool imports_others = entry_.imports_others || entry_.starts_programs;
     for (const std::string& module : entry_.modules) {
@@ -125,9 +129,7 @@ class UseFinder {
       if (code.kind == CodeKind::kLooseExtension) use_.standbys.push_back(component);
       const Doubt unused = IsSpecialised(component) ? kIfUsed : kWhenUsed;
       Add(std::move(component), Role::kExtension, unused);
-    } else if (code.kind != CodeKind::kMaybe) {
-      Add(std::move(component), Role::kMain);
-    } else if (is_imported && !std::ranges::any_of(reached_, [&](const Package* one) { return IsOwner(*one); })) {
+    } else if (code.kind != CodeKind::kMaybe || (is_imported && !ReachesAnOwner())) {
       Add(std::move(component), Role::kMain);
     } else {
       if (is_imported || component.HasCode()) Add(component, Role::kFallback);

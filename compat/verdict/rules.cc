@@ -84,7 +84,8 @@ Faults MainCodeFaults(const Workload& workload, const Host& host, Wanted wanted)
     Faults found;
     do {
       if (role != Component::Role::kExtension) AppendFaults(ComponentFaults(workload, components[i], host), found);
-    } while (++i < components.size() && components[i].with_previous);
+      ++i;
+    } while (i < components.size() && components[i].with_previous);
     if (role == Component::Role::kFallback && !AnyFatal(found)) doubt.Add(Likely(kIfThis));
     if (role != Component::Role::kMain) continue;
     doubt.Add({CertaintyOf(found), kIfThis});

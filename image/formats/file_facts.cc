@@ -94,7 +94,7 @@ size_t FileFacts::Weight() const {
   constexpr size_t kPerString = 96;
   size_t weight = sizeof(FileFacts) + text.size() + (script ? script->SpaceUsedLong() : 0);
   for (const Strings* names : {&python_imports, &requirements, &modules}) {
-    for (const std::string& name : *names) weight += sizeof(name) + name.size();
+    for (const std::string& name : *names) weight += sizeof(std::string) + name.size();
   }
   if (!elf) return weight;
   weight += elf->binary.SpaceUsedLong();

@@ -113,7 +113,7 @@ void FuzzShell(const std::string& input) {
 
 Strings ShellSeeds() {
   return {
-      "set -eu; f() { local A=${1:-x}; export PATH=\"$(dirname $0)/bin:$PATH\"; }; f `pwd` && exec \"$@\"",
+      R"(set -eu; f() { local A=${1:-x}; export PATH="$(dirname $0)/bin:$PATH"; }; f `pwd` && exec "$@")",
       "if [[ -n $A ]]; then . /opt/conda/bin/activate a; elif ! true; then cd ~; fi | tee >/tmp/a &\ncat <<E\nx\nE\n",
       "for A in 1 $B; do case $A in 1|*) env -i B=$((1+2)) python -c 'import torch';; esac; done; while read A; do "
       "break; done",

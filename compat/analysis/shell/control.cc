@@ -202,9 +202,9 @@ States Interpreter::RunFor(const Command& loop, State state, bool tested) {
   };
   state.status = Status::kSuccess;
   if (Contains(values, std::nullopt)) {
-    return Repeat(std::move(state), [&](States states, States& left) {
-      AddStates(states, left);
-      return run_body(std::nullopt, std::move(states));
+    return Repeat(std::move(state), [&](States entering, States& left) {
+      AddStates(entering, left);
+      return run_body(std::nullopt, std::move(entering));
     });
   }
   States left;

@@ -99,7 +99,7 @@ States Interpreter::ReadStartupFiles(const std::string& shell, const std::string
 // None unless the image has just one of that name.
 Argument Interpreter::PrefixOfEnvironment(const std::string& name, const State& state) const {
   Strings prefixes;
-  if (!effort_.Spend(16 * image_.profile().binaries().size())) return std::nullopt;
+  if (!effort_.Spend(size_t{16} * image_.profile().binaries().size())) return std::nullopt;
   for (const Binary& binary : image_.profile().binaries()) {
     if (!binary.program() || !IsPythonName(BaseName(binary.path()))) continue;
     const std::string prefix(DirName(DirName(binary.path())));

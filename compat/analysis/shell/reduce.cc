@@ -74,6 +74,13 @@ void MarkInterpreter(ArgumentSpan command, const ProgramTest& is_program, std::s
   if (is_shell) MarkArgumentsOfScript(command.subspan(operand.at), is_program, needs.subspan(operand.at));
 }
 
+void MarkShellOptions(ArgumentSpan command, std::span<Need> needs) {
+  for (size_t i = 1; i < command.size() && command[i] != "--"; ++i) {
+    if (StartsWithAny(command[i].value_or(""), {"-", "+"}) || absl::EndsWith(command[i - 1].value_or(""), "o"))
+      needs[i] = Need::kWord;
+  }
+}
+
 // Marks what the interpreter reads of a command beyond the vocabulary.
 void MarkCommand(ArgumentSpan command, const ProgramTest& is_program, std::span<Need> needs) {
   if (command.empty()) return;
@@ -91,10 +98,7 @@ void MarkCommand(ArgumentSpan command, const ProgramTest& is_program, std::span<
              (kind == CommandKind::kConda && Contains(command, "activate"))) {
     std::fill_n(needs.begin(), std::min<size_t>(needs.size(), 3), Need::kWord);
   } else if (name == "set") {
-    for (size_t i = 1; i < command.size() && command[i] != "--"; ++i) {
-      if (StartsWithAny(command[i].value_or(""), {"-", "+"}) || absl::EndsWith(command[i - 1].value_or(""), "o"))
-        needs[i] = Need::kWord;
-    }
+    MarkShellOptions(command, needs);
     MarkArgumentsOfScript(command, is_program, needs);
   } else if (kind == CommandKind::kWrapper || conda_runs) {
     MarkWrapper(command, is_program, needs);

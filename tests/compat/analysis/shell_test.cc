@@ -60,7 +60,7 @@ TEST(Shell, WhatCannotBeParsedIsADoubt) {
 TEST(Shell, EndlessScriptsEnd) {
   const ImagePointer image = ImageOf({With(AmpereTorch()).File("/again.sh", "#!/bin/sh\n/again.sh\n/again.sh\n")});
   for (const char* script : {"/again.sh", "f() { f; f; }; f", "A=x; while true; do A=$A$A; done",
-                             "while true; do set -- \"$@\" \"$@\" x; done"})
+                             R"(while true; do set -- "$@" "$@" x; done)"})
     EXPECT_THAT(Judged(image, kH100, {.command = {"sh", "-c", script}}), Not(HasSubstr("fails"))) << script;
 }
 

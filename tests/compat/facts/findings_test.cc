@@ -27,14 +27,14 @@ TEST(FindingKinds, TheChartsSchemaListsTheSameCodes) {
 
 TEST(FindingKinds, TheManualHasEachWithItsSeverityAndError) {
   const Strings sections = absl::StrSplit(ReadFile(TESTS_DIR "/../docs/findings.md").value(), "\n## ");
-  const std::map<compat::Certainty, std::string> kOpenings = {{compat::Certainty::kCertain, "Fails"},
-                                                              {compat::Certainty::kLikely, "Likely fails"},
-                                                              {compat::Certainty::kPossible, "Warns"}};
+  const std::map<compat::Certainty, std::string> openings = {{compat::Certainty::kCertain, "Fails"},
+                                                             {compat::Certainty::kLikely, "Likely fails"},
+                                                             {compat::Certainty::kPossible, "Warns"}};
   Strings codes;
   for (const std::string& section : sections | std::views::drop(1)) {
     const compat::FindingKind* kind = compat::FindKind(codes.emplace_back(section.substr(0, section.find('\n'))));
     ASSERT_NE(kind, nullptr) << codes.back();
-    EXPECT_THAT(section, HasSubstr("\n\n" + kOpenings.at(kind->most)));
+    EXPECT_THAT(section, HasSubstr("\n\n" + openings.at(kind->most)));
     EXPECT_THAT(section, HasSubstr(kind->error));
   }
   EXPECT_THAT(codes, UnorderedElementsAreArray(TabledCodes()));
