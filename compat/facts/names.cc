@@ -87,14 +87,14 @@ PackageKind KindOfPackage(string_view name) {
 bool IsPlainModule(string_view name) {
   static const absl::flat_hash_set<string_view> kModules = absl::StrSplit(
       "__future__ abc argparse array ast asyncio atexit base64 bisect builtins bz2 calendar codecs collections "
-      "compileall "
-      "concurrent configparser contextlib contextvars copy csv dataclasses datetime decimal email enum errno fcntl "
-      "fnmatch fractions functools gc getopt getpass glob gzip hashlib heapq hmac html http inspect io ipaddress "
-      "itertools json locale logging lzma math mimetypes multiprocessing numbers numpy operator os pathlib platform "
-      "pprint py_compile queue random re resource secrets select shlex shutil signal site socket socketserver sqlite3 "
-      "ssl "
-      "stat statistics string struct sys sysconfig tarfile tempfile textwrap threading time tomllib traceback types "
-      "typing unicodedata urllib uuid venv warnings weakref xml zipfile zlib",
+      "compileall concurrent configparser contextlib contextvars copy csv dataclasses datetime decimal email enum "
+      "errno fcntl fnmatch fractions functools gc getopt getpass glob gzip hashlib heapq hmac html http inspect io "
+      "ipaddress itertools json locale logging lzma math mimetypes multiprocessing numbers operator os pathlib "
+      "platform pprint py_compile queue random re resource secrets select shlex shutil signal site socket "
+      "socketserver sqlite3 ssl stat statistics string struct sys sysconfig tarfile tempfile textwrap threading time "
+      "tomllib traceback types typing unicodedata urllib uuid venv warnings weakref xml zipfile zlib "
+      // These are not Python's own, but are common in small tools and monitors.
+      "gpustat numpy nvitop prometheus_client psutil pynvml requests",
       ' ');
   return kModules.contains(name);
 }

@@ -47,7 +47,7 @@ enum class PackageKind {
 // For a distribution or a top-level module, in lower case with underscores.
 PackageKind KindOfPackage(string_view name);
 
-// Modules that import no framework: the standard library's, and NumPy.
+// Modules that import no framework: the standard library's, and a few common others.
 bool IsPlainModule(string_view name);
 // Modules whose purpose is to start programs.
 bool StartsPrograms(string_view module);

@@ -27,12 +27,14 @@ void AddToSpreads(const GpuFault& entry, const NodeGroup& group, std::vector<Spr
   if (spread->groups.insert(&group).second) spread->count += group.count;
 }
 
-// The most certain come first, and a framework before what is built on it.
+// The most certain come first. Then comes the package that the command starts, since its framework cannot be changed
+// without it, and otherwise a framework before what is built on it.
 auto RankOf(const Spread& spread) {
   const Fault& fault = spread.entry.fault;
   const bool is_framework = fault.component != nullptr && fault.component->framework != nullptr;
+  const bool is_started = fault.component != nullptr && fault.component->with_previous;
   return std::tuple(-static_cast<int>(fault.doubt.most), -spread.count, fault.IsFatal() && !fault.doubt.clause.empty(),
-                    &fault.Kind(), !is_framework);
+                    &fault.Kind(), !is_started, !is_framework);
 }
 
 bool HasCauseOf(const Spread& lead, const Spread& other) {

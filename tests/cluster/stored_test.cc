@@ -23,6 +23,13 @@ TEST(Stored, Version1OpensWholeAndGivesItsVerdict) {
   EXPECT_FALSE(cluster::ProfileIn(object).ok());
 }
 
+TEST(Stored, WhatScanner1AddedOpensWholeAndIsFollowed) {
+  const Json object = Json::parse(ReadFile(TESTS_DIR "/stored/cuda-image-1-scanner-1.json").value());
+  const ImageProfile image = cluster::ProfileIn(object).value();
+  EXPECT_EQ(Json::parse(ToStoredJson(image)), object["profile"]);
+  EXPECT_EQ(Judged(std::make_shared<compat::Image>(image), "A100 535.104"), "fails: no-kernel-image");
+}
+
 TEST(Stored, AFactThatTheFirstScannerNeverRecordedIsUnknown) {
   const Node node =
       Node::FromProfile(compat::ParseNodeProfile(ReadFile(TESTS_DIR "/stored/node-profile-1.json").value()).value());

@@ -33,11 +33,11 @@ def has_gpu_code(path: Path) -> bool:
     return " .nv_fatbin " in output("readelf", "--section-headers", "--wide", path, check=False)
 
 
-def listed_by_cuobjdump(path: Path, cuda_major: int, all_sections: bool = True) -> Counter[str]:
-    """Counts cubins and PTX by architecture. Without `all_sections` it passes over __nv_relfatbin."""
+def listed_by_cuobjdump(path: Path, cuda_major: int) -> Counter[str]:
+    """Counts cubins and PTX by architecture. Like the scanner, it passes over the linker's input in __nv_relfatbin."""
     tool = CACHE / ("cuobjdump-13" if cuda_major >= 13 else "cuda-tools") / "bin" / "cuobjdump"
     # It fails on a file without device code.
-    listing = output(tool, *["--all-fatbin"] * all_sections, "--list-elf", "--list-ptx", path, check=False)
+    listing = output(tool, "--list-elf", "--list-ptx", path, check=False)
     found = re.findall(r"sm_(\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE)
     # cuobjdump 12.9 gives a few of cuBLAS's old cubins a suffix that exists only from sm_90 on.
     found = [(re.sub(r"^([3-8]\d)a$", r"\1", sm), kind) for sm, kind in found]

@@ -29,6 +29,7 @@ TEST(PythonUse, TheApplicationsImportsChooseAmongFrameworks) {
                   kH100, container);
   };
   EXPECT_EQ(judged("import os, torch\n"), kFails);
+  EXPECT_EQ(judged("import pynvml, requests\n"), "runs");
   EXPECT_EQ(judged("import model\n"), kFails);
   EXPECT_EQ(judged("import jax.numpy as jnp\n"), "runs");
   EXPECT_EQ(judged("import jax\n'''\nimport torch\n'''\n# import torch\n"), "runs");
@@ -53,7 +54,8 @@ TEST(PythonUse, ADependencyIsNoAlternative) {
   }
   const Verdict on_old_driver = VerdictOn(image, NodeOf("A100 470.82 plain"), {.command = {"server"}});
   EXPECT_EQ(Summary(on_old_driver), "fails: driver-too-old");
-  EXPECT_EQ(on_old_driver.findings_size(), 1);
+  ASSERT_EQ(on_old_driver.findings_size(), 1);
+  EXPECT_THAT(on_old_driver.findings(0).message(), ::testing::StartsWith("server 1.0"));
 }
 
 TEST(PythonUse, WhatAPackagesImportLoadsMustRunAndTheRestIsSilent) {
