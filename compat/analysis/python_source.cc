@@ -89,6 +89,7 @@ PythonSource ReadPython(string_view text) {
       AddImports(absl::StripAsciiWhitespace(statement), unconditional, source.imports);
   }
   source.loads_other_code |= source.imports.size() == kMostImports;
+  source.loads_libraries = ContainsAny(text, {"CDLL", "LoadLibrary", "LD_LIBRARY_PATH", "load_nvidia", "preload_dlls"});
   bool imports_pip = false;
   for (const auto& [module, unconditional] : source.imports) {
     source.starts_programs |=
@@ -102,11 +103,14 @@ PythonSource ReadPython(string_view text) {
 std::string ReducePython(string_view text) {
   const PythonSource source = ReadPython(text);
   std::set<std::string> modules = {"sys"};
-  for (const Import& import : source.imports) modules.insert(Printable(TopLevelModule(import.module)));
-  if (source.loads_other_code || modules.erase("") > 0) modules.insert("importlib");
+  std::set<std::string> conditional;
+  for (const Import& import : source.imports)
+    (import.unconditional ? modules : conditional).insert(Printable(TopLevelModule(import.module)));
+  if (modules.erase("") + conditional.erase("") > 0 || source.loads_other_code) modules.insert("importlib");
   if (source.starts_programs) modules.insert("subprocess");
   if (source.installs_packages) modules.insert("pip");
-  return "import " + absl::StrJoin(modules, ",");
+  return absl::StrCat("import ", absl::StrJoin(modules, ","), conditional.empty() ? "" : "\nif _:import ",
+                      absl::StrJoin(conditional, ","), source.loads_libraries ? "\nCDLL" : "");
 }
 
 }  // namespace cudagate::compat

@@ -19,6 +19,7 @@ struct Import {
 struct PythonSource {
   std::vector<Import> imports;
   bool loads_other_code = false;  // By a name that it computes, or from a path that it adds.
+  bool loads_libraries = false;   // Shared ones, from anywhere, or it sets the library path for other processes.
   bool starts_programs = false;
   bool installs_packages = false;
 };

@@ -19,7 +19,7 @@ const std::vector<Framework>& Frameworks() {
        .imported_files = {{"libtorch_global_deps*", "_C.*", "libtorch_python*"}, {"libtorch*"}},
        .build_file = {.path = "/version.py",
                       .version_key = "__version__",
-                      .cuda_version_key = "cuda",
+                      .cuda_version_keys = {"cuda"},
                       .cuda_key = "cuda",
                       .rocm_key = "hip",
                       .xpu_key = "xpu"},
@@ -30,7 +30,8 @@ const std::vector<Framework>& Frameworks() {
        .names = {"tensorflow", "tensorflow_core", "tensorflow_cpu", "tensorflow_gpu", "tensorflow_rocm", "tf_nightly"},
        .libraries = {"libtensorflow_framework*", "libtensorflow_cc*"},
        .build_file = {.path = "/python/platform/build_info.py",
-                      .cuda_version_key = "cuda_version",
+                      .cuda_version_keys = {"cuda_version", "cuda_version_number"},
+                      .cudnn_version_keys = {"cudnn_version", "cudnn_version_number"},
                       .cuda_key = "is_cuda_build",
                       .rocm_key = "is_rocm_build"},
        .cpu_distributions = {"tensorflow_cpu"},
@@ -63,7 +64,8 @@ const std::vector<Framework>& Frameworks() {
        .imported_files = {{"libpaddle.so", "core_avx.so"}},
        .build_file = {.path = "/version/__init__.py",
                       .version_key = "full_version",
-                      .cuda_version_key = "cuda_version",
+                      .cuda_version_keys = {"cuda_version"},
+                      .cudnn_version_keys = {"cudnn_version"},
                       .cuda_key = "cuda_version"},
        .cuda_distributions = {"paddlepaddle_gpu"},
        .cpu_distributions = {"paddlepaddle"},
@@ -86,6 +88,11 @@ const Framework& Torch() {
 
 bool IsFrameworkLibrary(string_view name) {
   return std::ranges::any_of(Frameworks(), [&](const Framework& one) { return MatchesAny(name, one.libraries); });
+}
+
+bool IsTorchLibrary(string_view name) {
+  return StartsWithAny(name, {"libc10", "libcaffe2", "libtorch.so", "libtorch_cpu", "libtorch_cuda", "libtorch_hip",
+                              "libtorch_nvshmem", "libtorch_python", "libtorch_xpu"});
 }
 
 bool IsCompanion(string_view module) { return IsOneOf(module, {"torchvision", "torchaudio"}); }

@@ -14,11 +14,13 @@ using NamePatterns = std::vector<string_view>;
 
 bool MatchesAny(string_view name, const NamePatterns& patterns);
 
-// A Python file of literals in which a package states its build. A key that is empty is not stated.
+// A Python file of literals in which a package states its build. A key that is empty is not stated, and of several
+// each is that of some releases.
 struct BuildFile {
   string_view path;  // Below the package: "/version.py".
   string_view version_key;
-  string_view cuda_version_key;
+  std::vector<string_view> cuda_version_keys;
+  std::vector<string_view> cudnn_version_keys;
   // Each of these is "None" or "False" unless the build is for that backend.
   string_view cuda_key;
   string_view rocm_key;
@@ -59,6 +61,8 @@ const Framework* FrameworkNamed(string_view name);
 const Framework& Torch();
 
 bool IsFrameworkLibrary(string_view name);
+// One of torch's own, and not an extension that is named alike, such as libtorch_xla.so.
+bool IsTorchLibrary(string_view name);
 
 // torchvision and torchaudio, which compare their CUDA with torch's when they are imported.
 bool IsCompanion(string_view module);

@@ -32,11 +32,20 @@ bool IsBackendLibrary(string_view name) { return StartsWithAny(name, {"libggml-c
 
 bool IsMixableLibrary(string_view name) { return StartsWithAny(name, {"libcudnn", "libnvJitLink"}); }
 
+bool IsRunTimeCompiler(string_view name) {
+  // Wheels rename what they bundle: libnvrtc-672ee683.so.11.2.
+  return StartsWithAny(name, {"ptxas", "libnvrtc.so", "libnvrtc-"}) && !absl::StrContains(name, "builtins");
+}
+
+std::optional<Version> VersionInFileName(string_view name) {
+  const size_t suffix = name.find(".so.");
+  return suffix == string_view::npos ? std::nullopt : Version::Parse(name.substr(suffix + 4));
+}
+
 std::optional<Version> CudaOfSoname(string_view soname) {
   // Wheels rename what they bundle: libcudart-1b201d85.so.10.1. Only these two follow CUDA's own major version.
-  const size_t suffix = soname.find(".so.");
-  if (!StartsWithAny(soname, {"libcudart", "libcublas"}) || suffix == string_view::npos) return std::nullopt;
-  const std::optional<Version> version = Version::Parse(soname.substr(suffix + 4));
+  if (!StartsWithAny(soname, {"libcudart", "libcublas"})) return std::nullopt;
+  const std::optional<Version> version = VersionInFileName(soname);
   return version ? std::optional(version->Truncated(version->major() < 11 ? 2 : 1)) : std::nullopt;
 }
 

@@ -20,6 +20,10 @@ bool IsSupportLibrary(string_view name);
 bool IsBackendLibrary(string_view name);
 // cuDNN's and nvJitLink's parts, whose sonames do not tell releases apart.
 bool IsMixableLibrary(string_view name);
+// ptxas and NVRTC, with which programs compile kernels as they run.
+bool IsRunTimeCompiler(string_view name);
+// 9.14.0 for "libcudnn.so.9.14.0".
+std::optional<Version> VersionInFileName(string_view name);
 // The oldest CUDA that has this soname.
 std::optional<Version> CudaOfSoname(string_view soname);
 

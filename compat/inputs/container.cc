@@ -16,11 +16,26 @@ bool Container::HasVolumeOver(string_view path) const {
 }
 
 bool IsReadByRules(string_view variable) {
-  return absl::StartsWith(variable, "NVIDIA_REQUIRE_") ||
-         IsOneOf(variable, {"BASH_ENV", "CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT", "CUDA_VERSION",
-                            "CUDA_VISIBLE_DEVICES", "HOME", "LD_LIBRARY_PATH", "LD_PRELOAD", "MAMBA_ROOT_PREFIX",
-                            "NVIDIA_DISABLE_REQUIRE", "NVIDIA_DRIVER_CAPABILITIES", "PATH", "PYTHONHOME",
-                            "PYTHONNOUSERSITE", "PYTHONPATH", "PYTHONUSERBASE", "VLLM_ENABLE_CUDA_COMPATIBILITY"});
+  return absl::StartsWith(variable, "NVIDIA_REQUIRE_") || IsOneOf(variable, {"BASH_ENV",
+                                                                             "BNB_CUDA_VERSION",
+                                                                             "CUDA_DISABLE_PTX_JIT",
+                                                                             "CUDA_FORCE_PTX_JIT",
+                                                                             "CUDA_VERSION",
+                                                                             "CUDA_VISIBLE_DEVICES",
+                                                                             "HOME",
+                                                                             "LD_LIBRARY_PATH",
+                                                                             "LD_PRELOAD",
+                                                                             "MAMBA_ROOT_PREFIX",
+                                                                             "NVIDIA_DISABLE_REQUIRE",
+                                                                             "NVIDIA_DRIVER_CAPABILITIES",
+                                                                             "PATH",
+                                                                             "PYTHONHOME",
+                                                                             "PYTHONNOUSERSITE",
+                                                                             "PYTHONPATH",
+                                                                             "PYTHONUSERBASE",
+                                                                             "TRITON_PTXAS_BLACKWELL_PATH",
+                                                                             "TRITON_PTXAS_PATH",
+                                                                             "VLLM_ENABLE_CUDA_COMPATIBILITY"});
 }
 
 std::set<std::string> VisibleVariables(const Container& container) {

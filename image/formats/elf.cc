@@ -11,7 +11,13 @@ namespace {
 // Linkers put the dynamic symbols and strings near the start, and patchelf moves them to the end.
 constexpr uint64_t kKeptAtEachEnd = uint64_t{16} << 20;
 constexpr uint64_t kKeptPerTable = uint64_t{256} << 10;
-constexpr size_t kLongestPartName = 64;
+constexpr string_view kPartPrefix = "libcudnn_";
+constexpr string_view kBannerPrefix = "Cuda compilation tools, release ";
+
+string_view PrefixFor(string_view name) {
+  if (absl::StartsWith(name, "libcudnn")) return kPartPrefix;
+  return compat::IsRunTimeCompiler(name) ? kBannerPrefix : "";
+}
 
 std::string ArchitectureOf(const Elf64_Ehdr& header) {
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) return "";
@@ -44,10 +50,35 @@ GpuCode SummarizeCode(const ElfFile& file, const FatbinScanner& fatbins) {
   });
 }
 
+// cuDNN 8 has the whole names of its parts. The front library of cuDNN 9 appends its own version to each.
+void AddOpenedParts(const std::set<std::string>& strings, Binary& binary) {
+  const std::optional<compat::Version> version = compat::VersionInFileName(binary.soname());
+  const bool appends = version && version->major() >= 9 && !absl::StartsWith(binary.soname(), kPartPrefix);
+  for (const std::string& text : strings) {
+    const std::string name = appends && absl::EndsWith(text, ".so") ? absl::StrCat(text, ".", version->major()) : text;
+    if (compat::VersionInFileName(name) && name != binary.soname() && !Contains(binary.needed(), name) &&
+        binary.opens().size() < 32)
+      binary.add_opens(name);
+  }
+}
+
+// Beside the banner there may be the format that prints it.
+void ReadRelease(const std::set<std::string>& banners, Binary& binary) {
+  for (const string_view banner : banners) {
+    if (const auto release = compat::Version::ParseStart(banner.substr(kBannerPrefix.size())))
+      binary.set_release(release->ToString());
+  }
+}
+
 }  // namespace
 
 ElfScanner::ElfScanner(string_view name, uint64_t size, Excerpts& excerpts)
-    : name_(name), size_(size), excerpts_(excerpts), fatbins_(size), strings_(size > 2 * kKeptAtEachEnd) {
+    : name_(name),
+      size_(size),
+      excerpts_(excerpts),
+      fatbins_(size),
+      strings_(size > 2 * kKeptAtEachEnd),
+      prefixed_(PrefixFor(name)) {
   excerpts_.Reset(size);
 }
 
@@ -69,24 +100,7 @@ void ElfScanner::Feed(string_view bytes) {
   if (!std::exchange(started_, true)) ChooseExcerpts(bytes);
   excerpts_.Feed(bytes);
   fatbins_.Feed(bytes, std::bind_front(&LibraryStrings::Feed, &strings_));
-  if (!absl::StartsWith(name_, "libcudnn")) return;
-  absl::StrAppend(&seam_, Slice(bytes, 0, kLongestPartName));
-  FindOpenedParts(seam_);
-  FindOpenedParts(bytes);
-  if (bytes.size() > kLongestPartName) seam_ = std::string(bytes.substr(bytes.size() - kLongestPartName));
-  seam_.erase(0, seam_.size() - std::min(seam_.size(), kLongestPartName));
-}
-
-void ElfScanner::FindOpenedParts(string_view bytes) {
-  constexpr string_view kPrefix = "libcudnn_";
-  while (const void* found = memmem(bytes.data(), bytes.size(), kPrefix.data(), kPrefix.size())) {
-    bytes.remove_prefix(static_cast<const char*>(found) - bytes.data());
-    const string_view name = CStringAt(Slice(bytes, 0, kLongestPartName), 0);
-    if (absl::StrContains(name, ".so.") && absl::ascii_isdigit(name.back()) && opened_parts_.size() < 32) {
-      opened_parts_.emplace(name);
-    }
-    bytes.remove_prefix(kPrefix.size());
-  }
+  prefixed_.Feed(bytes);
 }
 
 std::optional<ElfFacts> ElfScanner::Finish() const {
@@ -101,11 +115,16 @@ std::optional<ElfFacts> ElfScanner::Finish() const {
   binary.set_rpath(absl::StrJoin(file.DynamicStrings(DT_RPATH), ":"));
   binary.set_runpath(absl::StrJoin(file.DynamicStrings(DT_RUNPATH), ":"));
   for (const std::string& name : file.DynamicStrings(DT_NEEDED)) binary.add_needed(name);
-  for (const std::string& name : opened_parts_) {
-    if (name != binary.soname() && !Contains(binary.needed(), name)) binary.add_opens(name);
-  }
+  if (PrefixFor(name_) == kPartPrefix) AddOpenedParts(prefixed_.found(), binary);
+  if (PrefixFor(name_) == kBannerPrefix) ReadRelease(prefixed_.found(), binary);
   const GpuCode code = SummarizeCode(file, fatbins_);
   if (code.fatbins() > 0) *binary.mutable_gpu_code() = code;
+  if (binary.has_gpu_code() && !compat::IsNvidiaLibrary(name_)) {
+    for (const std::string& soname : strings_.cuda_sonames()) {
+      if (!Contains(binary.needed(), soname)) binary.add_named(soname);
+    }
+  }
+  facts.torch = TorchSymbols::Of(file, name_);
   if (absl::StartsWith(name_, "libcuda.so")) ReadCompatNote(file, binary);
   if (compat::IsMixableLibrary(binary.soname())) facts.exports = file.Exports();
   if (std::ranges::any_of(binary.needed(), compat::IsMixableLibrary)) {

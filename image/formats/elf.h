@@ -9,6 +9,8 @@
 #include "image/formats/excerpts.h"
 #include "image/formats/fatbin.h"
 #include "image/formats/library_strings.h"
+#include "image/formats/prefixed_strings.h"
+#include "image/formats/torch_symbols.h"
 #include "proto/image_profile.pb.h"
 
 namespace cudagate::image {
@@ -20,6 +22,7 @@ struct ElfFacts {
   std::set<std::string> exports;
   std::map<std::string, Strings> imports;
   std::string gpu_interface;  // See LibraryStrings.
+  TorchSymbols torch;
 };
 
 class ElfScanner {
@@ -36,16 +39,14 @@ class ElfScanner {
 
  private:
   void ChooseExcerpts(string_view first_bytes);
-  void FindOpenedParts(string_view bytes);
 
   const std::string name_;
   const uint64_t size_;
   Excerpts& excerpts_;
   FatbinScanner fatbins_;
   LibraryStrings strings_;
+  PrefixedStrings prefixed_;  // cuDNN's names for its parts, or a compiler's banner.
   bool started_ = false;
-  std::string seam_;  // The end of the previous piece, for names that straddle two.
-  std::set<std::string> opened_parts_;
 };
 
 }  // namespace cudagate::image

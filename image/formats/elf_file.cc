@@ -79,14 +79,25 @@ string_view ElfFile::SectionOfType(uint32_t type) const {
   return bytes.size() == section->sh_size ? bytes : string_view();
 }
 
-std::set<std::string> ElfFile::Exports() const {
+std::optional<std::vector<ElfFile::Symbol>> ElfFile::Symbols() const {
   const auto size = std::ranges::find(dynamic_, DT_STRSZ, &Elf64_Dyn::d_tag);
-  std::set<std::string> names;
-  if (size == dynamic_.end() || strings_.size() < size->d_un.d_val) return names;
+  const string_view table = SectionOfType(SHT_DYNSYM);
+  if (size == dynamic_.end() || strings_.size() < size->d_un.d_val || table.empty()) return std::nullopt;
+  std::vector<Symbol> symbols;
   size_t bytes = 0;
-  for (const Elf64_Sym& symbol : LoadAll<Elf64_Sym>(SectionOfType(SHT_DYNSYM))) {
-    if (symbol.st_shndx != SHN_UNDEF) bytes += names.emplace(CStringAt(strings_, symbol.st_name)).first->size();
-    if (bytes > 2 * strings_.size()) return {};  // Names that overlap this much are not a linker's work.
+  for (const Elf64_Sym& symbol : LoadAll<Elf64_Sym>(table)) {
+    symbols.push_back(
+        {CStringAt(strings_, symbol.st_name), symbol.st_shndx != SHN_UNDEF, ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
+    bytes += symbols.back().name.size();
+    if (bytes > 2 * strings_.size()) return std::nullopt;  // Names that overlap this much are not a linker's work.
+  }
+  return symbols;
+}
+
+std::set<std::string> ElfFile::Exports() const {
+  std::set<std::string> names;
+  for (const Symbol& symbol : Symbols().value_or(std::vector<Symbol>())) {
+    if (symbol.is_defined) names.emplace(symbol.name);
   }
   return names;
 }

@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,6 +16,12 @@ namespace cudagate::image {
 
 class ElfFile {
  public:
+  struct Symbol {
+    string_view name;
+    bool is_defined;
+    bool is_weak;
+  };
+
   // Both must outlive it. `strings` serves where the string table lies outside the excerpts.
   ElfFile(const Excerpts& excerpts, const LibraryStrings& strings);
 
@@ -31,6 +38,8 @@ class ElfFile {
   // The descriptors of the notes from this owner.
   std::vector<string_view> Notes(string_view owner) const;
 
+  // The dynamic symbols. None unless all could be read.
+  std::optional<std::vector<Symbol>> Symbols() const;
   std::set<std::string> Exports() const;
   // By the soname that each symbol's version names. Weak and unversioned imports are left out.
   std::map<std::string, Strings> VersionedImports() const;

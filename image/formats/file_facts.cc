@@ -57,8 +57,11 @@ void ReadPythonScript(string_view text, bool is_whole, FileFacts& facts) {
   facts.script->set_installs_packages(source.installs_packages);
   facts.script->mutable_imports()->set_imports_others(source.loads_other_code || !is_whole);
   facts.script->mutable_imports()->set_starts_programs(source.starts_programs);
+  facts.script->mutable_imports()->set_loads_libraries(source.loads_libraries);
   for (const compat::Import& import : source.imports) {
-    if (!compat::IsPlainModule(compat::TopLevelModule(import.module))) facts.python_imports.push_back(import.module);
+    if (compat::IsPlainModule(compat::TopLevelModule(import.module))) continue;
+    facts.python_imports.push_back(import.module);
+    if (import.unconditional) facts.unconditional_imports.push_back(import.module);
   }
 }
 
@@ -93,11 +96,13 @@ Strings ImportsWithinPackage(string_view path, string_view text) {
 size_t FileFacts::Weight() const {
   constexpr size_t kPerString = 96;
   size_t weight = sizeof(FileFacts) + text.size() + (script ? script->SpaceUsedLong() : 0);
-  for (const Strings* names : {&python_imports, &requirements, &modules}) {
+  for (const Strings* names : {&python_imports, &unconditional_imports, &requirements, &modules}) {
     for (const std::string& name : *names) weight += sizeof(std::string) + name.size();
   }
   if (!elf) return weight;
   weight += elf->binary.SpaceUsedLong();
+  if (elf->torch.exports) weight += elf->torch.exports->size() * sizeof(uint32_t);
+  for (const std::string& name : elf->torch.imports) weight += sizeof(std::string) + name.size();
   for (const std::string& name : elf->exports) weight += kPerString + name.size();
   for (const auto& [provider, names] : elf->imports) weight += names.size() * kPerString;
   return weight;

@@ -17,7 +17,8 @@ struct FileFacts {
   // As in compat::Import. All of them for an application's file, and for a package's __init__.py the unconditional
   // ones within that package.
   Strings python_imports;
-  Strings requirements;  // Of a distribution: see package_metadata.h.
+  Strings unconditional_imports;  // Those of an application's file.
+  Strings requirements;           // Of a distribution: see package_metadata.h.
   Strings modules;
 
   // Roughly, in bytes.

@@ -1,5 +1,6 @@
 #include "image/formats/package_metadata.h"
 
+#include "absl/strings/str_replace.h"
 #include "compat/facts/names.h"
 
 namespace cudagate::image {
@@ -17,6 +18,10 @@ RequirementLine ParseSpecifier(string_view specifier) {
   RequirementLine line{compat::NormalPackageName(specifier.substr(0, specifier.find_first_of(" <>=!~;([@\r")))};
   for (const string_view extra : absl::StrSplit(Between(specifier, "[]"), absl::ByAnyChar(", "), absl::SkipEmpty()))
     line.extras.push_back(compat::NormalPackageName(extra));
+  const size_t comparison = specifier.find_first_of("<>=!~");
+  const bool names_versions = comparison != string_view::npos && !absl::StrContains(specifier, '@');
+  if (names_versions && (line.name == "torch" || absl::StartsWith(line.name, "nvidia_cudnn_cu")))
+    line.versions = absl::StrReplaceAll(specifier.substr(comparison), {{" ", ""}, {")", ""}});
   return line;
 }
 
@@ -30,7 +35,7 @@ RequirementLine RequirementLine::Parse(string_view text) {
 }
 
 std::string RequirementLine::ToString() const {
-  return absl::StrCat(name, extras.empty() ? "" : absl::StrCat("[", absl::StrJoin(extras, ","), "]"),
+  return absl::StrCat(name, extras.empty() ? "" : absl::StrCat("[", absl::StrJoin(extras, ","), "]"), versions,
                       only_with.empty() ? "" : ";", only_with);
 }
 

@@ -7,13 +7,15 @@
 
 namespace cudagate::image {
 
-// One Requires-Dist, as short text: "ray[cgraph]", or "cupy_cuda12x;cgraph" for one that only that extra brings.
+// One Requires-Dist, as short text: "ray[cgraph]", "torch==2.8.0", or "cupy_cuda12x;cgraph" for one that only that
+// extra brings.
 struct RequirementLine {
   static RequirementLine Parse(string_view text);
   std::string ToString() const;
 
   std::string name;
   Strings extras;
+  std::string versions;  // Only of torch and cuDNN.
   std::string only_with;
 };
 

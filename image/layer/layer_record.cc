@@ -2,6 +2,8 @@
 
 #include <zstd.h>
 
+#include <numeric>
+
 #include "base/proto_json.h"
 #include "proto/layer_record.pb.h"
 
@@ -14,6 +16,7 @@ constexpr size_t kLargestPlainRecord = size_t{32} << 20;
 void EncodeFacts(const FileFacts& facts, LayerRecord::Facts& stored) {
   stored.set_text(facts.text);
   stored.mutable_python_imports()->Add(facts.python_imports.begin(), facts.python_imports.end());
+  stored.mutable_unconditional_imports()->Add(facts.unconditional_imports.begin(), facts.unconditional_imports.end());
   stored.mutable_requirements()->Add(facts.requirements.begin(), facts.requirements.end());
   stored.mutable_modules()->Add(facts.modules.begin(), facts.modules.end());
   if (facts.script) {
@@ -26,6 +29,13 @@ void EncodeFacts(const FileFacts& facts, LayerRecord::Facts& stored) {
   stored.set_gpu_interface(facts.elf->gpu_interface);
   stored.set_architecture(facts.elf->architecture);
   stored.mutable_exports()->Add(facts.elf->exports.begin(), facts.elf->exports.end());
+  const TorchSymbols& torch = facts.elf->torch;
+  stored.mutable_torch_imports()->Add(torch.imports.begin(), torch.imports.end());
+  if (torch.exports) {
+    std::adjacent_difference(
+        torch.exports->begin(), torch.exports->end(),
+        google::protobuf::RepeatedFieldBackInserter(stored.mutable_torch_exports()->mutable_steps()));
+  }
   for (const auto& [provider, names] : facts.elf->imports) {
     LayerRecord::Imports& imports = *stored.add_imports();
     imports.set_provider(provider);
@@ -34,14 +44,21 @@ void EncodeFacts(const FileFacts& facts, LayerRecord::Facts& stored) {
 }
 
 FileFacts DecodeFacts(const LayerRecord::Facts& stored) {
-  FileFacts facts{.text = stored.text(),
-                  .python_imports = {stored.python_imports().begin(), stored.python_imports().end()},
-                  .requirements = {stored.requirements().begin(), stored.requirements().end()},
-                  .modules = {stored.modules().begin(), stored.modules().end()}};
+  FileFacts facts{
+      .text = stored.text(),
+      .python_imports = {stored.python_imports().begin(), stored.python_imports().end()},
+      .unconditional_imports = {stored.unconditional_imports().begin(), stored.unconditional_imports().end()},
+      .requirements = {stored.requirements().begin(), stored.requirements().end()},
+      .modules = {stored.modules().begin(), stored.modules().end()}};
   if (stored.has_script()) facts.script = stored.script();
   if (!stored.has_binary()) return facts;
   facts.elf = ElfFacts{stored.architecture(), stored.binary(), {stored.exports().begin(), stored.exports().end()}};
   facts.elf->gpu_interface = stored.gpu_interface();
+  facts.elf->torch.imports.assign(stored.torch_imports().begin(), stored.torch_imports().end());
+  if (stored.has_torch_exports()) {
+    const auto& steps = stored.torch_exports().steps();
+    std::partial_sum(steps.begin(), steps.end(), std::back_inserter(facts.elf->torch.exports.emplace()));
+  }
   for (const LayerRecord::Imports& imports : stored.imports()) {
     facts.elf->imports[imports.provider()].assign(imports.names().begin(), imports.names().end());
   }

@@ -1,4 +1,4 @@
-// Chooses the ELF files that a profile keeps: those that hold CUDA code or lead to it, and Python interpreters.
+// Chooses the ELF files that a profile keeps: those that hold CUDA code or lead to it, and a few that rules read.
 #include "base/paths.h"
 #include "compat/facts/names.h"
 #include "image/profile/inventory.h"
@@ -11,6 +11,18 @@ using ElfFiles = std::map<std::string, const ElfFacts*>;
 // Monitoring and tracing libraries never start CUDA.
 bool IsCudaLibrary(string_view name) {
   return compat::IsNvidiaLibrary(name) && !StartsWithAny(name, {"libnvidia-", "libnvToolsExt"});
+}
+
+// Python, the compilers of kernels, and the library that shows that a whole driver was installed.
+bool IsReadByRules(string_view name, const Binary& binary) {
+  return compat::IsPythonName(name) || !binary.release().empty() || absl::StartsWith(name, "libnvidia-ml.so.");
+}
+
+bool HasProgramFor(const Inventory& inventory, const std::string& architecture) {
+  return std::ranges::any_of(inventory.files, [&](const auto& file) {
+    const std::optional<ElfFacts>& elf = file.second->elf;
+    return elf && elf->binary.program() && elf->architecture == architecture;
+  });
 }
 
 std::string CommonestArchitecture(const Inventory& inventory) {
@@ -73,6 +85,8 @@ void AddMissingSymbols(const ElfFacts& user, const ElfFiles& providers, Binary& 
 void AddBinaries(const Inventory& inventory, ImageProfile& profile) {
   const std::string architecture = CommonestArchitecture(inventory);
   if (architecture != profile.architecture()) profile.set_binary_architecture(architecture);
+  profile.set_has_only_foreign_programs(HasProgramFor(inventory, architecture) &&
+                                        !HasProgramFor(inventory, profile.architecture()));
   ElfFiles files;
   ElfFiles providers;
   for (const auto& [path, facts] : inventory.files) {
@@ -84,7 +98,7 @@ void AddBinaries(const Inventory& inventory, ImageProfile& profile) {
   ElfFiles kept;
   const std::set<std::string> names = KeepCudaFiles(inventory, files, kept);
   for (const auto& [path, facts] : files) {
-    if (!kept.contains(path) && !compat::IsPythonName(BaseName(path))) continue;
+    if (!kept.contains(path) && !IsReadByRules(BaseName(path), facts->binary)) continue;
     Binary& binary = *profile.add_binaries() = facts->binary;
     binary.set_path(path);
     binary.clear_needed();

@@ -84,6 +84,18 @@ bool HasToDoWithGpu(const Installed& installed, const std::set<std::string>& mod
   return counts(installed.distribution.name()) || std::ranges::any_of(installed.modules, counts);
 }
 
+void AddPins(const Installed& installed, Distribution& distribution) {
+  for (const RequirementLine& line : installed.requirements) {
+    const bool is_optional_torch = line.name == "torch" && !line.only_with.empty();
+    if (line.versions.empty() || is_optional_torch ||
+        std::ranges::count(distribution.pins(), line.name, &Pin::name) > 0)
+      continue;
+    Pin& pin = *distribution.add_pins();
+    pin.set_name(line.name);
+    pin.set_versions(line.versions);
+  }
+}
+
 }  // namespace
 
 std::map<std::string, std::vector<Distribution>> FindDistributions(const Inventory& inventory,
@@ -112,6 +124,7 @@ std::map<std::string, std::vector<Distribution>> FindDistributions(const Invento
       if (required == "torch") distribution.set_requires_torch(true);
       if (kept.contains(required) && required != name) distribution.add_requirements(required);
     }
+    AddPins(installed, distribution);
     if (installed.modules != Strings{name})
       distribution.mutable_modules()->Add(installed.modules.begin(), installed.modules.end());
   }

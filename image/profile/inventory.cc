@@ -10,6 +10,7 @@ Inventory::Inventory(const Tree& tree) : tree(tree) {
     if (absl::EndsWith(path, ".dist-info") || absl::EndsWith(path, ".egg-info")) package_metadata.push_back(path);
     if (node.facts) files.emplace(path, node.facts.get());
     const std::optional<Tree::Found> found = node.kind == Entry::Kind::kSymlink ? tree.Find(path) : std::nullopt;
+    if (!found && node.kind == Entry::Kind::kSymlink) broken_links.emplace(path, node.target);
     if (!found) return;
     if (!compat::IsPackageCache(found->path)) {
       links.emplace(path, found->path);

@@ -17,14 +17,17 @@ struct Inventory {
 
   const Tree& tree;
   std::map<std::string, const FileFacts*> files;
-  std::map<std::string, std::string> links;  // To fully resolved targets.
-  Strings package_metadata;                  // Every .dist-info and .egg-info.
+  std::map<std::string, std::string> links;         // To fully resolved targets.
+  Strings package_metadata;                         // Every .dist-info and .egg-info.
+  std::map<std::string, std::string> broken_links;  // To their targets as written.
 };
 
 // Each adds one section of the profile.
 void AddBinaries(const Inventory& inventory, ImageProfile& profile);
 void AddGpuUsers(const Inventory& inventory, ImageProfile& profile);
-// These three need the binaries.
+// These need the binaries.
+void AddReleases(const Inventory& inventory, ImageProfile& profile);
+void CompareWithTorch(const Inventory& inventory, ImageProfile& profile);
 void AddPythonSites(const Inventory& inventory, ImageProfile& profile);
 void AddLoaderConfig(const Inventory& inventory, ImageProfile& profile);
 void MarkImportedBinaries(const Inventory& inventory, ImageProfile& profile);

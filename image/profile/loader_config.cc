@@ -50,9 +50,13 @@ void AddLoaderConfig(const Inventory& inventory, ImageProfile& profile) {
   for (const LoaderDirectory& directory : directories) {
     if (holding.erase(directory.path()) > 0) *profile.add_loader_directories() = directory;
   }
+  profile.set_links_to_mounted_driver(std::ranges::any_of(inventory.broken_links, [](const auto& link) {
+    return absl::StrContains(link.second, "/local/nvidia") || BaseName(link.first) == "libcuda.so.1";
+  }));
   profile.set_has_loader_cache(inventory.tree.Find("/etc/ld.so.cache").has_value());
   for (const auto& [soname, path] : ReadLoaderCache(inventory.TextAt("/etc/ld.so.cache"))) {
     const std::optional<Tree::Found> found = inventory.tree.Find(path);
+    if (!found && soname == "libcuda.so.1") profile.set_links_to_mounted_driver(true);
     if (!found || !binaries.contains(found->path)) continue;
     Link& entry = *profile.add_loader_cache();
     entry.set_path(std::string(soname));

@@ -60,6 +60,14 @@ void AddLinks(const Inventory& inventory, PathSet wanted, ImageProfile& profile)
   }
 }
 
+bool HasCCompiler(const Inventory& inventory) {
+  const auto is_compiler = [](const auto& file) {
+    const string_view name = BaseName(file.first);
+    return IsOneOf(name, {"cc", "clang", "gcc"}) || absl::EndsWith(name, "-gcc");
+  };
+  return std::ranges::any_of(inventory.files, is_compiler) || std::ranges::any_of(inventory.links, is_compiler);
+}
+
 Process ProcessOf(const Inventory& inventory, const ImageConfig& config) {
   std::set<string_view> programs;
   for (const auto& [path, facts] : inventory.files) {
@@ -97,8 +105,11 @@ ImageProfile BuildProfile(const Tree& tree, const ImageConfig& config) {
   profile.set_scanner_version(compat::kScannerVersion);
   profile.set_architecture(config.architecture);
   profile.set_is_debian(tree.Find("/etc/debian_version").has_value());
+  profile.set_has_c_compiler(HasCCompiler(inventory));
   *profile.mutable_process() = ProcessOf(inventory, config);
   AddBinaries(inventory, profile);
+  AddReleases(inventory, profile);
+  CompareWithTorch(inventory, profile);
   AddGpuUsers(inventory, profile);
   AddPythonSites(inventory, profile);
   MarkImportedBinaries(inventory, profile);
@@ -110,6 +121,7 @@ ImageProfile BuildProfile(const Tree& tree, const ImageConfig& config) {
   if (profile.architecture().empty()) {
     profile.set_architecture(profile.binary_architecture());
     profile.clear_binary_architecture();
+    profile.clear_has_only_foreign_programs();
   }
   MakePrintable(profile);
   return profile;

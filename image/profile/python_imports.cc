@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/paths.h"
+#include "compat/analysis/python_source.h"
 #include "compat/facts/names.h"
 
 namespace cudagate::image {
@@ -42,10 +43,12 @@ class ImportGraph {
       files_.push_back({path,
                         facts,
                         {.imports_others = facts->script->imports().imports_others(),
-                         .starts_programs = facts->script->imports().starts_programs()}});
+                         .starts_programs = facts->script->imports().starts_programs(),
+                         .loads_libraries = facts->script->imports().loads_libraries()}});
     }
     for (size_t i = 0; i < files_.size(); ++i) {
-      for (const std::string& module : files_[i].facts->python_imports) AddImport(i, module);
+      for (const std::string& module : files_[i].facts->python_imports) AddImport(i, {module, false});
+      for (const std::string& module : files_[i].facts->unconditional_imports) AddImport(i, {module, true});
     }
   }
 
@@ -55,8 +58,8 @@ class ImportGraph {
     while (!changed.empty()) {
       const File& file = files_[changed.back()];
       changed.pop_back();
-      for (const size_t importer : file.importers) {
-        if (files_[importer].reach.Add(file.reach)) changed.push_back(importer);
+      for (const auto& [importer, unconditional] : file.importers) {
+        if (files_[importer].reach.Add(file.reach, unconditional)) changed.push_back(importer);
       }
     }
     std::map<string_view, PythonImports> followed;
@@ -64,9 +67,11 @@ class ImportGraph {
       PythonImports& imports = followed[file.path];
       for (size_t i = 0; i < modules_.size(); ++i) {
         if (file.reach.modules[i]) imports.add_modules(modules_[i]);
+        if (file.reach.certain_modules[i]) imports.add_certain_modules(modules_[i]);
       }
       imports.set_imports_others(file.reach.imports_others);
       imports.set_starts_programs(file.reach.starts_programs);
+      imports.set_loads_libraries(file.reach.loads_libraries);
     }
     return followed;
   }
@@ -76,49 +81,54 @@ class ImportGraph {
 
   struct Reach {
     // Whether that was news.
-    bool Add(const Reach& other) {
-      const Reach wider{modules | other.modules, imports_others || other.imports_others,
-                        starts_programs || other.starts_programs};
+    bool Add(const Reach& other, bool unconditional) {
+      const Reach wider{modules | other.modules,
+                        unconditional ? certain_modules | other.certain_modules : certain_modules,
+                        imports_others || other.imports_others, starts_programs || other.starts_programs,
+                        loads_libraries || other.loads_libraries};
       return std::exchange(*this, wider) != wider;
     }
     bool operator==(const Reach&) const = default;
 
     std::bitset<kMostModules> modules;
+    std::bitset<kMostModules> certain_modules;
     bool imports_others = false;
     bool starts_programs = false;
+    bool loads_libraries = false;
   };
 
   struct File {
     string_view path;
     const FileFacts* facts;
     Reach reach;
-    std::set<size_t> importers;
+    std::map<size_t, bool> importers;  // With whether each imports it unconditionally.
   };
 
   // Which directory is on sys.path depends on the command, so each above the importer is tried.
-  bool AddOwnImport(size_t importer, const std::string& module) {
+  bool AddOwnImport(size_t importer, const compat::Import& import) {
     const string_view path = files_[importer].path;
     bool found = false;
     for (string_view root = path; root.size() > 1 && !found && ++followed_ <= kMostFollowedImports;) {
       root = DirName(root);
-      for (const std::string& place : PlacesOf(module, path, root)) {
+      for (const std::string& place : PlacesOf(import.module, path, root)) {
         const auto file = by_place_.find(place);
         if (file == by_place_.end() || file->second == importer) continue;
-        files_[file->second].importers.insert(importer);
+        files_[file->second].importers[importer] |= import.unconditional;
         found = true;
       }
     }
     return found;
   }
 
-  void AddImport(size_t importer, const std::string& module) {
-    const std::string top = compat::TopLevelModule(module);
-    const bool is_own = AddOwnImport(importer, module);
+  void AddImport(size_t importer, const compat::Import& import) {
+    const std::string top = compat::TopLevelModule(import.module);
+    const bool is_own = AddOwnImport(importer, import);
     const bool is_installed = installed_.contains(top) || compat::FrameworkNamed(top) != nullptr;
     if (is_installed && modules_.size() < kMostModules) AppendNew(modules_, top);
     Reach& reach = files_[importer].reach;
     if (const size_t index = std::ranges::find(modules_, top) - modules_.begin(); index < modules_.size()) {
       reach.modules.set(index);
+      if (import.unconditional && !is_own) reach.certain_modules.set(index);
     } else if (!is_own && !compat::StartsPrograms(top)) {
       reach.imports_others = true;
     }

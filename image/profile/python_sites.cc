@@ -32,6 +32,10 @@ ModuleBuild ReadBuild(const compat::BuildStatement& statement, string_view sourc
   const compat::BuildFile& file = *statement.file;
   const auto literal = [&](string_view key) { return key.empty() ? std::nullopt : Literal(source, key); };
   const auto is_set = [&](string_view key) { return !IsOneOf(literal(key).value_or(""), {"", "None", "False"}); };
+  const auto first_stated = [&](const std::vector<string_view>& keys) {
+    const auto key = std::ranges::find_if(keys, is_set);
+    return key == keys.end() ? "" : literal(*key).value_or("");
+  };
   ModuleBuild build;
   build.set_module(std::string(statement.module));
   build.set_version(literal(file.version_key).value_or(""));
@@ -39,7 +43,8 @@ ModuleBuild ReadBuild(const compat::BuildStatement& statement, string_view sourc
     build.set_backend("rocm");
   } else if (is_set(file.cuda_key)) {
     build.set_backend("cuda");
-    build.set_cuda_version(literal(file.cuda_version_key).value_or(""));
+    build.set_cuda_version(first_stated(file.cuda_version_keys));
+    build.set_cudnn_version(first_stated(file.cudnn_version_keys));
   } else if (is_set(file.xpu_key)) {
     build.set_backend("xpu");
   } else if (literal(file.cuda_key)) {

@@ -1,0 +1,90 @@
+// Finds the symbols that extensions import from torch, and that an installed torch lacks.
+#include "base/paths.h"
+#include "compat/facts/frameworks.h"
+#include "image/profile/inventory.h"
+
+namespace cudagate::image {
+namespace {
+
+// They bound the work. Past them, nothing is found.
+constexpr size_t kMostTorches = 32;
+constexpr size_t kMostExtensions = 2000;
+
+struct InstalledTorch {
+  std::string directory;
+  std::map<std::string, const TorchSymbols*> libraries;  // By name.
+};
+
+void AddLibraries(const Inventory& inventory, string_view directory, InstalledTorch& torch) {
+  const std::optional<Tree::Found> found = inventory.tree.Find(directory);
+  if (!found) return;
+  for (const auto& [name, node] : found->node->children) {
+    const auto library = compat::IsTorchLibrary(name) ? inventory.tree.Find(JoinPath(directory, name)) : std::nullopt;
+    if (library && library->node->facts && library->node->facts->elf)
+      torch.libraries.emplace(name, &library->node->facts->elf->torch);
+  }
+}
+
+// Those whose exports are all known.
+std::vector<InstalledTorch> FindTorches(const Inventory& inventory) {
+  std::vector<InstalledTorch> torches;
+  for (const auto& [path, facts] : inventory.files) {
+    if (!absl::EndsWith(path, "/torch/version.py") || torches.size() == kMostTorches) continue;
+    InstalledTorch torch{std::string(DirName(path))};
+    AddLibraries(inventory, torch.directory + "/lib", torch);
+    // conda keeps most of them in PREFIX/lib, beside pythonX.Y/site-packages.
+    AddLibraries(inventory, DirName(DirName(DirName(torch.directory))), torch);
+    if (std::ranges::all_of(torch.libraries, [](const auto& library) { return library.second->exports.has_value(); }))
+      torches.push_back(std::move(torch));
+  }
+  return torches;
+}
+
+// An extension may add to torch's namespaces, for others to call.
+TorchSymbols ExportsOfExtensions(const Inventory& inventory) {
+  std::vector<uint32_t> all;
+  for (const auto& [path, facts] : inventory.files) {
+    if (facts->elf && facts->elf->torch.exports && !compat::IsTorchLibrary(BaseName(path)))
+      std::ranges::copy(*facts->elf->torch.exports, std::back_inserter(all));
+  }
+  std::ranges::sort(all);
+  return {std::move(all)};
+}
+
+void Compare(const ElfFacts& extension, const InstalledTorch& torch, const TorchSymbols& others, Binary& binary) {
+  const auto is_absent = [&](const std::string& name) {
+    return compat::IsTorchLibrary(name) && !torch.libraries.contains(name);
+  };
+  // Then torch is a build for another device, which is the cause to report.
+  if (std::ranges::any_of(extension.binary.needed(), is_absent)) return;
+  const auto missing = std::ranges::find_if(extension.torch.imports, [&](const std::string& symbol) {
+    return std::ranges::none_of(torch.libraries,
+                                [&](const auto& library) { return library.second->Exports(symbol); }) &&
+           !others.Exports(symbol);
+  });
+  if (missing == extension.torch.imports.end()) return;
+  MissingSymbol& stored = *binary.add_missing_from_torch();
+  stored.set_provider(torch.directory);
+  stored.set_symbol(Shorten(*missing, 120));
+}
+
+}  // namespace
+
+void CompareWithTorch(const Inventory& inventory, ImageProfile& profile) {
+  const std::vector<InstalledTorch> torches = FindTorches(inventory);
+  const TorchSymbols others = ExportsOfExtensions(inventory);
+  size_t compared = 0;
+  for (Binary& binary : *profile.mutable_binaries()) {
+    const std::optional<ElfFacts>& extension = inventory.files.at(binary.path())->elf;
+    if (!extension || extension->torch.imports.empty() || ++compared > kMostExtensions) continue;
+    const auto is_beside = [&](const InstalledTorch& torch) {
+      return IsWithin(binary.path(), DirName(torch.directory));
+    };
+    const bool has_own = std::ranges::any_of(torches, is_beside);
+    for (const InstalledTorch& torch : torches) {
+      if (!has_own || is_beside(torch)) Compare(*extension, torch, others, binary);
+    }
+  }
+}
+
+}  // namespace cudagate::image
