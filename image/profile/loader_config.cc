@@ -1,8 +1,8 @@
 // Reads /etc/ld.so.conf and /etc/ld.so.cache, keeping the entries that lead to the profile's binaries.
 #include <fnmatch.h>
 
+#include "base/loader_cache.h"
 #include "base/paths.h"
-#include "image/formats/loader_cache.h"
 #include "image/profile/inventory.h"
 
 namespace cudagate::image {

@@ -1,7 +1,7 @@
 #include <zstd.h>
 
 #include "base/json.h"
-#include "image/formats/loader_cache.h"
+#include "base/loader_cache.h"
 #include "image/layer/layer_record.h"
 #include "image/profile/profile.h"
 #include "image/source/manifest.h"
@@ -112,7 +112,7 @@ Strings ManifestSeeds() {
 }
 
 void FuzzLoaderCache(const std::string& input) {
-  const auto entries = image::ReadLoaderCache(input);
+  const auto entries = ReadLoaderCache(input);
   Require(entries.size() * 24 <= input.size(), "each entry is in the file");
   for (const auto& [soname, path] : entries) {
     for (const string_view text : {soname, path})
