@@ -5,7 +5,6 @@
 #include <array>
 
 #include "absl/strings/str_format.h"
-#include "base/paths.h"
 #include "base/status.h"
 #include "compat/facts/gpus.h"
 
@@ -34,8 +33,7 @@ absl::StatusOr<std::string> Nvml::Text(Arguments... arguments) const {
 
 absl::StatusOr<std::unique_ptr<Nvml>> Nvml::Open(const HostFiles& host) {
   const std::optional<DriverFiles> driver = FindDriver(host);
-  void* library =
-      dlopen(driver ? host.Local(JoinPath(driver->libraries, kNvmlLibrary)).c_str() : kNvmlLibrary, RTLD_LAZY);
+  void* library = dlopen(driver ? host.Local(driver->nvml).c_str() : kNvmlLibrary, RTLD_LAZY);
   if (library == nullptr && driver) return absl::FailedPreconditionError(dlerror());
   if (library == nullptr) {
     return absl::NotFoundError(absl::StrCat(

@@ -1,7 +1,5 @@
 #include "plugin/offer.h"
 
-#include <filesystem>
-
 #include "base/paths.h"
 
 namespace cudagate::plugin {
@@ -35,17 +33,17 @@ class DriverGrants {
   // images have on LD_LIBRARY_PATH and PATH.
   void AddFiles(const std::string& version, Grant& grant) const {
     if (!driver_) return;
-    for (const std::string& name : host_.List(driver_->libraries)) {
-      const std::string path = JoinPath(driver_->libraries, name);
-      std::error_code ignored;
-      if (absl::EndsWith(std::filesystem::canonical(host_.Local(path), ignored).native(), ".so." + version)) {
-        AddMount(path, "/usr/local/nvidia/lib64/" + name, grant);
-      }
+    const string_view libraries = DirName(driver_->nvml);
+    for (const std::string& name : host_.List(libraries)) {
+      const auto file = machine::ResolveInDriver(host_, driver_->root, JoinPath(libraries, name));
+      if (file && absl::EndsWith(*file, ".so." + version)) AddMount(*file, "/usr/local/nvidia/lib64/" + name, grant);
     }
-    for (const char* directory : {"usr/bin", "bin"}) {
+    // The last two are Talos's and older Bottlerocket's.
+    for (const char* directory : {"usr/bin", "bin", "usr/local/bin", "usr/libexec/nvidia/tesla/bin"}) {
       const std::string path = JoinPath(JoinPath(driver_->root, directory), "nvidia-smi");
-      if (!host_.Has(path)) continue;
-      AddMount(path, "/usr/local/nvidia/bin/nvidia-smi", grant);
+      const auto file = machine::ResolveInDriver(host_, driver_->root, path);
+      if (!file) continue;
+      AddMount(*file, "/usr/local/nvidia/bin/nvidia-smi", grant);
       return;
     }
   }

@@ -180,6 +180,24 @@ TEST_F(PluginTest, AGpuWithoutItsDeviceNodeCannotBeAllocatedByDeviceSpecs) {
   EXPECT_EQ(offer.by_uuid.at(kFirstUuid).devices(0).host_path(), "/dev/nvidia0");
 }
 
+TEST_F(PluginTest, DeviceSpecsMountTheFilesThatTheNodesLinksLeadTo) {
+  root.Write("opt/driver/libnvidia-ml.so.550.54.15", "");
+  root.Write("opt/driver/libcuda.so.550.54.15", "");
+  root.Write("opt/driver/libother.so.1", "");
+  root.Write("usr/libexec/nvidia/tesla/bin/nvidia-smi", "");
+  std::filesystem::remove(root.Path("usr/lib64/libnvidia-ml.so.1"));
+  std::filesystem::create_symlink("/opt/driver/libnvidia-ml.so.550.54.15", root.Path("usr/lib64/libnvidia-ml.so.1"));
+  std::filesystem::create_symlink("/opt/driver/libcuda.so.550.54.15", root.Path("opt/driver/libcuda.so.1"));
+  const plugin::Offer offer = plugin::OfferOf({}, "550.54.15", host, {plugin::Allocation::kDeviceSpecs, "/node"});
+  Strings mounts;
+  for (const auto& mount : offer.for_any_gpu.mounts())
+    mounts.push_back(mount.container_path() + " " + mount.host_path());
+  EXPECT_THAT(mounts,
+              ElementsAre("/usr/local/nvidia/lib64/libcuda.so.1 /node/opt/driver/libcuda.so.550.54.15",
+                          HasSubstr("lib64/libcuda.so.550.54.15 "), HasSubstr("lib64/libnvidia-ml.so.550.54.15 "),
+                          "/usr/local/nvidia/bin/nvidia-smi /node/usr/libexec/nvidia/tesla/bin/nvidia-smi"));
+}
+
 TEST(Health, OnlyACriticalXidOrSilenceCountsAndOnlyForThatGpu) {
   const absl::Time start = absl::UnixEpoch();
   const machine::Survey both{.gpus = {{"a"}, {"b"}}};
