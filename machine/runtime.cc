@@ -4,13 +4,17 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
+#include "base/paths.h"
 #include "compat/facts/version.h"
 #include "machine/cdi.h"
 
 namespace cudagate::machine {
 namespace {
 
-constexpr char kOperatorToolkit[] = "/usr/local/nvidia/toolkit";
+constexpr char kPluginSockets[] = "/var/lib/kubelet/device-plugins";
+constexpr char kStaticCdiKind[] = "nvidia.com/gpu";
+// NVIDIA's device plugin writes a spec of its own when it allocates by CDI.
+constexpr char kPluginCdiKind[] = "k8s.device-plugin.nvidia.com/gpu";
 
 struct Toolkit {
   std::optional<compat::Version> version;
@@ -37,14 +41,21 @@ std::optional<compat::Version> ToolkitVersionIn(const HostFiles& host, const Str
   return versions.size() == 1 ? std::optional(versions.front()) : std::nullopt;
 }
 
+// The GPU Operator points the container runtime at its own copy, which on GKE lies beside the driver.
+std::optional<std::string> OperatorToolkit(const HostFiles& host) {
+  for (const char* parent : {"/usr/local/nvidia", kGkeDriverRoot}) {
+    if (host.Has(JoinPath(parent, "toolkit/nvidia-container-runtime"))) return JoinPath(parent, "toolkit");
+  }
+  return std::nullopt;
+}
+
 std::optional<Toolkit> FindToolkit(const HostFiles& host) {
-  // The GPU Operator points the container runtime at its own copy.
-  const bool by_operator = host.Has(absl::StrCat(kOperatorToolkit, "/nvidia-container-runtime"));
+  const std::optional<std::string> by_operator = OperatorToolkit(host);
   const std::optional<std::string> text =
-      host.Read(by_operator ? absl::StrCat(kOperatorToolkit, "/.config/nvidia-container-runtime/config.toml")
+      host.Read(by_operator ? *by_operator + "/.config/nvidia-container-runtime/config.toml"
                             : "/etc/nvidia-container-runtime/config.toml");
   if (!by_operator && !text && !host.Has("/usr/bin/nvidia-container-runtime")) return std::nullopt;
-  Toolkit toolkit{.version = ToolkitVersionIn(host, by_operator ? Strings{kOperatorToolkit} : LibraryDirectories("/"))};
+  Toolkit toolkit{.version = ToolkitVersionIn(host, by_operator ? Strings{*by_operator} : LibraryDirectories("/"))};
   const toml::parse_result config = toml::parse(text.value_or(""));
   toolkit.config_is_broken = !config;
   if (!config) return toolkit;
@@ -61,21 +72,44 @@ std::optional<Toolkit> FindToolkit(const HostFiles& host) {
   return toolkit;
 }
 
+// CRI-O may call the legacy hook itself, whatever the mode.
+bool HasBareHook(const HostFiles& host) {
+  return host.Has("/usr/share/containers/oci/hooks.d/oci-nvidia-hook.json") ||
+         host.Has("/run/containers/oci/hooks.d/oci-nvidia-hook.json");
+}
+
+// It mounts the driver at /usr/local/nvidia, and does nothing else. The driver's place alone does not tell, since
+// NVIDIA's plugin and the DRA driver use the same one on GKE.
+bool HasGkePlugin(const HostFiles& host) {
+  return host.Has(absl::StrCat(kGkeDriverRoot, "/lib64/", kNvmlLibrary)) &&
+         std::ranges::any_of(host.List(kPluginSockets),
+                             [](const std::string& name) { return absl::StartsWith(name, "nvidiaGPU"); });
+}
+
+// This shows a toolkit wherever it is installed.
+bool ContainerdNamesToolkit(const HostFiles& host) {
+  Strings files = {"/etc/containerd/config.toml"};
+  for (const std::string& name : host.List("/etc/containerd/conf.d")) files.push_back("/etc/containerd/conf.d/" + name);
+  return std::ranges::any_of(files, [&](const std::string& file) {
+    return absl::StrContains(host.Read(file).value_or(""), "nvidia-container-runtime");
+  });
+}
+
+// Whether anything but a plugin's plain mounts could bring the driver into a container.
+bool MayInjectDriver(const HostFiles& host) {
+  return FindToolkit(host) || HasBareHook(host) || ContainerdNamesToolkit(host) || HasDraDriver(host).value_or(true) ||
+         host.Has(JoinPath(kPluginSockets, "nvidia-gpu.sock")) || !CdiSpecs(host, kPluginCdiKind).empty() ||
+         !CdiSpecs(host, kStaticCdiKind).empty();
+}
+
 std::string RuntimeOf(const HostFiles& host, const std::optional<Toolkit>& toolkit, bool plugin_uses_cdi) {
   if (HasDraDriver(host).value_or(false)) return "cdi";
-  if (!toolkit) {
-    const std::optional<DriverFiles> driver = FindDriver(host);
-    if (plugin_uses_cdi) return "cdi";
-    return driver && driver->root == kGkeDriverRoot ? "plain" : "";
-  }
-  // CRI-O may call the legacy hook itself, whatever the mode.
-  const bool bare_hook = host.Has("/usr/share/containers/oci/hooks.d/oci-nvidia-hook.json") ||
-                         host.Has("/run/containers/oci/hooks.d/oci-nvidia-hook.json");
+  if (!toolkit) return plugin_uses_cdi ? "cdi" : "";
   std::string mode = toolkit->mode;
   if (mode == "auto" && toolkit->version) mode = *toolkit->version < compat::Version(1, 18) ? "legacy" : "cdi";
   if (toolkit->config_is_broken) return "";
   if (mode == "legacy") return plugin_uses_cdi ? "" : "legacy";
-  return IsOneOf(mode, {"cdi", "jit-cdi"}) && !bare_hook ? "cdi" : "";
+  return IsOneOf(mode, {"cdi", "jit-cdi"}) && !HasBareHook(host) ? "cdi" : "";
 }
 
 std::string CompatModeOf(const std::string& runtime, const Toolkit& toolkit, const std::vector<CdiSpec>& specs) {
@@ -102,14 +136,23 @@ std::string CompatModeOf(const std::string& runtime, const Toolkit& toolkit, con
 }  // namespace
 
 void DescribeRuntime(const HostFiles& host, const RuntimeOverrides& overrides, NodeProfile& profile) {
+  if (overrides.runtime.empty() && (overrides.plugin_mounts_driver || HasGkePlugin(host))) {
+    if (!MayInjectDriver(host)) {
+      profile.set_runtime("plain");
+      return;
+    }
+    // It depends on the pod. The toolkit's version stays out too, since with one the judge would rule out "plain".
+    profile.set_toolkit_version(overrides.toolkit_version);
+    profile.set_compat_mode(overrides.compat_mode);
+    return;
+  }
   const std::optional<Toolkit> toolkit = FindToolkit(host);
-  // NVIDIA's device plugin writes a spec of its own when it allocates by CDI.
-  std::vector<CdiSpec> specs = CdiSpecs(host, "k8s.device-plugin.nvidia.com/gpu");
+  std::vector<CdiSpec> specs = CdiSpecs(host, kPluginCdiKind);
   profile.set_runtime(overrides.runtime.empty() ? RuntimeOf(host, toolkit, !specs.empty()) : overrides.runtime);
   if (profile.runtime() == "plain") return;
   profile.set_ignores_requirements(toolkit && toolkit->ignores_requirements);
   const bool by_static_spec = overrides.runtime == "cdi" || (toolkit && toolkit->mode == "cdi");
-  if (specs.empty() && by_static_spec) specs = CdiSpecs(host, "nvidia.com/gpu");
+  if (specs.empty() && by_static_spec) specs = CdiSpecs(host, kStaticCdiKind);
   std::string version = toolkit && toolkit->version ? toolkit->version->ToString() : "";
   std::string mode = CompatModeOf(profile.runtime(), toolkit.value_or(Toolkit()), specs);
   // The DRA driver brings a toolkit of its own. Without a version, the judge tries each behaviour.

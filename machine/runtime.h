@@ -13,9 +13,11 @@ struct RuntimeOverrides {
   std::string runtime;
   std::string toolkit_version;
   std::string compat_mode;
+  bool plugin_mounts_driver = false;  // Our plugin serves the GPUs, by device specs.
 };
 
-// Sets the runtime, the toolkit's version and the compat mode.
+// Sets the runtime, the toolkit's version and the compat mode. Pods are rejected on the strength of "plain", so that
+// takes a plugin that only mounts the driver, and no sign of another way into a container.
 void DescribeRuntime(const HostFiles& host, const RuntimeOverrides& overrides, NodeProfile& profile);
 
 }  // namespace cudagate::machine

@@ -12,15 +12,6 @@ constexpr serve::Metric kGpuHealthy{"cudagate_gpu_healthy", "Whether a GPU is he
 constexpr serve::Metric kHealthChanges{"cudagate_gpu_health_changes_total", "Changes of a GPU's health."};
 constexpr serve::Metric kXids{"cudagate_gpu_xids_total", "XID events, critical or not."};
 
-// Our own way of allocating decides how GPUs reach containers.
-machine::RuntimeOverrides OverridesOf(const AgentOptions& options) {
-  machine::RuntimeOverrides overrides = options.overrides;
-  if (!options.advertise || !overrides.runtime.empty()) return overrides;
-  if (options.offer.allocation == Allocation::kCdi) overrides.runtime = "cdi";
-  if (options.offer.allocation == Allocation::kDeviceSpecs) overrides.runtime = "plain";
-  return overrides;
-}
-
 }  // namespace
 
 Agent::Agent(const kube::Client& client, AgentOptions options)
@@ -68,6 +59,18 @@ absl::StatusOr<machine::Survey> Agent::AskNvml() {
   return survey;
 }
 
+// Our own way of allocating decides how GPUs reach containers, unless another plugin serves them.
+machine::RuntimeOverrides Agent::Overrides() {
+  machine::RuntimeOverrides overrides = options_.overrides;
+  const Allocation allocation = options_.offer.allocation;
+  if (!options_.advertise || !overrides.runtime.empty() || allocation == Allocation::kEnvironment) return overrides;
+  if (!lookout_) lookout_ = Advertiser::Create(options_.kubelet_directory);
+  if (machine::HasDraDriver(options_.host).value_or(false) || lookout_->FindRival()) return overrides;
+  if (allocation == Allocation::kCdi) overrides.runtime = "cdi";
+  overrides.plugin_mounts_driver = allocation == Allocation::kDeviceSpecs;
+  return overrides;
+}
+
 absl::Duration Agent::Refresh() {
   absl::StatusOr<machine::Survey> survey = AskNvml();
   reporter_.Log("cannot use NVML; retrying", survey.status());
@@ -83,7 +86,7 @@ absl::Duration Agent::Refresh() {
       survey->gpus.clear();
       for (const auto& [uuid, gpu] : health_.gpus()) survey->gpus.push_back(gpu.device);
     }
-    profile = machine::ProfileOf(*survey, options_.host, OverridesOf(options_));
+    profile = machine::ProfileOf(*survey, options_.host, Overrides());
   }
   // Labels go first, so that no pod lands here unjudged; but pods wait for registration, so not for long.
   const absl::Status labelled = Label(profile);

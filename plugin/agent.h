@@ -38,6 +38,7 @@ class Agent {
   // Returns how soon to do it again.
   absl::Duration Refresh();
   absl::StatusOr<machine::Survey> AskNvml();
+  machine::RuntimeOverrides Overrides();
   absl::Status Label(const absl::StatusOr<NodeProfile>& profile);
   void NoteWhoAdvertises(const Json& node);
   void Publish(const Strings& changed_gpus);
@@ -54,6 +55,7 @@ class Agent {
   bool withdrawn_ = false;
   absl::Time last_advertised_ = absl::Now();
   std::unique_ptr<Registrar> registrar_;  // Null until there are GPUs to offer.
+  std::unique_ptr<Advertiser> lookout_;   // Only looks for rivals; the registrar's belongs to another thread.
   serve::Pulse pulse_;
   std::jthread thread_;
 };

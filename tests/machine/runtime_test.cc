@@ -42,8 +42,34 @@ TEST(Runtime, KnowsTheOperatorGkeAndDra) {
   const Files by_operator = {{"usr/local/nvidia/toolkit/nvidia-container-runtime", ""},
                              {"usr/local/nvidia/toolkit/libnvidia-container.so.1.19.0", ""}};
   EXPECT_EQ(Detected(Toolkit("1.13.5"), by_operator), "cdi/1.19.0/");
-  EXPECT_EQ(Detected({{"home/kubernetes/bin/nvidia/lib64/libnvidia-ml.so.1", ""}}), "plain//");
+  const Files on_gke = {{"home/kubernetes/bin/nvidia/toolkit/nvidia-container-runtime", ""},
+                        {"home/kubernetes/bin/nvidia/toolkit/libnvidia-container.so.1.19.0", ""}};
+  EXPECT_EQ(Detected({{"home/kubernetes/bin/nvidia/lib64/libnvidia-ml.so.1", ""}}, on_gke), "cdi/1.19.0/");
   EXPECT_EQ(Detected(Toolkit("1.17.8"), {{"var/lib/kubelet/plugins_registry/gpu.nvidia.com-reg.sock", ""}}), "cdi//");
+}
+
+TEST(Runtime, IsPlainOnlyIfAPluginMountsTheDriverAndNothingElseCouldBringIt) {
+  const Files driver = {{"home/kubernetes/bin/nvidia/lib64/libnvidia-ml.so.1", ""}};
+  Files gke = {{"var/lib/kubelet/device-plugins/nvidiaGPU-1700000000.sock", ""},
+               {"etc/containerd/config.toml", "default_runtime_name = 'runc'"}};
+  EXPECT_EQ(Detected(driver), "//");
+  EXPECT_EQ(Detected(gke), "//");
+  gke.insert(*driver.begin());
+  EXPECT_EQ(Detected(gke), "plain//");
+  EXPECT_EQ(Detected({}, {}, {.plugin_mounts_driver = true}), "plain//");
+  for (const Files& other_way : std::vector<Files>{
+           Toolkit("1.17.8"),
+           {{"home/kubernetes/bin/nvidia/toolkit/nvidia-container-runtime", ""}},
+           {{"etc/containerd/config.toml", "BinaryName = '/opt/bin/nvidia-container-runtime'"}},
+           {{"etc/containerd/conf.d/99-nvidia.toml", "BinaryName = '/opt/bin/nvidia-container-runtime'"}},
+           {{"run/containers/oci/hooks.d/oci-nvidia-hook.json", "{}"}},
+           {{"etc/cdi/nvidia.yaml", "kind: nvidia.com/gpu"}},
+           {{"run/cdi/plugin.yaml", "kind: k8s.device-plugin.nvidia.com/gpu"}},
+           {{"var/lib/kubelet/device-plugins/nvidia-gpu.sock", ""}},
+           {{"var/lib/kubelet/plugins_registry/gpu.nvidia.com-reg.sock", ""}}}) {
+    EXPECT_EQ(Detected(gke, other_way), "//") << other_way.begin()->first;
+    EXPECT_EQ(Detected({}, other_way, {.plugin_mounts_driver = true}), "//") << other_way.begin()->first;
+  }
 }
 
 TEST(Runtime, ReadsTheCompatSwitches) {
