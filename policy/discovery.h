@@ -12,7 +12,8 @@ inline constexpr char kDiscoveredProduct[] = "nvidia.com/gpu.product";
 inline constexpr char kDiscoveredDriver[] = "nvidia.com/cuda.driver-version.full";
 inline constexpr char kArchitectureLabel[] = "kubernetes.io/arch";
 
-// The brand and the runtime stay unknown. None without a driver's version.
+// The runtime stays unknown, and so does a brand that the product's name does not settle.
+// None without a driver's version.
 std::optional<NodeProfile> DiscoveredProfile(const Json& labels);
 
 }  // namespace cudagate::policy

@@ -53,7 +53,7 @@ add_test_program(daemon_tests
   fuzz/seeds_test.cc fuzz/image_targets.cc fuzz/targets.cc policy/decision_test.cc policy/growth_test.cc
   policy/settings_test.cc cluster/claims_test.cc cluster/resolver_test.cc cluster/stored_test.cc
   inspector/collector_test.cc inspector/inspector_test.cc inspector/settler_test.cc webhook/admission_test.cc
-  webhook/review_test.cc machine/host_test.cc)
+  webhook/review_test.cc machine/host_test.cc policy/discovery_test.cc)
 target_link_libraries(daemon_tests PRIVATE cudagate_documents cudagate_inspector cudagate_plugin cudagate_webhook)
 
 add_subdirectory(cli)

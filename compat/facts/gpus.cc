@@ -50,19 +50,6 @@ std::string SpacedWords(string_view text) {
   return words.back() == ' ' ? words : words + ' ';
 }
 
-const KnownGpu* FindGpuByName(string_view text) {
-  const std::string words = SpacedWords(text);
-  const KnownGpu* best = nullptr;
-  for (const KnownGpu& gpu : kKnownGpus) {
-    const std::string name = SpacedWords(gpu.name);
-    const std::string without_series = absl::StrReplaceAll(name, {{" rtx ", " "}, {" gtx ", " "}});
-    const bool matches =
-        absl::StrContains(words, name) || (gpu.brand != kTitan && absl::StartsWith(words, without_series));
-    if (matches && (best == nullptr || string_view(gpu.name).size() > string_view(best->name).size())) best = &gpu;
-  }
-  return best;
-}
-
 std::optional<Version> ParseCapability(string_view text) {
   const std::string lower = absl::AsciiStrToLower(text);
   string_view digits = lower;
@@ -139,6 +126,19 @@ bool IsIntegrated(const Version& capability) {
 }
 
 std::span<const KnownGpu> KnownGpus() { return kKnownGpus; }
+
+const KnownGpu* FindGpuByName(string_view text) {
+  const std::string words = SpacedWords(text);
+  const KnownGpu* best = nullptr;
+  for (const KnownGpu& gpu : kKnownGpus) {
+    const std::string name = SpacedWords(gpu.name);
+    const std::string without_series = absl::StrReplaceAll(name, {{" rtx ", " "}, {" gtx ", " "}});
+    const bool matches =
+        absl::StrContains(words, name) || (gpu.brand != kTitan && absl::StartsWith(words, without_series));
+    if (matches && (best == nullptr || string_view(gpu.name).size() > string_view(best->name).size())) best = &gpu;
+  }
+  return best;
+}
 
 absl::StatusOr<GpuModel> ParseGpu(string_view text) {
   text = absl::StripAsciiWhitespace(text);
