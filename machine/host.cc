@@ -22,7 +22,12 @@ Strings NvmlCandidates(const HostFiles& host, const std::string& root) {
       paths.push_back(CleanPath(root + CleanPath(path)));
     }
   }
-  for (const std::string& directory : LibraryDirectories(root)) paths.push_back(JoinPath(directory, kNvmlLibrary));
+  Strings directories = LibraryDirectories(root);
+  // Older Bottlerocket's and Talos's, for a cache that is missing or was written before the driver came.
+  for (const char* directory : {"usr/lib/nvidia/tesla", "usr/local/lib", "usr/local/glibc/usr/lib"}) {
+    directories.push_back(JoinPath(root, directory));
+  }
+  for (const std::string& directory : directories) paths.push_back(JoinPath(directory, kNvmlLibrary));
   return paths;
 }
 

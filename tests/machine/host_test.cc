@@ -67,6 +67,13 @@ TEST_F(HostTest, TalosKeepsItsCacheElsewhere) {
   EXPECT_EQ(Found(), "/ /usr/local/glibc/usr/lib/libnvidia-ml.so.580.95.05");
 }
 
+TEST_F(HostTest, BottlerocketsAndTalossDirectoriesNeedNoCache) {
+  for (const std::string directory : {"usr/local/glibc/usr/lib", "usr/local/lib", "usr/lib/nvidia/tesla"}) {
+    AddNvml(directory + "/libnvidia-ml.so.1");
+    EXPECT_EQ(Found(), "/ /" + directory + "/libnvidia-ml.so.1");
+  }
+}
+
 TEST_F(HostTest, DebiansAlternativesChooseTheDriver) {
   const std::string system = "usr/lib/x86_64-linux-gnu";
   AddNvml(system + "/nvidia/current/libnvidia-ml.so.1");
