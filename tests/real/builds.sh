@@ -30,6 +30,26 @@ install_bench_builds() {
     libcublas=13 libcufft=12 libcurand=10.4 libcusolver=12 libcusparse=12.6 'libcudnn=9' nccl
 }
 
+# Debian's build of NVIDIA's NVML, unpacked and not installed. Its non-free lists stay apart from the machine's own.
+install_real_nvml() {
+  local target=$CUDAGATE_CACHE_DIR/debian-nvml
+  [[ ! -d $target ]] || return 0
+  install_packages debian-archive-keyring
+  say "Fetching libnvidia-ml1 from Debian's non-free"
+  local work=$target.partial
+  rm -rf "$work" && mkdir -p "$work/lists/partial"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian bookworm non-free" \
+    >"$work/sources.list"
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update --error-on=any
+  # No version is named, since Debian's mirrors drop one that has been replaced.
+  (cd "$work" && "${apt[@]}" download libnvidia-ml1)
+  dpkg-deb --extract "$work"/libnvidia-ml1_*.deb "$work/root"
+  mv "$work/root" "$target"
+  rm -rf "$work"
+}
+
 # What roots.py, observe.py and the oracles need. The stacks themselves are installed one at a time, by the tests.
 install_stack_tools() {
   install_packages binutils debootstrap iproute2 mount python3-pytest util-linux
