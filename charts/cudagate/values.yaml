@@ -80,11 +80,11 @@ plugin:
   # A RuntimeClass of the NVIDIA Container Toolkit. Nodes without its handler must be kept out by nodeSelector.
   runtimeClassName: ""
   # By default the plugin is privileged only without a runtimeClassName, since nothing else lets it open the GPUs.
-  # Set false where the toolkit is the default runtime.
+  # Set false where the toolkit is the default runtime, but not on Bottlerocket, which then gives it no GPUs.
   privileged: null
   # Where the node's files are, for the toolkit's configuration and the driver.
   hostRoot: /
-  # The driver's root within them. By default: /run/nvidia/driver (GPU Operator), /home/kubernetes/bin/nvidia (GKE), /.
+  # The driver's root within them. By default the GPU Operator's, GKE's and / are tried.
   driverRoot: ""
   # These replace what the node's files say: how GPUs reach containers (legacy, cdi or plain), the NVIDIA Container
   # Toolkit's version, and how it treats compat libraries (disabled, mount, hook or ldconfig).
