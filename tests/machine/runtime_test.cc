@@ -92,6 +92,16 @@ TEST(Runtime, ReadsTheCompatSwitches) {
   EXPECT_EQ(Detected(Toolkit("1.17.8"), spec("update-ldcache")), "//");
 }
 
+TEST(Runtime, ReadsDisableRequire) {
+  for (const std::string value : {"true", "false"}) {
+    const ScratchDirectory root;
+    for (const auto& [path, text] : Toolkit("1.17.8", "disable-require = " + value)) root.Write(path, text);
+    NodeProfile profile;
+    machine::DescribeRuntime({root.Path()}, {}, profile);
+    EXPECT_EQ(profile.ignores_requirements(), value == "true");
+  }
+}
+
 TEST(Runtime, ACdiSpecIsReadAsYaml) {
   const auto with = [](const std::string& spec) {
     return Detected(Toolkit("1.17.8"), {{"etc/cdi/a.yaml", spec}}, {"cdi"});

@@ -1,6 +1,6 @@
 #include "policy/discovery.h"
 
-#include <gmock/gmock.h>
+#include "tests/compat/verdicts.h"
 
 namespace cudagate::testing {
 namespace {
@@ -29,6 +29,22 @@ TEST(Discovery, TheProductsNameGivesTheBrand) {
   EXPECT_EQ(DiscoveredBrand("Quadro-RTX-4000", 75), "quadrortx");
   EXPECT_EQ(DiscoveredBrand("NVIDIA-GeForce-RTX-4090", 89), "geforce");
   EXPECT_EQ(DiscoveredBrand("NVIDIA-GeForce-GTX-1060-6GB", 61), "geforce");
+}
+
+TEST(Discovery, OnlyAConsumerGpuIsToldThatCompatIsNotForIt) {
+  const ImagePointer image = ImageOf({Layer().CudaBinary("/run", "12.4", "sm_89").Compat("550.54.15")},
+                                     {"LD_LIBRARY_PATH=/usr/local/cuda/compat"}, {"/run"});
+  const auto judged = [&](const char* product) {
+    const Json labels = {{"nvidia.com/gpu.product", product},
+                         {"nvidia.com/gpu.compute.major", "8"},
+                         {"nvidia.com/gpu.compute.minor", "9"},
+                         {"nvidia.com/cuda.driver-version.major", "535"},
+                         {"nvidia.com/cuda.driver-version.minor", "104"}};
+    return Summary(VerdictOn(image, Node::FromProfile(policy::DiscoveredProfile(labels).value())));
+  };
+  EXPECT_EQ(judged("NVIDIA-L4"), "runs");
+  EXPECT_EQ(judged("NVIDIA-GeForce-RTX-4090"), "fails: compat-unsupported-gpu");
+  EXPECT_EQ(judged("NVIDIA-Graphics-Device"), "warns: compat-unsupported-gpu");
 }
 
 TEST(Discovery, AVgpusBrandStaysUnknown) {

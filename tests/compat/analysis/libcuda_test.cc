@@ -55,6 +55,26 @@ TEST(Libcuda, Toolkit120ReadsTheNote) {
   EXPECT_EQ(Judged(image, "RTX3090 595.10 cdi 1.20.0"), "fails: compat-unsupported-gpu");
 }
 
+TEST(Libcuda, ABranchThatPassedDespiteTheNoteIsNotRejected) {
+  const ImagePointer image = ProgramWith(Layer().Compat("590.48.01", "535,550,570,575,580,590"), {kCompatOnPath});
+  EXPECT_EQ(Judged(image, "A100 565.57.01 cdi 1.19.0"), "warns: compat-driver-mismatch");
+  EXPECT_EQ(Judged(image, "A100 560.35.03 cdi 1.19.0"), "fails: compat-driver-mismatch");
+}
+
+TEST(Libcuda, ASystemDirectoryOnThePathNeedNotHoldTheNodesDriver) {
+  const auto judged = [](const Layer& system, const std::string& directory, const std::string& runtime) {
+    return Judged(ProgramWith(Layer(system).Compat("525.60.13"), {"LD_LIBRARY_PATH=" + directory}),
+                  "T4 470.82 " + runtime);
+  };
+  const Layer debian = Layer().File("/etc/debian_version", "12");
+  EXPECT_EQ(judged(debian, "/usr/lib/x86_64-linux-gnu", "legacy 1.17.8"), "fails: driver-too-old");
+  EXPECT_EQ(judged({}, "/usr/lib64", "legacy 1.17.8"), "fails: driver-too-old");
+  // CDI mounts the driver at its path on the host.
+  EXPECT_THAT(judged(debian, "/usr/lib/x86_64-linux-gnu", "cdi 1.18.1"),
+              ::testing::Not(::testing::StartsWith("fails")));
+  EXPECT_THAT(judged(debian, "/usr/lib64", "legacy 1.17.8"), ::testing::Not(::testing::StartsWith("fails")));
+}
+
 TEST(Libcuda, TheHookLeavesADirectoryWithSeveralAlone) {
   EXPECT_EQ(Judged(ProgramWith(Layer().Compat("550.54.15").Compat("560.28.03")), "RTX3090 535.104 cdi 1.18.1"), "runs");
 }

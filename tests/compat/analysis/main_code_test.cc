@@ -184,6 +184,9 @@ TEST(MainCode, ABuildForAnotherDeviceFailsUnlessSomethingElseMayWantTheGpu) {
             "warns: cpu-only-build");
   EXPECT_EQ(cpu_torch_and(Layer().Distribution("numba", "0.60.0")), "warns: cpu-only-build");
   EXPECT_EQ(cpu_torch_and(Layer().Distribution("tensorrt", "10.0.1")), "warns: cpu-only-build");
+  // CDI and GKE mount the video libraries whatever NVIDIA_DRIVER_CAPABILITIES says.
+  EXPECT_EQ(cpu_torch_and(Layer().Binary("/usr/bin/transcode", {.needed = {"libnvidia-encode.so.1"}})),
+            "warns: cpu-only-build");
   EXPECT_EQ(cpu_torch_and({}, {"NVIDIA_DRIVER_CAPABILITIES=compute,video"}), "warns: cpu-only-build");
   EXPECT_EQ(Judged(ImageOf({With(AmpereTorch()).Distribution("numba", "0.60.0")}), kH100), kFails);
 }
