@@ -3,12 +3,15 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "compat/inputs/labels.h"
 #include "kube/objects.h"
 #include "plugin/agent.h"
 #include "plugin/labeller.h"
 #include "proto/device_plugin.grpc.pb.h"
 #include "tests/compat/verdicts.h"
+#include "tests/support/fake_api.h"
 #include "tests/support/scratch.h"
+#include "tests/support/simulated_clock.h"
 
 namespace cudagate::testing {
 namespace {
@@ -156,6 +159,30 @@ TEST_F(PluginTest, OnlyALivePluginWithGpusIsARival) {
     const auto rival = serving(socket, id);
     EXPECT_EQ(ours->FindRival(), socket);
   }
+}
+
+TEST_F(PluginTest, DeviceSpecsMakeTheRuntimePlainOnlyOnceNoOtherPluginServesTheGpus) {
+  SetGpus("gpu 8.0 14 A100\n");
+  const FakeKubelet kubelet(root.Path("kubelet.sock"));
+  auto rival = plugin::Advertiser::Create(root.Path(), "nvidia-gpu.sock");
+  ASSERT_TRUE(rival->Register().ok());
+  const SimulatedClock clock;
+  FakeApi api(clock);
+  const std::string path = kube::PathOf("v1", "nodes", "", "node");
+  api.Put(path, {{"metadata", {{"name", "node"}}}});
+  const plugin::Agent agent(api.Client(), {.node_name = "node",
+                                           .host = host,
+                                           .advertise = true,
+                                           .offer = {.allocation = plugin::Allocation::kDeviceSpecs},
+                                           .kubelet_directory = root.Path(),
+                                           .probe_interval = absl::Milliseconds(20)});
+  const auto profile = [&] {
+    return compat::ParseNodeProfile(StringAt(api.Get(path), "metadata", "annotations", compat::kProfileAnnotation));
+  };
+  ASSERT_TRUE(Eventually([&] { return profile().ok(); }));
+  EXPECT_EQ(profile()->runtime(), "");
+  rival.reset();
+  EXPECT_TRUE(Eventually([&] { return profile()->runtime() == "plain"; }));
 }
 
 TEST_F(PluginTest, TheOfferHasNumaHintsAndNoMigGpu) {
