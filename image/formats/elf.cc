@@ -119,11 +119,8 @@ std::optional<ElfFacts> ElfScanner::Finish() const {
   if (PrefixFor(name_) == kBannerPrefix) ReadRelease(prefixed_.found(), binary);
   const GpuCode code = SummarizeCode(file, fatbins_);
   if (code.fatbins() > 0) *binary.mutable_gpu_code() = code;
-  if (binary.has_gpu_code() && !compat::IsNvidiaLibrary(name_)) {
-    for (const std::string& soname : strings_.cuda_sonames()) {
-      if (!Contains(binary.needed(), soname)) binary.add_named(soname);
-    }
-  }
+  if (binary.has_gpu_code() && !compat::IsNvidiaLibrary(name_) && !Contains(binary.needed(), strings_.cublas()))
+    binary.set_named_cublas(strings_.cublas());
   facts.torch = TorchSymbols::Of(file, name_);
   if (absl::StartsWith(name_, "libcuda.so")) ReadCompatNote(file, binary);
   if (compat::IsMixableLibrary(binary.soname())) facts.exports = file.Exports();

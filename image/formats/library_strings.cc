@@ -11,7 +11,6 @@ namespace cudagate::image {
 namespace {
 
 constexpr size_t kMostKeptBytes = size_t{4} << 20;
-constexpr size_t kMostSonames = 16;
 
 // ".so" is in a library's name, and "$OR" or "/us" in a search path.
 constexpr string_view kSigns[] = {".so", "$OR", "/us"};
@@ -77,9 +76,8 @@ void LibraryStrings::Note(uint64_t offset, string_view text) {
     const bool says_more = gpu_interface_.empty() || compat::IsOftenOnlyProbed(gpu_interface_);
     if (says_more && compat::IsGpuInterface(rest)) gpu_interface_ = std::string(rest.substr(0, rest.find(".so") + 3));
   }
-  if (text.size() < 40 && cuda_sonames_.size() < kMostSonames && compat::IsNvidiaLibrary(text) &&
-      !compat::IsDriverLibrary(text) && compat::VersionInFileName(text))
-    cuda_sonames_.emplace(text);
+  if (cublas_.empty() && absl::StartsWith(text, "libcublas.so.") && text.size() < 20 && compat::VersionInFileName(text))
+    cublas_ = std::string(text);
   kept_bytes_ += 64 + text.size();
   if (keeps_all_ && kept_bytes_ <= kMostKeptBytes) kept_.emplace(offset, text);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
 #include "base/text.h"
@@ -21,8 +20,8 @@ class LibraryStrings {
   string_view At(uint64_t offset) const;
   // One of the libraries of compat::IsGpuInterface that the file names, or empty.
   const std::string& gpu_interface() const { return gpu_interface_; }
-  // The first few strings that are sonames of CUDA's libraries, apart from the driver's.
-  const std::set<std::string>& cuda_sonames() const { return cuda_sonames_; }
+  // The soname of cuBLAS that the file names, or empty.
+  const std::string& cublas() const { return cublas_; }
 
  private:
   // `strings` is a run of whole strings, each with its terminator.
@@ -35,7 +34,7 @@ class LibraryStrings {
   std::map<uint64_t, std::string> kept_;
   size_t kept_bytes_ = 0;
   std::string gpu_interface_;
-  std::set<std::string> cuda_sonames_;
+  std::string cublas_;
 };
 
 // No real name or search path is longer.

@@ -8,16 +8,13 @@ namespace {
 
 using compat::Version;
 
-// pip installs a library under its soname alone. The wheels for two CUDAs overwrite each other, and then it is unknown.
+// pip installs cuDNN under its soname alone. The wheels for two CUDAs overwrite each other, and then it is unknown.
 std::optional<Version> ReleaseOfWheel(const Inventory& inventory, string_view library) {
   std::set<std::optional<Version>> releases;
   for (const string_view metadata : inventory.package_metadata) {
-    const Strings parts = absl::StrSplit(BaseName(metadata), '-');
-    const bool holds_it = absl::StartsWith(BaseName(library), "libcudnn")
-                              ? absl::StartsWith(parts[0], "nvidia_cudnn_cu") && absl::StrContains(library, "/nvidia/")
-                              : absl::StartsWith(parts[0], "tensorrt") && absl::EndsWith(parts[0], "_libs");
-    if (holds_it && parts.size() > 1 && IsWithin(library, DirName(metadata)))
-      releases.insert(Version::ParseStart(parts[1]));
+    const string_view name = BaseName(metadata);
+    if (absl::StartsWith(name, "nvidia_cudnn_cu") && IsWithin(library, JoinPath(DirName(metadata), "nvidia")))
+      releases.insert(Version::ParseStart(name.substr(name.find('-') + 1)));
   }
   return releases.size() == 1 ? *releases.begin() : std::nullopt;
 }

@@ -59,8 +59,8 @@ def install_conda(root: Path, prefix: str, specs: list[str]) -> Path:
     return directory
 
 
-def install_python(root: Path, version: str) -> Path:
-    prefix = install_conda(root, "/usr/local", [f"python={version}", "pip"])
+def install_python(root: Path, stack: Stack) -> Path:
+    prefix = install_conda(root, "/usr/local", [f"python={stack.python}", "pip"] + ["gcc=14"] * stack.c_compiler)
     # It stands in for a Python built from source, so it must not look like a conda environment.
     delete(prefix / "conda-meta")
     (prefix / "lib/python3.1").unlink(missing_ok=True)
@@ -104,7 +104,7 @@ def install_packages(stack: Stack, root: Path) -> None:
     if stack.conda:
         prefix = install_conda(root, "/opt/conda", python + stack.conda)
     elif stack.python:
-        prefix = install_python(root, stack.python)
+        prefix = install_python(root, stack)
     else:
         raise ValueError(f"{stack.name} has neither `python` nor `conda`")
     if stack.toolkit:
@@ -117,7 +117,7 @@ def install_packages(stack: Stack, root: Path) -> None:
 
 def install(stack: Stack) -> None:
     """Keeps a root that was made from the same packages, and only renews its /app."""
-    recipe = repr([stack.python, stack.pip, stack.without, stack.conda, stack.toolkit, RELEASED_BEFORE])
+    recipe = repr([stack.python, stack.pip, stack.without, stack.conda, stack.toolkit, stack.c_compiler, RELEASED_BEFORE])
     made_from = stack.root.with_name(f".{stack.name}.made-from")
     if not (stack.root.exists() and made_from.exists() and made_from.read_text() == recipe):
         made_from.unlink(missing_ok=True)

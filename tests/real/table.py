@@ -31,6 +31,7 @@ class Stack:
     without: list[str] = field(default_factory=list)  # dependencies that pip leaves out
     conda: list[str] = field(default_factory=list)  # installed in /opt/conda
     toolkit: list[str] = field(default_factory=list)  # conda-forge's packages, installed in /usr/local/cuda
+    c_compiler: bool = False  # conda-forge's gcc, beside the Python in /usr/local
     env: dict[str, str] = field(default_factory=dict)
 
     @property
