@@ -6,6 +6,7 @@
 
 #include "compat/analysis/libcuda.h"
 #include "compat/analysis/loader.h"
+#include "compat/facts/constraint.h"
 #include "compat/facts/findings.h"
 #include "compat/facts/names.h"
 #include "compat/facts/targets.h"
@@ -32,10 +33,41 @@ struct Build {
 
 // A finding about the installation. It is the same on every node, so its words are known beforehand.
 struct InstallFinding {
+  bool operator==(const InstallFinding&) const = default;
+
   const FindingKind* kind = nullptr;
   std::string message;
   std::string fix;
-  Certainty certainty = Certainty::kPossible;
+  Doubt doubt;
+};
+
+// A compiler that a component runs, or a library of NVIDIA's that it loads. Each release knows only some GPUs.
+struct Tool {
+  enum class Kind {
+    kTritonPtxas,
+    kXlaPtxas,
+    kNvrtc,        // It is asked for the GPU's own architecture.
+    kCappedNvrtc,  // It is asked for that or for the newest that it knows, whichever is older.
+    kPtxNvrtc,     // It writes PTX, which the driver must understand.
+    kCudnn,
+    kTensorRt,
+  };
+
+  bool IsCompiler() const { return kind != Kind::kCudnn && kind != Kind::kTensorRt; }
+
+  Kind kind;
+  std::string path;
+  Version release;
+  Doubt unused;
+  Targets targets;          // Of cuDNN, if its files have any.
+  Version from_capability;  // The component takes another tool for the other GPUs.
+  std::optional<Version> below_capability;
+};
+
+// An installed package that allows only some releases of torch.
+struct TorchPin {
+  std::string package;
+  Constraint versions;
 };
 
 struct Component {
@@ -55,6 +87,7 @@ struct Component {
   std::string name;  // "torch 1.13.1+cu117"
   std::string path;
   std::string version;
+  std::string package;  // Empty unless it is a Python package.
   const Framework* framework = nullptr;
   Role role = Role::kMain;
   bool with_previous = false;  // It is part of the same alternative as the main component before it.
@@ -65,6 +98,8 @@ struct Component {
   bool ignores_cubins = false;       // CUDA_FORCE_PTX_JIT
   bool ignores_ptx = false;          // CUDA_DISABLE_PTX_JIT
   LibcudaSearch libcuda;
+  std::vector<TorchPin> pins;  // Of torch. Its companions have none, since they are installed along with it.
+  std::vector<Tool> tools;
   std::vector<InstallFinding> install_findings;
 
   Doubt unused;    // The container may not use it.

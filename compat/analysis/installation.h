@@ -1,14 +1,10 @@
 // Findings about an installation, which do not depend on the node.
 #pragma once
 
-#include <vector>
-
 #include "compat/analysis/component.h"
+#include "compat/analysis/packages.h"
 
 namespace cudagate::compat {
-
-// library-mix and missing-library among what `loader` has loaded for `component`.
-std::vector<InstallFinding> LoaderFindings(const Start& start, const Loader& loader, const Component& component);
 
 // duplicate-install: the site registers the framework more than once.
 std::optional<InstallFinding> DuplicateInstall(const Site& site, const Framework& framework);
@@ -21,5 +17,12 @@ struct Companion {
 
 // companion-mismatch, by the check that the companion makes when it is imported.
 std::optional<InstallFinding> CompanionMismatch(const Companion& companion, const Component& torch);
+
+// abi-mismatch: this file of an extension imports a symbol that torch lacks.
+std::optional<InstallFinding> AbiMismatch(const Binary& file, const Component& extension, const Package& torch);
+
+// missing-library: bitsandbytes has no backend for torch's CUDA.
+std::optional<InstallFinding> MissingBackend(const Start& start, const Package& bitsandbytes,
+                                             const Version& torch_cuda);
 
 }  // namespace cudagate::compat

@@ -32,6 +32,7 @@ void Preparation::Add(const Preparation& other) {
   library_path.Add(other.library_path);
   any_environment |= other.any_environment;
   changes_user |= other.changes_user;
+  runs_ldconfig |= other.runs_ldconfig;
   through_bash |= other.through_bash;
   for (const std::string& path : other.written) AppendNew(written, path);
 }

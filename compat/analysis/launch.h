@@ -28,6 +28,7 @@ struct Preparation {
   Doubt library_path;            // The loader may search elsewhere than can be seen.
   bool any_environment = false;  // Any of the image's Python environments may be active.
   bool changes_user = false;
+  bool runs_ldconfig = false;
   bool through_bash = false;
   Strings written;  // Clean paths whose files may no longer be the image's.
 };

@@ -10,7 +10,6 @@ namespace {
 using Kind = LibcudaChoice::Kind;
 
 constexpr char kLibcudaSoname[] = "libcuda.so.1";
-constexpr char kPlainDriverDirectory[] = "/usr/local/nvidia/lib64";
 
 // None for a stub, for another library, and for one that a volume hides.
 std::optional<Libcuda> AsLibcuda(const Start& start, const Binary* binary) {
@@ -28,11 +27,6 @@ std::optional<Libcuda> AsLibcuda(const Start& start, const Binary* binary) {
 
 std::optional<Libcuda> LibcudaIn(const Start& start, const std::string& directory) {
   return AsLibcuda(start, start.image.BinaryAt(JoinPath(directory, kLibcudaSoname)));
-}
-
-bool IsHostDirectory(const std::string& directory, Runtime runtime) {
-  if (runtime == Runtime::kPlain) return directory == kPlainDriverDirectory;
-  return IsOneOf(absl::StripPrefix(directory, "/usr"), {"/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu", "/lib64"});
 }
 
 // Each version's default, from the source of NVIDIA/nvidia-container-toolkit.
@@ -73,11 +67,12 @@ DriverState InitializeNewer(const Libcuda& library, const Host& host, DriverStat
 
 LibcudaSearch::LibcudaSearch(const Start& start, const Strings& directories) : unseen_possible_(false) {
   const ImageProfile& profile = start.image.profile();
-  const size_t places = (3 * directories.size()) + profile.loader_directories().size() + start.image.libcudas().size();
+  const size_t places = (7 * directories.size()) + profile.loader_directories().size() + start.image.libcudas().size();
   if (!start.effort.SpendOnLookups(2 * places) || !start.effort.Spend(profile.loader_cache().size())) return;
   FindOnPath(start, directories);
   FindInCache(start);
   FindAtStartUp(start);
+  access_ = DriverAccess(start, directories);
 }
 
 void LibcudaSearch::FindOnPath(const Start& start, const Strings& directories) {
@@ -150,7 +145,8 @@ void LibcudaSearch::FindAtStartUp(const Start& start) {
 }
 
 bool LibcudaSearch::ExpectsOnlyTheHosts() const {
-  return !compat_ && !cached_ && !configured_ && !probed_ && switchable_.empty() && !past_host_directories_.library &&
+  return !access_.HasStub() && !compat_ && !cached_ && !configured_ && !probed_ && switchable_.empty() &&
+         !past_host_directories_.library &&
          std::ranges::none_of(path_end_, [](const PathEnd& end) { return end.library.has_value(); });
 }
 
@@ -175,7 +171,7 @@ bool LibcudaSearch::RuntimeActivates(const Host& host) const {
 std::vector<LibcudaChoice> LibcudaSearch::ExpectedOn(const Host& host, const PathEnd& end) const {
   if (through_bash_ && probed_ && probed_->driver > host.driver &&
       Initialize(Choose(*probed_), host).error == InitError::kNone) {
-    return {Choose(*probed_)};
+    return {{.kind = Kind::kImage, .library = *probed_, .is_put_first = true}};
   }
   if (end.library) return {Choose(*end.library)};
   if (host.runtime == Runtime::kPlain) return {cached_ && !end.at_host_directory ? Choose(*cached_) : LibcudaChoice{}};

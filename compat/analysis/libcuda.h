@@ -5,8 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "compat/analysis/start.h"
-#include "compat/inputs/node.h"
+#include "compat/analysis/driver_access.h"
 
 namespace cudagate::compat {
 
@@ -28,6 +27,7 @@ struct LibcudaChoice {
   Libcuda library;
   bool expected = true;  // An unexpected choice can save a pod from rejection, but raises no finding.
   Certainty if_it_runs = Certainty::kPossible;  // What is left of a failure under the other choices.
+  bool is_put_first = false;  // By the image's start-up script, ahead of the library path that is known.
 };
 
 class LibcudaSearch {
@@ -39,6 +39,8 @@ class LibcudaSearch {
 
   // Holds at least one expected choice.
   std::vector<LibcudaChoice> ChoicesOn(const Host& host) const;
+
+  const DriverAccess& access() const { return access_; }
 
   // Whether the image has no libcuda that could be loaded, whatever the runtime and the brand.
   bool ExpectsOnlyTheHosts() const;
@@ -61,6 +63,7 @@ class LibcudaSearch {
   bool RuntimeActivates(const Host& host) const;
   std::vector<LibcudaChoice> ExpectedOn(const Host& host, const PathEnd& end) const;
 
+  DriverAccess access_;
   std::array<PathEnd, 3> path_end_;  // By Runtime.
   PathEnd past_host_directories_;    // If the driver is mounted in none of the directories on the path.
   bool legacy_directory_is_known_ = true;

@@ -25,6 +25,18 @@ void AppendRpath(const Loader::Object& object, Effort& effort, Strings& director
 
 }  // namespace
 
+const Strings& SystemDirectories() {
+  static const Strings kDirectories = {"/lib/x86_64-linux-gnu",
+                                       "/usr/lib/x86_64-linux-gnu",
+                                       "/lib/aarch64-linux-gnu",
+                                       "/usr/lib/aarch64-linux-gnu",
+                                       "/lib64",
+                                       "/usr/lib64",
+                                       "/lib",
+                                       "/usr/lib"};
+  return kDirectories;
+}
+
 Strings Preloads(const Environment& environment) {
   return absl::StrSplit(environment.Get("LD_PRELOAD"), absl::ByAnyChar(": "), absl::SkipEmpty());
 }
@@ -46,6 +58,22 @@ void Loader::Open(const std::string& path) {
   if (!Add(path, std::nullopt, false)) return;
   LoadNeeded(first);
   for (size_t i = first, count = objects_.size(); i < count; ++i) OpenParts(i);
+}
+
+void Loader::OpenByName(const std::string& name, std::optional<size_t> requester) {
+  if (Loaded(name) != nullptr) return;
+  if (const std::optional<std::string> path = Find(name, requester)) {
+    Open(*path);
+    by_name_.emplace(name, image_.BinaryAt(*path));
+  } else {
+    NoteMiss({name, requester, true});
+  }
+}
+
+void Loader::NoteMiss(Miss miss) {
+  if (IsNvidiaLibrary(miss.name) && effort_.Spend(misses_.size()) &&
+      std::ranges::count(misses_, miss.name, &Miss::name) == 0)
+    misses_.push_back(std::move(miss));
 }
 
 const Binary* Loader::Loaded(const std::string& name) const {
@@ -76,10 +104,7 @@ std::optional<std::string> Loader::Find(const std::string& name, std::optional<s
   for (const Link& cached : image_.profile().loader_cache()) {
     if (cached.path() == name) paths.push_back(cached.target());
   }
-  for (const char* directory : {"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu",
-                                "/usr/lib/aarch64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
-    paths.push_back(JoinPath(directory, name));
-  }
+  for (const std::string& directory : SystemDirectories()) paths.push_back(JoinPath(directory, name));
   if (!std::ranges::all_of(paths, std::bind_front(&Effort::SpendOnPath, &effort_))) return std::nullopt;
   const auto found =
       std::ranges::find_if(paths, [&](const std::string& path) { return image_.BinaryAt(path) != nullptr; });
@@ -107,6 +132,8 @@ void Loader::LoadNeeded(size_t first) {
       if (const std::optional<std::string> path = Find(name, i)) {
         Add(*path, i, objects_[i].late);
         by_name_.emplace(name, image_.BinaryAt(*path));
+      } else {
+        NoteMiss({name, i, objects_[i].late});
       }
     }
   }
@@ -117,7 +144,9 @@ void Loader::OpenParts(size_t opener) {
   Strings names(objects_[opener].binary->opens().begin(), objects_[opener].binary->opens().end());
   std::ranges::stable_partition(names, [](const std::string& name) { return !absl::StrContains(name, "_train"); });
   for (const std::string& name : names) {
-    const std::optional<std::string> path = Loaded(name) == nullptr ? Find(name, opener) : std::nullopt;
+    if (Loaded(name) != nullptr) continue;
+    const std::optional<std::string> path = Find(name, opener);
+    if (!path && IsCudnnCore(name)) NoteMiss({name, opener, true});
     const size_t first = objects_.size();
     // An opened object does not inherit its caller's RPATH, so it has no owner.
     if (!path || !Add(*path, std::nullopt, true)) continue;

@@ -2,16 +2,33 @@
 
 #include "base/paths.h"
 #include "compat/analysis/installation.h"
+#include "compat/analysis/libraries.h"
+#include "compat/analysis/tools.h"
+#include "compat/facts/habits.h"
+#include "compat/facts/package_builds.h"
 
 namespace cudagate::compat {
 namespace {
 
 using Backend = Component::Backend;
 
+constexpr Doubt kWhenLoaded = Likely("when it is used");
+
+// Importing the package fails unless this file loads.
+bool IsVital(const Image& image, const Package& package, const std::string& path) {
+  const Habits& habits = HabitsOf(package.name);
+  // vLLM has copies of other packages further down.
+  const string_view directory = absl::StripSuffix(DirName(path), "/lib");
+  const bool is_near_top = directory == package.site->path() || DirName(directory) == package.site->path();
+  const bool is_listed =
+      MatchesAny(BaseName(path), habits.core) && package.Release() >= habits.core_from && is_near_top;
+  return is_listed || image.BinaryAt(path)->imported_with_package();
+}
+
 // By torch's convention, PACKAGE/_C*.so is the core of an extension, whenever the package comes to import it.
 bool IsCore(const Image& image, const Package& package, const std::string& path) {
   const bool is_conventional = absl::StartsWith(BaseName(path), "_C") && DirName(DirName(path)) == package.site->path();
-  return is_conventional || image.BinaryAt(path)->imported_with_package();
+  return is_conventional || IsVital(image, package, path);
 }
 
 // What importing a framework loads, in order.
@@ -48,6 +65,11 @@ std::optional<Version> StatedCuda(const Package& package) {
   if (const auto cuda = CudaOfVariant(string_view(version).substr(version.find('+') + 1))) return cuda;
   std::optional<Version> oldest;
   for (const Distribution* distribution : package.distributions) {
+    // TensorFlow from 2.22 states it only by the cuDNN that it asks for.
+    for (const Pin& pin : distribution->pins()) {
+      if (string_view name = pin.name(); package.name == "tensorflow" && absl::ConsumePrefix(&name, "nvidia_cudnn_cu"))
+        return Version::Parse(name);
+    }
     const std::pair<string_view, string_view> around_cuda = absl::StrSplit(distribution->name(), "_cuda");
     const std::optional<Version> major = Version::ParseStart(around_cuda.second.substr(0, 2));
     if (major && major->major() < 50 && (!oldest || major < oldest)) oldest = major;
@@ -88,10 +110,25 @@ std::string DirectoryOf(const Package& package) {
   return JoinPath(package.site->path(), name);
 }
 
+std::vector<TorchPin> PinsOfTorch(const Packages& packages) {
+  std::vector<TorchPin> pins;
+  for (const auto& [name, package] : packages.all()) {
+    for (const Distribution* distribution : package.distributions) {
+      const auto pin = std::ranges::find(distribution->pins(), "torch", &Pin::name);
+      if (pin != distribution->pins().end() && !IsCompanion(name))
+        pins.push_back({name, Constraint::OfPip(pin->versions())});
+    }
+    // Their kernels are built for one torch, even where their metadata does not say so.
+    if (package.kind == PackageKind::kExtension && !BuildsOf(name).empty()) pins.push_back({name, Constraint({})});
+  }
+  return pins;
+}
+
 class PackageReader {
  public:
-  PackageReader(const Start& start, const PythonPath& path, const Package& package)
+  PackageReader(const Start& start, const PythonPath& path, const Packages& packages, const Package& package)
       : start_(start),
+        packages_(packages),
         package_(package),
         loader_(start, path.interpreter),
         first_own_(loader_.objects().size()),
@@ -99,6 +136,7 @@ class PackageReader {
             .name = std::string(absl::StripAsciiWhitespace(absl::StrCat(package.name, " ", package.VersionText()))),
             .path = DirectoryOf(package),
             .version = package.VersionText(),
+            .package = package.name,
             .framework = package.framework} {}
 
   PackageCode ReadFramework() {
@@ -118,15 +156,20 @@ class PackageReader {
     component_.has_pre_ampere_math = HasPreAmpereMath(start_.image, kernels);
     if (const auto duplicate = DuplicateInstall(*package_.site, *package_.framework))
       component_.install_findings.push_back(*duplicate);
-    if (component_.backend == Backend::kCuda && kernels.size() <= 1 && !component_.CompilesKernels())
-      AddLoaderFindings();
-    return Finish(PackageCode::Kind::kFramework);
+    if (component_.IsTorch()) component_.pins = PinsOfTorch(packages_);
+    component_.libcuda = SearchFrom(start_, loader_);
+    if (component_.backend == Backend::kCuda && kernels.size() <= 1) {
+      if (component_.CompilesKernels()) loader_.ForgetMisses();  // Its modules load their libraries when they are used.
+      AddLibraryFindings({});
+      AddPackageTools(start_, packages_, package_, loader_, component_);
+    }
+    return {PackageCode::Kind::kFramework, std::move(component_)};
   }
 
-  std::optional<PackageCode> ReadOther(const Packages& packages) {
-    ReadCore(packages);
+  std::optional<PackageCode> ReadOther() {
+    ReadCore();
     const bool has_core = component_.HasCode();
-    if (has_core) AddLoaderFindings();
+    if (has_core) AddLibraryFindings(DoubtOfCore());
     const size_t first_optional = loader_.objects().size();
     for (const std::string& file : package_.binaries) loader_.Open(file);
     if (has_core) {
@@ -142,8 +185,10 @@ class PackageReader {
     if (package_.kind == PackageKind::kJitEngine && !extends) {
       component_.builds = {Build{}};  // Its own fatbins are a small part of what it runs.
       component_.install_findings.clear();
+      AddPackageTools(start_, packages_, package_, loader_, component_);
       return Finish(PackageCode::Kind::kEngine);
     }
+    if (extends) AddAbiFinding();
     if (extends)
       return component_.HasCode() || IsCompanion(package_.name) ? std::optional(Finish(PackageCode::Kind::kExtension))
                                                                 : std::nullopt;
@@ -152,6 +197,7 @@ class PackageReader {
                                (package_.kind == PackageKind::kOther && !package_.binaries.empty());
       return may_use_gpu ? std::optional(Finish(PackageCode::Kind::kMaybe)) : std::nullopt;
     }
+    if (package_.kind != PackageKind::kSupport) AddPackageTools(start_, packages_, package_, loader_, component_);
     // Beside the libraries, nvidia/ holds DALI and the like.
     if (package_.kind == PackageKind::kSupport || package_.kind == PackageKind::kMostlyCpu)
       return Finish(PackageCode::Kind::kMaybe);
@@ -164,11 +210,11 @@ class PackageReader {
     return !IsFrameworkLibrary(BaseName(binary.path())) && !IsSupportLibrary(BaseName(binary.path()));
   }
 
-  void ReadCore(const Packages& packages) {
+  void ReadCore() {
     for (const std::string& file : package_.binaries) {
       if (IsCore(start_.image, package_, file)) loader_.Open(file);
     }
-    OpenPreloaded(packages);
+    OpenPreloaded();
     Build& core = component_.builds.emplace_back();
     for (const Binary* binary : BinariesFrom(first_own_, loader_)) {
       if (IsOwn(*binary)) core.Add(*binary, true);
@@ -176,11 +222,11 @@ class PackageReader {
   }
 
   // A library that no search path leads to has been loaded from Python, by the package that holds it.
-  void OpenPreloaded(const Packages& packages) {
+  void OpenPreloaded() {
     for (const Binary* binary : BinariesFrom(first_own_, loader_)) {
       for (const std::string& name : binary->needed()) {
         if (loader_.Loaded(name) != nullptr || IsFrameworkLibrary(name) || IsSupportLibrary(name)) continue;
-        for (const Package* required : packages.WithRequirements(package_)) {
+        for (const Package* required : packages_.WithRequirements(package_)) {
           const auto held = std::ranges::find(required->binaries, name, BaseName);
           if (start_.effort.SpendOnLookups(required->binaries.size()) && held != required->binaries.end())
             loader_.Open(*held);
@@ -212,11 +258,38 @@ class PackageReader {
     }
     component_.builds = choices.empty() ? std::vector{Build{}} : choices;
     const auto is_choice = [&](const Binary* binary) { return IsOwn(*binary) && binary->has_gpu_code(); };
-    if (std::ranges::count_if(BinariesFrom(first_own_, loader_), is_choice) == 1) AddLoaderFindings();
+    if (std::ranges::count_if(BinariesFrom(first_own_, loader_), is_choice) == 1)
+      AddLibraryFindings(HabitsOf(package_.name).relies_on_loader ? kWhenLoaded : Possible("if it loads that part"));
   }
 
-  void AddLoaderFindings() {
-    std::ranges::move(LoaderFindings(start_, loader_, component_), std::back_inserter(component_.install_findings));
+  Doubt DoubtOfCore() const {
+    const bool all_are_vital = std::ranges::all_of(package_.binaries, [&](const std::string& file) {
+      return !IsCore(start_.image, package_, file) || IsVital(start_.image, package_, file);
+    });
+    return all_are_vital ? Doubt() : kWhenLoaded;
+  }
+
+  void AddLibraryFindings(const Doubt& of_import) {
+    std::ranges::move(LoadLibraries(start_, packages_, package_, component_, of_import, loader_),
+                      std::back_inserter(component_.install_findings));
+  }
+
+  // A package may bring a library for each of several torches, so without a core it fails only if all do.
+  void AddAbiFinding() {
+    const Package* torch = packages_.Find("torch");
+    if (torch == nullptr) return;
+    std::optional<InstallFinding> of_core;
+    std::vector<std::optional<InstallFinding>> of_kernels;
+    for (const std::string& file : package_.binaries) {
+      const Binary& binary = *start_.image.BinaryAt(file);
+      std::optional<InstallFinding> mismatch = AbiMismatch(binary, component_, *torch);
+      if (mismatch && !IsVital(start_.image, package_, file)) mismatch->doubt = kWhenLoaded;
+      const bool is_graver = mismatch && (!of_core || mismatch->doubt.IsNone());
+      if (is_graver && IsCore(start_.image, package_, file)) of_core = mismatch;
+      if (binary.has_gpu_code()) of_kernels.push_back(mismatch);
+    }
+    if (!of_core && !of_kernels.empty() && !Contains(of_kernels, std::nullopt)) of_core = of_kernels.front();
+    if (of_core) component_.install_findings.push_back(*of_core);
   }
 
   PackageCode Finish(PackageCode::Kind kind) {
@@ -225,33 +298,38 @@ class PackageReader {
   }
 
   const Start& start_;
+  const Packages& packages_;
   const Package& package_;
   Loader loader_;
   const size_t first_own_;
   Component component_;
 };
 
-std::optional<InstallFinding> CompareWithTorch(const Start& start, const PythonPath& path, const Package& companion,
-                                               const Package& torch) {
+// The checks that packages make of torch's CUDA.
+std::optional<InstallFinding> CompareWithTorch(const Start& start, const Package& package, const Component& torch) {
+  if (torch.backend != Backend::kCuda || !torch.builds.front().cuda_major_is_known) return std::nullopt;
+  if (!IsCompanion(package.name))
+    return start.image.IsFromFirstScanner() ? std::nullopt : MissingBackend(start, package, torch.builds.front().cuda);
   Build linked;
-  for (const std::string& file : companion.binaries) linked.Add(*start.image.BinaryAt(file), false);
-  std::optional<Version> cuda = StatedCuda(companion);
+  for (const std::string& file : package.binaries) linked.Add(*start.image.BinaryAt(file), false);
+  std::optional<Version> cuda = StatedCuda(package);
   if (!cuda && linked.cuda_major_is_known) cuda = linked.cuda.Truncated(1);
   if (!cuda) return std::nullopt;
-  return CompanionMismatch({companion.name, companion.VersionText(), *cuda},
-                           PackageReader(start, path, torch).ReadFramework().component);
+  return CompanionMismatch({package.name, package.VersionText(), *cuda}, torch);
 }
 
 }  // namespace
 
 std::optional<PackageCode> ReadPackageCode(const Start& start, const PythonPath& path, const Packages& packages,
                                            const Package& package) {
-  if (package.framework != nullptr) return PackageReader(start, path, package).ReadFramework();
+  if (package.framework != nullptr) return PackageReader(start, path, packages, package).ReadFramework();
   const bool is_only_metadata = package.kind == PackageKind::kOther && package.binaries.empty();
   if (is_only_metadata || (package.kind == PackageKind::kSupport && package.name != "nvidia")) return std::nullopt;
-  std::optional<PackageCode> code = PackageReader(start, path, package).ReadOther(packages);
-  if (const Package* torch = packages.Find("torch"); code && torch != nullptr && IsCompanion(package.name)) {
-    if (const auto mismatch = CompareWithTorch(start, path, package, *torch))
+  std::optional<PackageCode> code = PackageReader(start, path, packages, package).ReadOther();
+  const Package* torch = packages.Find("torch");
+  if (code && torch != nullptr && (IsCompanion(package.name) || package.name == "bitsandbytes")) {
+    const Component built = PackageReader(start, path, packages, *torch).ReadFramework().component;
+    if (const auto mismatch = CompareWithTorch(start, package, built))
       code->component.install_findings.push_back(*mismatch);
   }
   return code;

@@ -1,4 +1,5 @@
 #include "compat/analysis/packages.h"
+#include "compat/facts/constraint.h"
 
 namespace cudagate::compat {
 
@@ -11,7 +12,19 @@ std::string Package::VersionText() const {
   return distributions.empty() ? "" : distributions.back()->version();
 }
 
-Packages::Packages(const Start& start, const PythonPath& path) : start_(start) {
+Version Package::Release() const { return Version::ParseStart(VersionText()).value_or(Version(9999)); }
+
+std::optional<Version> Package::OldestCudnn() const {
+  for (const Distribution* distribution : distributions) {
+    for (const Pin& pin : distribution->pins()) {
+      if (!absl::StartsWith(pin.name(), "nvidia_cudnn")) continue;
+      if (const std::optional<Version> oldest = Constraint::OfPip(pin.versions()).Lowest()) return oldest;
+    }
+  }
+  return build == nullptr ? std::nullopt : Version::ParseStart(build->cudnn_version());
+}
+
+Packages::Packages(const Start& start, const PythonPath& path) : start_(start), sites_(path.sites) {
   for (const Site* site : path.sites) AddSite(*site);
 }
 
@@ -75,6 +88,11 @@ const Package* Packages::Find(const std::string& name) const {
   auto found = by_name_.find(owner == owners_.end() ? name : owner->second);
   if (framework != nullptr) found = by_name_.find(std::string(framework->module));
   return found == by_name_.end() ? nullptr : &found->second;
+}
+
+std::string Packages::ModuleHolding(const std::string& file) const {
+  const Site* site = start_.image.SiteHolding(file);
+  return Contains(sites_, site) ? TopLevelModule(absl::StripPrefix(absl::StripPrefix(file, site->path()), "/")) : "";
 }
 
 PackageSet Packages::RequiredBy(const Package& package) const {

@@ -13,6 +13,10 @@ namespace cudagate::compat {
 struct Package {
   bool HasDistribution(const NamePatterns& names) const;
   std::string VersionText() const;
+  // Newer than any if it is not known.
+  Version Release() const;
+  // The cuDNN that it was built with, or of one component if only the major version is known.
+  std::optional<Version> OldestCudnn() const;
 
   std::string name;
   const Framework* framework = nullptr;
@@ -34,6 +38,8 @@ class Packages {
   const std::map<std::string, Package>& all() const { return by_name_; }
   // For a module or a distribution. Null if it is not there.
   const Package* Find(const std::string& name) const;
+  // The top-level module that a file belongs to. Empty if it is not on this sys.path.
+  std::string ModuleHolding(const std::string& file) const;
   PackageSet RequiredBy(const Package& package) const;
   // Those too that they require in turn, and the package itself.
   PackageSet WithRequirements(const Package& package) const;
@@ -43,6 +49,7 @@ class Packages {
   std::string NameOfOwner(const std::string& module, const Site& site) const;
 
   const Start& start_;
+  std::vector<const Site*> sites_;
   std::map<std::string, Package> by_name_;
   std::map<std::string, std::string> owners_;  // By module.
 };

@@ -66,16 +66,26 @@ void WeighOtherBuilds(const Start& start, Components& components) {
   });
 }
 
+// The process ends before it uses any of them.
+void FailAll(const InstallFinding& failed_import, Components& components) {
+  for (Component& component : components) {
+    std::erase(component.install_findings, failed_import);
+    if (component.role != Component::Role::kExtension) component.install_findings.push_back(failed_import);
+  }
+}
+
 ProcessCode CodeOfImage(const Start& start) {
   Components components;
   Components standbys;
   std::optional<Evidence> own_evidence;
+  std::vector<std::optional<InstallFinding>> failed_imports;
   for (const PythonPath& path : PossiblePythonPaths(start)) {
     // Only a program that it starts, or a path that it adds, leads to another environment.
     if (path.is_another && own_evidence == Evidence::kWhole) continue;
     PythonUse use = FindPythonUse(start, path);
     const bool is_minor = path.is_another && own_evidence == Evidence::kImports;
     if (!path.is_another) own_evidence = std::min(own_evidence.value_or(use.evidence), use.evidence);
+    if (!path.is_another) failed_imports.push_back(use.failed_import);
     if (is_minor)
       std::erase_if(use.components, [](const Component& one) { return one.role == Component::Role::kExtension; });
     AppendAs(std::move(use.components), is_minor ? std::optional(Component::Role::kFallback) : std::nullopt, {},
@@ -100,6 +110,7 @@ ProcessCode CodeOfImage(const Start& start) {
                           start.image.SiteHolding(standbys.front().path) != nullptr;
     AppendAs(std::move(standbys), std::nullopt, is_alone ? Doubt() : Possible("if the container uses it"), components);
   }
+  if (!failed_imports.empty() && !Contains(failed_imports, std::nullopt)) FailAll(*failed_imports.front(), components);
   WeighOtherBuilds(start, components);
   return {components, start.entry.starts_package && evidence == Evidence::kNone};
 }

@@ -1,7 +1,8 @@
 #include "compat/analysis/programs.h"
 
 #include "base/paths.h"
-#include "compat/analysis/installation.h"
+#include "compat/analysis/libraries.h"
+#include "compat/analysis/tools.h"
 
 namespace cudagate::compat {
 namespace {
@@ -59,7 +60,8 @@ Component ProgramComponent(const Start& start, const std::string& path) {
   if (const Binary* libtorch = loader.Loaded("libtorch_cuda.so"))
     program.has_pre_ampere_math = HasPreAmpereMath(start.image, {libtorch});
   program.libcuda = SearchFrom(start, loader);
-  program.install_findings = LoaderFindings(start, loader, program);
+  program.install_findings = LibraryFindings(start, program, loader);
+  AddLoadedTools(loader, program);
   return program;
 }
 

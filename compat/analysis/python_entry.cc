@@ -33,6 +33,8 @@ void ReadScript(const Image& image, const std::string& path, PythonEntry& entry)
   const PythonImports& imports = script->imports();
   entry.script = resolved;
   for (const std::string& module : imports.modules()) AppendNew(entry.modules, module);
+  for (const std::string& module : imports.certain_modules()) AppendNew(entry.certain_modules, module);
+  entry.loads_libraries |= imports.loads_libraries();
   entry.imports_others |= imports.imports_others();
   entry.starts_programs |= imports.starts_programs();
   const bool is_console_script = BaseName(entry.directory) == "bin" && !absl::EndsWith(resolved, ".py");
@@ -44,11 +46,14 @@ void ReadInlineCode(const std::string& code, PythonEntry& entry) {
   const PythonSource source = ReadPython(code);
   for (const Import& import : source.imports) {
     const std::string module = TopLevelModule(import.module);
-    if (!IsPlainModule(module) && !StartsPrograms(module)) AppendNew(entry.modules, module);
+    if (IsPlainModule(module) || StartsPrograms(module)) continue;
+    AppendNew(entry.modules, module);
+    if (import.unconditional) AppendNew(entry.certain_modules, module);
   }
   entry.imports_are_known = true;
   entry.imports_others = source.loads_other_code;
   entry.starts_programs = source.starts_programs;
+  entry.loads_libraries = source.loads_libraries;
   entry.installs_packages = source.installs_packages;
 }
 
@@ -63,7 +68,7 @@ void ReadModule(const Image& image, const std::string& module, const std::string
   }
   entry.imports_are_known = true;
   if (IsPlainModule(TopLevelModule(module))) return;
-  entry.modules = {TopLevelModule(module)};
+  entry.modules = entry.certain_modules = {TopLevelModule(module)};
   entry.starts_package = entry.imports_others = true;
 }
 

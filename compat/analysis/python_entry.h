@@ -14,9 +14,11 @@ struct PythonEntry {
 
   bool imports_are_known = false;
   Strings modules;              // The top-level ones that it imports.
+  Strings certain_modules;      // Those that it imports on every run.
   bool starts_package = false;  // The one in `modules`, by its console script or by -m.
   bool imports_others = false;
   bool starts_programs = false;
+  bool loads_libraries = false;
   bool installs_packages = false;
 };
 

@@ -28,7 +28,10 @@ class UseFinder {
       if (std::optional<PackageCode> code = ReadPackageCode(start, path, packages_, package))
         code_.emplace(&package, *std::move(code));
     }
-    if (entry_.imports_are_known && !path.is_another) FollowImports();
+    if (entry_.imports_are_known && !path.is_another) {
+      FollowImports();
+      FindFailedImport(start);
+    }
     for (const auto& [name, package] : packages_.all()) NoteDependencies(package);
   }
 
@@ -74,6 +77,16 @@ class UseFinder {
       imports_others = false;
     }
     if (reaches_gpu_code || !imports_others) use_.evidence = imports_others ? Evidence::kImports : Evidence::kWhole;
+  }
+
+  void FindFailedImport(const Start& start) {
+    for (const std::string& module : entry_.certain_modules) {
+      const auto code = code_.find(packages_.Find(module));
+      if (code == code_.end() || start.container.HasVolumeOver(code->second.component.path)) continue;
+      for (const InstallFinding& finding : code->second.component.install_findings) {
+        if (finding.doubt.IsNone() && finding.kind->most == Certainty::kCertain) use_.failed_import = finding;
+      }
+    }
   }
 
   void NoteDependencies(const Package& package) {

@@ -18,6 +18,8 @@ struct PythonUse {
   Components components;
   // They could use the GPU, but are no reason for a pod to ask for one where anything else is.
   Components standbys;
+  // An import that every run makes fails, whichever code was to use the GPU.
+  std::optional<InstallFinding> failed_import;
 };
 
 PythonUse FindPythonUse(const Start& start, const PythonPath& path);

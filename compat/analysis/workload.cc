@@ -1,9 +1,27 @@
 #include "compat/analysis/workload.h"
 
+#include "base/paths.h"
 #include "compat/analysis/process_code.h"
 
 namespace cudagate::compat {
 namespace {
+
+bool HasCublas(const Image& image) {
+  return std::ranges::any_of(image.profile().binaries(), [](const Binary& binary) {
+    return absl::StartsWith(BaseName(binary.path()), "libcublas");
+  });
+}
+
+std::optional<Doubt> ForeignPrograms(const Workload& workload, const Container& container) {
+  const ImageProfile& profile = workload.image->profile();
+  if (!profile.has_only_foreign_programs() || workload.architecture != profile.architecture()) return std::nullopt;
+  const auto may_hold_program = [&](const std::string& mount) {
+    return !container.command.empty() && IsWithin(container.command.front(), mount);
+  };
+  return std::ranges::any_of(container.mounts, may_hold_program)
+             ? Possible("unless the program on the volume needs none of them")
+             : Doubt();
+}
 
 // Each process is an alternative: any one of them may be what the GPU is for.
 void AddProcesses(const Container& container, const Startup& startup, Effort& effort, Workload& workload) {
@@ -20,6 +38,7 @@ void AddProcesses(const Container& container, const Startup& startup, Effort& ef
   if (startup.may_start_nothing)
     workload.other_use.Add(Likely("unless the command takes a branch that does not start it"));
   if (has_opaque) workload.other_use.Add(Likely("unless the GPU is meant for another program that the command starts"));
+  workload.may_open_cuda = has_opaque && HasCublas(*workload.image);
   if (workload.components.empty()) {
     workload.components = std::move(side_jobs);
     return;
@@ -65,9 +84,9 @@ void ReadRequirements(const Environment& environment, Workload& workload) {
   }
 }
 
-// What on_node on a component will take. Extensions are not tried on the thousands of nodes that could exist.
+// What the rules on a component will take. Extensions are not tried on the thousands of nodes that could exist.
 size_t StepsToRule(const Component& component) {
-  size_t items = 10 + (16 * component.features.size());
+  size_t items = 10 + (16 * component.features.size()) + (4 * component.tools.size());
   for (const Build& build : component.builds) {
     for (const CodeFile& file : build.files) items += 4 + file.targets.size();
     ++items;
@@ -90,6 +109,8 @@ bool Analyse(const Container& container, Workload& workload) {
   for (const Component& component : workload.components) effort.Spend(StepsToRule(component));
   // The hook runs before the command can change anything.
   ReadRequirements(environment, workload);
+  workload.driver_capabilities = DriverCapabilities::Of(environment);
+  workload.foreign_programs = ForeignPrograms(workload, container);
   return !effort.IsUsedUp();
 }
 

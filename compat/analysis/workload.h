@@ -19,6 +19,9 @@ struct Workload {
   LibcudaSearch libcuda;  // For a process that is none of the components.
   std::vector<Requirement> requirements;
   bool requirements_in_doubt = false;
+  DriverCapabilities driver_capabilities;
+  bool may_open_cuda = false;  // It starts a program of which nothing is known, in an image with CUDA's mathematics.
+  std::optional<Doubt> foreign_programs;  // The image's programs are all for another CPU than it states.
   std::string architecture;
   Severities severities;
 };

@@ -35,6 +35,29 @@ bool Holds(const Version& left, Comparison comparison, const Version& right) {
   return false;
 }
 
+Constraint Constraint::OfPip(string_view text) {
+  std::vector<Term> terms;
+  for (string_view term : absl::StrSplit(text, ',')) {
+    const bool is_compatible = absl::ConsumePrefix(&term, "~=");
+    std::optional<Comparison> comparison =
+        absl::ConsumePrefix(&term, "==") ? Comparison::kEqual : ConsumeComparison(term);
+    if (is_compatible) comparison = Comparison::kAtLeast;
+    const std::optional<Version> version = Version::ParseStart(term);
+    if (!comparison || !version) continue;
+    terms.push_back({*comparison, *version});
+    if (is_compatible && version->size() > 1)
+      terms.push_back({Comparison::kEqual, version->Truncated(version->size() - 1)});
+  }
+  return Constraint(std::move(terms));
+}
+
+std::optional<Version> Constraint::Lowest() const {
+  const auto bound = std::ranges::find_if(terms_, [](const Term& term) {
+    return term.comparison == Comparison::kAtLeast || term.comparison == Comparison::kEqual;
+  });
+  return bound == terms_.end() ? std::nullopt : std::optional(bound->version);
+}
+
 std::optional<Constraint> Constraint::Parse(string_view text) {
   std::vector<Term> terms;
   for (string_view term : absl::StrSplit(text, ',', absl::SkipWhitespace())) {

@@ -28,11 +28,15 @@ class Constraint {
 
   // A bare version means "at least", and "12.x" or "12.*" means "=12".
   static std::optional<Constraint> Parse(string_view text);
+  // From Requires-Dist: "~=9.0", "==2.8.0+cu128". A term that cannot be read allows anything.
+  static Constraint OfPip(string_view text);
 
   explicit Constraint(std::vector<Term> terms) : terms_(std::move(terms)) {}
 
   // Only the components that a term names are compared, so "<=535" allows 535.104.05 and ">12" starts at 13.
   bool Allows(const Version& version) const;
+  // The version that a term of at least or of equality names.
+  std::optional<Version> Lowest() const;
   // Versions at and just past each bound. If any version above a term's is allowed, one of these is.
   std::vector<Version> Edges() const;
   const std::vector<Term>& terms() const { return terms_; }

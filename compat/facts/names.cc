@@ -32,6 +32,10 @@ bool IsBackendLibrary(string_view name) { return StartsWithAny(name, {"libggml-c
 
 bool IsMixableLibrary(string_view name) { return StartsWithAny(name, {"libcudnn", "libnvJitLink"}); }
 
+bool IsCudnnCore(string_view name) {
+  return StartsWithAny(name, {"libcudnn_cnn.so", "libcudnn_cnn_infer.so", "libcudnn_ops.so", "libcudnn_ops_infer.so"});
+}
+
 bool IsRunTimeCompiler(string_view name) {
   // Wheels rename what they bundle: libnvrtc-672ee683.so.11.2.
   return StartsWithAny(name, {"ptxas", "libnvrtc.so", "libnvrtc-"}) && !absl::StrContains(name, "builtins");

@@ -20,6 +20,8 @@ bool IsSupportLibrary(string_view name);
 bool IsBackendLibrary(string_view name);
 // cuDNN's and nvJitLink's parts, whose sonames do not tell releases apart.
 bool IsMixableLibrary(string_view name);
+// The parts of cuDNN that every convolution needs.
+bool IsCudnnCore(string_view name);
 // ptxas and NVRTC, with which programs compile kernels as they run.
 bool IsRunTimeCompiler(string_view name);
 // 9.14.0 for "libcudnn.so.9.14.0".

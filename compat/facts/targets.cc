@@ -53,6 +53,18 @@ Targets TargetsOf(const google::protobuf::RepeatedPtrField<GpuTarget>& stored) {
   return targets;
 }
 
+Targets TargetsOfList(string_view list, const Version& cuda) {
+  Targets targets;
+  for (string_view word : absl::StrSplit(list, ' ', absl::SkipEmpty())) {
+    const bool with_ptx = absl::ConsumeSuffix(&word, "+");
+    const int sm = V(word).major();
+    const bool zstd = cuda.major() >= 13;
+    targets.push_back({.sm = sm, .zstd = zstd});
+    if (with_ptx) targets.push_back({.ptx = true, .sm = sm, .ptx_isa = PtxIsaOf(cuda), .zstd = zstd});
+  }
+  return targets;
+}
+
 Targets OfferedTargets(const GpuCode& code) { return TargetsOf(code.common().empty() ? code.other() : code.common()); }
 
 // From the PTX ISA manual's `.target`, with the exceptions for integrated GPUs that torch encodes.

@@ -30,6 +30,9 @@ using Targets = std::vector<Target>;
 
 Targets TargetsOf(const google::protobuf::RepeatedPtrField<GpuTarget>& stored);
 
+// For tables of published builds: "80 90+" is cubins for both, and PTX for the second.
+Targets TargetsOfList(string_view list, const Version& cuda);
+
 // What a file offers: the list that most of its fatbins share, or else everything in it.
 Targets OfferedTargets(const GpuCode& code);
 

@@ -1,7 +1,5 @@
 #include "compat/facts/torch_builds.h"
 
-#include "compat/facts/drivers.h"
-
 namespace cudagate::compat {
 namespace {
 
@@ -33,37 +31,35 @@ constexpr WheelRow kWheelRows[] = {
     {{2, 4}, {2, 5}, "cu124", "50 60 70 75 80 86 90", "90"},
     {{2, 6}, {2, 6}, "cu124", "50 60 70 75 80 86 90"},
     {{2, 6}, {2, 6}, "cu126", "50 60 70 75 80 86 90", "90"},
-    {{2, 7}, {2, 9}, "cu126", "50 60 70 75 80 86 90"},
-    {{2, 10}, {2, 14}, "cu126", "50 60 70 75 80 86 90", "80 90"},
+    {{2, 7}, {2, 8}, "cu126", "50 60 70 75 80 86 90"},
+    {{2, 9}, {2, 14}, "cu126", "50 60 70 75 80 86 90", "80 90"},
     {{2, 7}, {2, 7}, "cu128", "75 80 86 90 100 120+"},
-    {{2, 8}, {2, 9}, "cu128", "70 75 80 86 90 100 120"},
-    {{2, 10}, {2, 10}, "cu128", "70 75 80 86 90 100 120", "80 90 100 120"},
+    {{2, 8}, {2, 8}, "cu128", "70 75 80 86 90 100 120"},
+    {{2, 9}, {2, 10}, "cu128", "70 75 80 86 90 100 120", "80 90 100 120"},
     {{2, 11}, {2, 11}, "cu128", "75 80 86 90 100 120", "80 90 100 120"},
     {{2, 8}, {2, 9}, "cu129", "70 75 80 86 90 100 120+"},
     {{2, 10}, {2, 10}, "cu129", "70 75 80 86 90 100 120+", "80 90 100 120+"},
     {{2, 11}, {2, 11}, "cu129", "75 80 86 90 100 120+", "80 90 100 120+"},
     {{2, 12}, {2, 13}, "cu129", "75 80 86 90 100 120", "80 90 100 120"},
-    {{2, 9}, {2, 9}, "cu130", "75 80 86 90 100 120+"},
-    {{2, 10}, {2, 10}, "cu130", "75 80 86 90 100 120+", "80 90 100 110 120+"},
+    {{2, 9}, {2, 10}, "cu130", "75 80 86 90 100 120+", "80 90 100 110 120+"},
     {{2, 11}, {2, 14}, "cu130", "75 80 86 90 100 120", "80 90 100 110 120"},
-    {{2, 12}, {2, 14}, "cu132", "75 80 86 90 100 120", "80 90 100 110 120"},
+    {{2, 12}, {2, 16}, "cu132", "75 80 86 90 100 120", "80 90 100 110 120"},
+    {{2, 15}, {2, 15}, "cu134", "75 80 86 90 100 120"},
 };
 
-constexpr string_view kLastPatches[] = {"1.7.1", "1.8.1",  "1.9.1",  "1.10.1", "1.11.0", "1.12.1", "1.13.1", "2.0.1",
-                                        "2.1.2", "2.2.2",  "2.3.1",  "2.4.1",  "2.5.1",  "2.6.0",  "2.7.1",  "2.8.0",
-                                        "2.9.1", "2.10.0", "2.11.0", "2.12.0", "2.13.0", "2.14.0"};
+struct ReleaseRow {
+  string_view last_patch;
+  PythonRange pythons;
+};
 
-Targets WheelTargets(string_view list, const Version& cuda) {
-  Targets targets;
-  for (string_view word : absl::StrSplit(list, ' ', absl::SkipEmpty())) {
-    const bool with_ptx = absl::ConsumeSuffix(&word, "+");
-    const int sm = V(word).major();
-    const bool zstd = cuda.major() >= 13;
-    targets.push_back({.sm = sm, .zstd = zstd});
-    if (with_ptx) targets.push_back({.ptx = true, .sm = sm, .ptx_isa = PtxIsaOf(cuda), .zstd = zstd});
-  }
-  return targets;
-}
+// From the wheels on PyPI. They are the releases that fixes suggest.
+constexpr ReleaseRow kReleaseRows[] = {
+    {"1.7.1", {6, 9}},    {"1.8.1", {6, 9}},    {"1.9.1", {6, 9}},    {"1.10.1", {6, 9}},   {"1.11.0", {7, 10}},
+    {"1.12.1", {7, 10}},  {"1.13.1", {7, 11}},  {"2.0.1", {8, 11}},   {"2.1.2", {8, 11}},   {"2.2.2", {8, 12}},
+    {"2.3.1", {8, 12}},   {"2.4.1", {8, 12}},   {"2.5.1", {9, 13}},   {"2.6.0", {9, 13}},   {"2.7.1", {9, 13}},
+    {"2.8.0", {9, 13}},   {"2.9.1", {10, 14}},  {"2.10.0", {10, 14}}, {"2.11.0", {10, 14}}, {"2.12.1", {10, 14}},
+    {"2.13.0", {10, 14}}, {"2.14.1", {10, 14}}, {"2.15.0", {11, 15}}, {"2.16.0", {11, 15}},
+};
 
 }  // namespace
 
@@ -99,7 +95,7 @@ std::vector<TorchWheel> WheelsNamed(const TorchName& name, string_view architect
     string_view list;
     if (architecture == "amd64") list = row.amd64;
     if (architecture == "arm64") list = row.arm64;
-    wheels.push_back({{name.version, row.variant}, cuda, WheelTargets(list, cuda)});
+    wheels.push_back({{name.version, row.variant}, cuda, TargetsOfList(list, cuda)});
   }
   if (wheels.empty()) wheels.push_back({name, CudaOfVariant(name.variant).value_or(Version())});
   return wheels;
@@ -107,8 +103,9 @@ std::vector<TorchWheel> WheelsNamed(const TorchName& name, string_view architect
 
 std::vector<TorchWheel> PublishedWheels(string_view architecture) {
   std::vector<TorchWheel> wheels;
-  for (const string_view version : kLastPatches) {
-    for (TorchWheel& wheel : WheelsNamed({V(version)}, architecture)) {
+  for (const ReleaseRow& release : kReleaseRows) {
+    for (TorchWheel& wheel : WheelsNamed({V(release.last_patch)}, architecture)) {
+      wheel.pythons = release.pythons;
       if (!wheel.targets.empty()) wheels.push_back(std::move(wheel));
     }
   }

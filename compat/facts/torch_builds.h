@@ -22,10 +22,19 @@ struct TorchName {
 // 12.1 for "cu121".
 std::optional<Version> CudaOfVariant(string_view variant);
 
+// The minor versions of Python 3 that a release is published for.
+struct PythonRange {
+  bool Has(const Version& python) const { return python.minor() >= oldest && python.minor() <= newest; }
+
+  int oldest = 0;
+  int newest = 99;
+};
+
 struct TorchWheel {
   TorchName name;
   Version cuda;
-  Targets targets;  // Empty if unknown.
+  Targets targets;      // Empty if unknown.
+  PythonRange pythons;  // Only PublishedWheels narrows it.
 };
 
 // The CUDA wheels that `name` may mean on this CPU architecture.

@@ -56,6 +56,7 @@ class Environment {
   // Empty if unset or unknown.
   const std::string& Get(const std::string& name) const;
   bool IsUnknown(const std::string& name) const { return unknown_.contains(name); }
+  bool IsSet(const std::string& name) const { return IsUnknown(name) || !Get(name).empty(); }
   // Unknown, or open to replacement by envFrom.
   bool IsInDoubt(const std::string& name) const;
   // The entries of a list such as PATH, made absolute.

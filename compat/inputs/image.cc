@@ -16,12 +16,12 @@ typename Map::mapped_type FindOrNull(const Map& map, const std::string& key) {
 Image::Image(ImageProfile profile) : profile_(std::move(profile)) {
   for (const Link& link : profile_.links()) {
     links_.emplace(link.path(), link.target());
-    library_names_.emplace(BaseName(link.path()));
+    libraries_[BaseName(link.path())].push_back(link.path());
   }
   for (const Binary& binary : profile_.binaries()) {
     binaries_.emplace(binary.path(), &binary);
-    library_names_.emplace(BaseName(binary.path()));
-    library_names_.emplace(binary.soname());
+    libraries_[BaseName(binary.path())].push_back(binary.path());
+    if (!IsOneOf(binary.soname(), {"", BaseName(binary.path())})) libraries_[binary.soname()].push_back(binary.path());
     if (absl::StartsWith(BaseName(binary.path()), "libcuda.so.")) libcudas_.push_back(&binary);
   }
   for (const Site& site : profile_.sites()) {
@@ -57,6 +57,12 @@ const Site* Image::SiteAt(string_view path) const { return FindOrNull(sites_, Re
 
 bool Image::HasProgramAt(string_view path) const {
   return BinaryAt(path) != nullptr || ScriptAt(path) != nullptr || Contains(profile_.plain_programs(), Resolve(path));
+}
+
+const Strings& Image::LibrariesNamed(const std::string& name) const {
+  static const Strings kNone;
+  const auto found = libraries_.find(name);
+  return found == libraries_.end() ? kNone : found->second;
 }
 
 const Site* Image::SiteHolding(string_view path) const {

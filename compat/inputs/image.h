@@ -41,7 +41,9 @@ class Image {
 
   // The innermost site that holds a resolved path, or null.
   const Site* SiteHolding(string_view path) const;
-  bool HasLibraryNamed(const std::string& name) const { return library_names_.contains(name); }
+  bool HasLibraryNamed(const std::string& name) const { return libraries_.contains(name); }
+  // The paths of the files and links that have this name or soname.
+  const Strings& LibrariesNamed(const std::string& name) const;
   bool HasDistribution(const std::string& name) const { return distribution_names_.contains(name); }
   const std::map<std::string, const ScriptTraits*>& scripts() const { return scripts_; }
   // The files that are named like the driver's library.
@@ -53,7 +55,7 @@ class Image {
   absl::flat_hash_map<std::string, const Binary*> binaries_;
   absl::flat_hash_map<std::string, const Site*> sites_;
   std::map<std::string, const ScriptTraits*> scripts_;
-  std::set<std::string> library_names_;
+  absl::flat_hash_map<std::string, Strings> libraries_;
   std::set<std::string> distribution_names_;
   std::vector<const Binary*> libcudas_;
 };

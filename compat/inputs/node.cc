@@ -127,8 +127,8 @@ std::vector<Host> PlausibleHosts(const Node& node, const Gpu& gpu, const Landmar
     for (const Brand brand : PlausibleBrands(gpu, capability)) {
       for (const auto& [driver, cuda] : levels) {
         for (const auto& [runtime, toolkit] : runtimes) {
-          hosts.push_back(
-              {driver, cuda, capability, brand, runtime, toolkit, node.compat_mode, node.ignores_requirements});
+          hosts.push_back({driver, cuda, capability, brand, runtime, toolkit, node.compat_mode,
+                           node.ignores_requirements, node.runtime.has_value()});
         }
       }
     }

@@ -56,6 +56,7 @@ struct Host {
   Version toolkit;
   CompatMode compat_mode = CompatMode::kDefault;
   bool ignores_requirements = false;
+  bool runtime_is_known = true;  // Rather than one of those that are tried.
 };
 
 // Values beyond the tables that are worth trying for an unknown fact, because a request names them.

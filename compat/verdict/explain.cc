@@ -41,8 +41,15 @@ bool HasCauseOf(const Spread& lead, const Spread& other) {
   const Fault& first = lead.entry.fault;
   const Fault& second = other.entry.fault;
   if (&first.Kind() != &second.Kind() || !std::ranges::includes(lead.groups, other.groups)) return false;
-  if (first.install_finding != nullptr) return first.install_finding->fix == second.install_finding->fix;
+  if (first.install_finding != nullptr && second.install_finding != nullptr)
+    return first.install_finding->fix == second.install_finding->fix;
+  if (first.install_finding != nullptr || second.install_finding != nullptr) return false;
   return (first.component != nullptr && second.component != nullptr) || first.IsSameAs(second);
+}
+
+// A failed import is held against every alternative.
+bool HaveOneMessage(const Fault& first, const Fault& second) {
+  return first.install_finding != nullptr && first.install_finding->message == second.install_finding->message;
 }
 
 // One cause is one finding, however many packages or programs share it.
@@ -54,7 +61,8 @@ std::vector<Spread> ByCause(std::vector<Spread> spreads) {
     if (lead == causes.end()) {
       causes.push_back(std::move(spread));
     } else if (const Component* component = spread.entry.fault.component;
-               component != nullptr && component->name != lead->entry.fault.component->name) {
+               component != nullptr && component->name != lead->entry.fault.component->name &&
+               !HaveOneMessage(spread.entry.fault, lead->entry.fault)) {
       AppendNew(lead->others, component->name);
     }
   }
@@ -83,6 +91,14 @@ std::string Subject(const Spread& spread, const std::vector<NodeGroup>& groups) 
   return absl::StrCat(spread.count, " of ", total, " candidate nodes ", spread.count == 1 ? "has" : "have");
 }
 
+std::vector<Node> NodesByGpu(const std::vector<NodeGroup>& groups) {
+  std::vector<Node> nodes;
+  for (const NodeGroup& group : groups) {
+    for (const Gpu& gpu : group.node.gpus) nodes.emplace_back(group.node).gpus = {gpu};
+  }
+  return nodes;
+}
+
 Finding FindingOf(const Judge& judge, const Spread& spread, const std::vector<NodeGroup>& groups) {
   const Fault& fault = spread.entry.fault;
   Finding finding;
@@ -101,7 +117,7 @@ Finding FindingOf(const Judge& judge, const Spread& spread, const std::vector<No
   for (const Node& node : spread.nodes) AppendNew(offers, DescribeNode(node, wording.aspect));
   finding.set_message(absl::StrCat(wording.found, ", and ", Subject(spread, groups), " ", Summarize(offers),
                                    wording.effect.empty() ? "" : ": ", wording.effect, ending));
-  finding.set_fix(FixFor(judge, spread.entry, spread.nodes));
+  finding.set_fix(FixFor(judge, spread.entry, {spread.nodes, NodesByGpu(groups)}));
   return finding;
 }
 

@@ -5,6 +5,7 @@ namespace cudagate::compat {
 const FindingKind& Fault::Kind() const {
   switch (reason) {
     case Reason::kWrongPlatform:
+    case Reason::kForeignPrograms:
       return *KindOf("wrong-platform");
     case Reason::kCudaRequest:
     case Reason::kDriverRequest:
@@ -14,6 +15,11 @@ const FindingKind& Fault::Kind() const {
       return *KindOf("cpu-only-build");
     case Reason::kWrongVendor:
       return *KindOf("wrong-vendor");
+    case Reason::kDriverOffPath:
+    case Reason::kDriverStub:
+    case Reason::kNoCompute:
+    case Reason::kUnknownCapability:
+      return *KindOf("driver-not-found");
     case Reason::kNoCode:
     case Reason::kPreAmpereMath:
       return *KindOf("no-kernel-image");
@@ -22,6 +28,7 @@ const FindingKind& Fault::Kind() const {
       return *KindOf("compat-unsupported-gpu");
     case Reason::kCompatOlder:
     case Reason::kCompatBranch:
+    case Reason::kBakedDriver:
       return *KindOf("compat-driver-mismatch");
     case Reason::kCudaTooNew:
     case Reason::kZstd:
@@ -30,6 +37,10 @@ const FindingKind& Fault::Kind() const {
       return *KindOf("ptx-too-new");
     case Reason::kRequirement:
       return *KindOf("requirement-unmet");
+    case Reason::kToolPredatesGpu:
+    case Reason::kToolDroppedGpu:
+    case Reason::kToolPtxTooNew:
+      return tool->IsCompiler() ? *KindOf("compiler-unfit") : *KindOf("library-unfit");
     case Reason::kPtxJit:
       return *KindOf("ptx-jit");
     case Reason::kInstallation:
@@ -41,7 +52,7 @@ const FindingKind& Fault::Kind() const {
 bool Fault::IsSameAs(const Fault& other) const {
   const auto cause = [](const Fault& fault) {
     return std::tie(fault.reason, fault.component, fault.build, fault.file, fault.libcuda, fault.requirement,
-                    fault.install_finding);
+                    fault.install_finding, fault.tool);
   };
   return cause(*this) == cause(other);
 }
@@ -66,8 +77,8 @@ void ApplySeverities(const Severities& severities, Faults& faults) {
 }
 
 Fault Found(Fault fault, const Doubt& doubt) {
-  fault.doubt = {fault.Kind().most};
-  fault.doubt.Add(doubt);
+  fault.doubt = doubt;
+  fault.doubt.Add({fault.Kind().most});
   return fault;
 }
 

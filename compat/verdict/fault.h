@@ -10,21 +10,30 @@ namespace cudagate::compat {
 // Finer than finding codes, since one code has several wordings.
 enum class Reason {
   kWrongPlatform,
+  kForeignPrograms,
   kCudaRequest,
   kDriverRequest,
   kCapabilityRequest,
   kCpuOnly,
   kWrongVendor,
+  kDriverOffPath,
+  kDriverStub,
+  kNoCompute,
+  kUnknownCapability,
   kNoCode,
   kPreAmpereMath,
   kCompatGpu,
   kCompatDroppedGpu,
   kCompatOlder,
   kCompatBranch,
+  kBakedDriver,
   kCudaTooNew,
   kZstd,
   kPtxTooNew,
   kRequirement,
+  kToolPredatesGpu,
+  kToolDroppedGpu,
+  kToolPtxTooNew,
   kInstallation,
   kPtxJit,
 };
@@ -39,6 +48,7 @@ struct Fault {
   const Binary* libcuda = nullptr;
   const Requirement* requirement = nullptr;
   const InstallFinding* install_finding = nullptr;
+  const Tool* tool = nullptr;
 
   Doubt doubt;  // Without one, the container certainly fails on this host, and this is a cause.
 

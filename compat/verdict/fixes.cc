@@ -1,46 +1,11 @@
 #include "compat/verdict/fixes.h"
 
-#include <set>
-
 #include "base/paths.h"
 #include "compat/facts/drivers.h"
-#include "compat/verdict/code_rules.h"
+#include "compat/facts/libraries.h"
 
 namespace cudagate::compat {
 namespace {
-
-// Errors 803 and 804 are findings of their own, which no other build would mend.
-bool RunsCleanly(const Judge& judge, const Component& component, const LibcudaSearch& search, const Node& node) {
-  return std::ranges::all_of(PlausibleHosts(node, node.gpus.front(), judge.landmarks()), [&](const Host& host) {
-    return std::ranges::all_of(search.ChoicesOn(host), [&](const LibcudaChoice& choice) {
-      DriverState driver = Initialize(choice, host);
-      if (driver.error != InitError::kNone) driver = Initialize({}, host);
-      return !choice.expected || CodeFaults(component, host, driver).empty();
-    });
-  });
-}
-
-// The smallest step up from the installed version, else the smallest step down; on the most nodes if none suits all.
-std::optional<std::string> TorchFix(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
-  const Component& installed = *entry.fault.component;
-  const Version release = Version::ParseStart(installed.version).value_or(Version()).Truncated(2);
-  std::vector<TorchWheel> wheels = PublishedWheels(entry.workload->architecture);
-  const auto not_older =
-      std::ranges::find_if(wheels, [&](const TorchWheel& wheel) { return wheel.name.version >= release; });
-  std::reverse(wheels.begin(), not_older);
-  std::ranges::rotate(wheels, not_older);
-  const TorchWheel* best = nullptr;
-  size_t most = 0;
-  for (auto wheel = wheels.begin(); wheel != wheels.end() && most < nodes.size(); ++wheel) {
-    const Component candidate = DeclaredTorch(wheel->name, entry.workload->architecture);
-    const size_t suited = std::ranges::count_if(
-        nodes, [&](const Node& node) { return RunsCleanly(judge, candidate, installed.libcuda, node); });
-    if (suited > most) std::tie(best, most) = std::pair(&*wheel, suited);
-  }
-  if (best == nullptr) return std::nullopt;
-  return absl::StrCat("use torch==", best->name.ToString(), " from https://download.pytorch.org/whl/",
-                      best->name.variant, most < nodes.size() ? ", which runs on some of these nodes" : "");
-}
 
 bool DependsOnDriver(const Fault& fault) {
   return IsOneOf(fault.Kind().code,
@@ -73,30 +38,6 @@ std::optional<std::string> DriverFix(const Judge& judge, const GpuFault& entry, 
                       std::all_of(lowest + 1, drivers.end(), mends) ? " or later" : "");
 }
 
-std::string RebuildFix(const GpuFault& entry, const std::vector<Node>& nodes) {
-  const Fault& fault = entry.fault;
-  if (fault.reason == Reason::kCpuOnly || fault.reason == Reason::kWrongVendor) {
-    if (const string_view install = fault.component->framework->cuda_install; !install.empty())
-      return std::string(install);
-  }
-  if (fault.reason == Reason::kZstd) return "rebuild with nvcc --compress-mode=speed";
-  std::set<int> targets;
-  std::optional<Version> cuda;
-  for (const Node& node : nodes) {
-    if (const auto& capability = node.gpus.front().capability) targets.insert(SmOf(*capability));
-    const std::optional<Version> own = node.Cuda();
-    if (own && (!cuda || own < cuda)) cuda = own;
-  }
-  if (fault.reason == Reason::kCudaTooNew) {
-    if (!cuda) return "use a build for an older CUDA";
-    const bool any_minor = cuda->major() >= 11 && cuda->major() < fault.build->cuda.major();
-    return absl::StrCat("use a build for CUDA ",
-                        any_minor ? absl::StrCat(cuda->major(), ".x") : cuda->ToString() + " or older");
-  }
-  return absl::StrCat("use a CUDA build with code for ",
-                      targets.empty() ? "this GPU" : "sm_" + absl::StrJoin(targets, " and sm_"));
-}
-
 bool RunsEverywhere(const Judge& judge, const Component& component, const LibcudaSearch& search,
                     const std::vector<Node>& nodes) {
   return std::ranges::all_of(nodes, [&](const Node& node) { return RunsCleanly(judge, component, search, node); });
@@ -110,7 +51,7 @@ std::string CompatFix(const Judge& judge, const GpuFault& entry, const std::vect
                       suffices ? "" : " and use a build that runs without it");
 }
 
-std::string BuildFix(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
+std::optional<std::string> BuildFix(const Judge& judge, const GpuFault& entry, const FixNodes& all) {
   const Fault& fault = entry.fault;
   if (fault.file != nullptr && (fault.component->ignores_ptx || fault.component->ignores_cubins) &&
       std::ranges::any_of(fault.file->targets, [&](const Target& target) {
@@ -119,15 +60,79 @@ std::string BuildFix(const Judge& judge, const GpuFault& entry, const std::vecto
     return absl::StrCat("unset ", fault.component->ignores_ptx ? "CUDA_DISABLE_PTX_JIT" : "CUDA_FORCE_PTX_JIT");
   }
   if (fault.reason == Reason::kCudaTooNew &&
-      RunsEverywhere(judge, *fault.component, fault.component->libcuda.ThroughBash(), nodes)) {
+      RunsEverywhere(judge, *fault.component, fault.component->libcuda.ThroughBash(), all.failing)) {
     return "start it through the image's entrypoint (args, not command) or bash, which load the image's compat library";
   }
-  const std::optional<std::string> wheel = fault.component->IsTorch() ? TorchFix(judge, entry, nodes) : std::nullopt;
-  return wheel ? *wheel : RebuildFix(entry, nodes);
+  const bool is_for_other_device = fault.reason == Reason::kCpuOnly || fault.reason == Reason::kWrongVendor;
+  if (is_for_other_device && !fault.component->framework->cuda_install.empty())
+    return std::string(fault.component->framework->cuda_install);
+  if (fault.reason == Reason::kZstd && !fault.component->IsTorch()) return "rebuild with nvcc --compress-mode=speed";
+  return SuggestBuild(judge, entry, all);
 }
 
-std::string Either(const std::string& first, const std::optional<std::string>& second) {
-  return second ? absl::StrCat(first, ", or ", *second) : first;
+std::string Either(const std::optional<std::string>& first, const std::optional<std::string>& second) {
+  if (first && second) return absl::StrCat(*first, ", or ", *second);
+  return first.value_or(second.value_or("use other nodes, since no published build runs on these"));
+}
+
+std::vector<Version> CapabilitiesOf(const std::vector<Node>& nodes) {
+  std::vector<Version> capabilities;
+  for (const Node& node : nodes) {
+    if (const auto& capability = node.gpus.front().capability) AppendNew(capabilities, *capability);
+  }
+  return capabilities;
+}
+
+// "CUDA 12.9 or later", or "CUDA 12.8 to 12.9" where newer ones have dropped one of the GPUs.
+std::string CompilersFor(const FixNodes& all) {
+  for (const std::vector<Node>* nodes : {&all.candidates, &all.failing}) {
+    std::vector<Version> fitting;
+    for (const Release& release : Releases()) {
+      const auto fits = [&](const Version& capability) {
+        return FitOfCompiler(release.cuda, capability) == Fit::kFits;
+      };
+      if (std::ranges::all_of(CapabilitiesOf(*nodes), fits)) fitting.push_back(release.cuda);
+    }
+    if (fitting.empty()) continue;
+    const std::string last = fitting.back() == fitting.front() ? "" : " to " + fitting.back().ToString();
+    return absl::StrCat("CUDA ", fitting.front().ToString(),
+                        fitting.back() == Releases().back().cuda ? " or later" : last);
+  }
+  return "a CUDA that knows the GPU";
+}
+
+std::string TensorRtFix(const Tool& tensorrt, const FixNodes& all) {
+  if (const auto release = NearestTensorRtFor(tensorrt.release, CapabilitiesOf(all.candidates)))
+    return absl::StrCat("use TensorRT ", release->ToString());
+  const auto release = NearestTensorRtFor(tensorrt.release, CapabilitiesOf(all.failing));
+  return absl::StrCat("use ", release ? "TensorRT " + release->ToString() : "another TensorRT",
+                      " for these nodes (no one release runs on all candidates)");
+}
+
+std::optional<std::string> ToolFix(const Judge& judge, const GpuFault& entry, const FixNodes& all) {
+  const Tool& tool = *entry.fault.tool;
+  if (entry.fault.reason == Reason::kToolPtxTooNew)
+    return Either("install an NVRTC that is no newer than the driver's CUDA", DriverFix(judge, entry, all.failing));
+  switch (tool.kind) {
+    case Tool::Kind::kTritonPtxas:
+      return absl::StrCat("set ",
+                          tool.from_capability == Version() ? "TRITON_PTXAS_PATH" : "TRITON_PTXAS_BLACKWELL_PATH",
+                          " to a ptxas from ", CompilersFor(all));
+    case Tool::Kind::kXlaPtxas:
+      return absl::StrCat("install ptxas (pip's nvidia-cuda-nvcc) from ", CompilersFor(all));
+    case Tool::Kind::kNvrtc:
+      return SuggestBuild(judge, entry, all);
+    case Tool::Kind::kCappedNvrtc:
+    case Tool::Kind::kPtxNvrtc:
+      return absl::StrCat("install NVRTC from ", CompilersFor(all));
+    case Tool::Kind::kCudnn:
+      if (entry.fault.reason == Reason::kToolPredatesGpu) return "install a newer cuDNN";
+      return absl::StrCat("install a cuDNN that has code for this GPU; ", kLastCudnnBeforeTuring.ToString(),
+                          " for CUDA 12 is the last for sm_50 to sm_70");
+    case Tool::Kind::kTensorRt:
+      break;
+  }
+  return TensorRtFix(tool, all);
 }
 
 }  // namespace
@@ -147,10 +152,12 @@ std::vector<Version> DriversFor(const Gpu& gpu) {
   return drivers;
 }
 
-std::string FixFor(const Judge& judge, const GpuFault& entry, const std::vector<Node>& nodes) {
+std::string FixFor(const Judge& judge, const GpuFault& entry, const FixNodes& all) {
   const Fault& fault = entry.fault;
+  const std::vector<Node>& nodes = all.failing;
   switch (fault.reason) {
     case Reason::kWrongPlatform:
+    case Reason::kForeignPrograms:
       return absl::StrCat("build the image for linux/", nodes.front().architecture);
     case Reason::kCudaRequest:
     case Reason::kDriverRequest:
@@ -159,7 +166,17 @@ std::string FixFor(const Judge& judge, const GpuFault& entry, const std::vector<
       return "change the annotation, or add a node with such a GPU";
     case Reason::kCpuOnly:
     case Reason::kWrongVendor:
-      return Either(BuildFix(judge, entry, nodes), "stop requesting a GPU");
+      return Either(BuildFix(judge, entry, all), "stop requesting a GPU");
+    case Reason::kDriverOffPath:
+      return absl::StrCat("add ", kPlainDriverDirectory, " to LD_LIBRARY_PATH");
+    case Reason::kDriverStub:
+      return absl::StrCat("remove ", DirName(fault.libcuda->path()),
+                          " from LD_LIBRARY_PATH, or delete the libcuda.so.1 that links to the stub");
+    case Reason::kNoCompute:
+    case Reason::kUnknownCapability:
+      return "set NVIDIA_DRIVER_CAPABILITIES=compute,utility";
+    case Reason::kBakedDriver:
+      return "install no NVIDIA driver in the image, since the node brings its own";
     case Reason::kCompatGpu:
     case Reason::kCompatDroppedGpu:
     case Reason::kCompatBranch:
@@ -172,11 +189,15 @@ std::string FixFor(const Judge& judge, const GpuFault& entry, const std::vector<
     case Reason::kCudaTooNew:
     case Reason::kZstd:
     case Reason::kPtxTooNew:
-      return Either(BuildFix(judge, entry, nodes), DriverFix(judge, entry, nodes));
+      return Either(BuildFix(judge, entry, all), DriverFix(judge, entry, nodes));
     case Reason::kNoCode:
     case Reason::kPreAmpereMath:
     case Reason::kPtxJit:
-      return BuildFix(judge, entry, nodes);
+      return Either(BuildFix(judge, entry, all), std::nullopt);
+    case Reason::kToolPredatesGpu:
+    case Reason::kToolDroppedGpu:
+    case Reason::kToolPtxTooNew:
+      return Either(ToolFix(judge, entry, all), std::nullopt);
     case Reason::kInstallation:
       return fault.install_finding->fix;
   }

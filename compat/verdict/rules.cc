@@ -1,29 +1,11 @@
 #include "compat/verdict/rules.h"
 
 #include "compat/verdict/code_rules.h"
+#include "compat/verdict/driver_rules.h"
+#include "compat/verdict/tool_rules.h"
 
 namespace cudagate::compat {
 namespace {
-
-std::optional<Fault> InitFault(const LibcudaChoice& choice, const DriverState& driver) {
-  const auto found = [&](Reason reason) {
-    return Found({.reason = reason, .libcuda = choice.library.binary},
-                 driver.error_is_certain ? Doubt() : Possible("since NVIDIA does not list this pair"));
-  };
-  switch (driver.error) {
-    case InitError::kNone:
-      break;
-    case InitError::kUnsupportedGpu:
-      return found(Reason::kCompatGpu);
-    case InitError::kDroppedGpu:
-      return found(Reason::kCompatDroppedGpu);
-    case InitError::kOlderThanKernel:
-      return found(Reason::kCompatOlder);
-    case InitError::kUnsupportedBranch:
-      return found(Reason::kCompatBranch);
-  }
-  return std::nullopt;
-}
 
 // Gathers the faults under each expected libcuda. They stay certain only if every possible one leads to failure.
 template <typename Rule>
@@ -46,10 +28,14 @@ Faults ComponentFaults(const Workload& workload, const Component& component, con
   Faults faults;
   if (component.backend == Component::Backend::kCuda) {
     faults = UnderEachLibcuda(component.libcuda, host, [&](const LibcudaChoice& choice, const DriverState& driver) {
-      const std::optional<Fault> init = InitFault(choice, driver);
+      std::optional<Fault> init = InitFault(choice, driver);
       if (init && init->IsFatal()) return Faults{*init};
+      if (const std::optional<Fault> access = AccessFault(workload, component.libcuda, choice, host)) init = access;
       Faults found = CodeFaults(component, host, driver);
-      if (!AnyFatal(found)) AppendFaults(FeatureFaults(component, host, driver), found);
+      if (!AnyFatal(found)) {
+        AppendFaults(FeatureFaults(component, host, driver), found);
+        AppendFaults(ToolFaults(component, host, driver), found);
+      }
       Soften(found, component.replaced);
       if (init) found.push_back(*init);
       return found;
@@ -60,9 +46,11 @@ Faults ComponentFaults(const Workload& workload, const Component& component, con
               component.replaced)};
   }
   for (const InstallFinding& finding : component.install_findings) {
-    faults.push_back(Found({.reason = Reason::kInstallation, .component = &component, .install_finding = &finding},
-                           {finding.certainty}));
+    faults.push_back(
+        Found({.reason = Reason::kInstallation, .component = &component, .install_finding = &finding}, finding.doubt));
     faults.back().doubt.Add(component.replaced);
+    if (finding.kind == KindOf("missing-library") && IsIntegrated(host.capability))
+      faults.back().doubt.Add(Possible("unless the node mounts it, as JetPack may"));
   }
   // A slow start of what may never be used is not worth knowing.
   if (component.unused.most == Certainty::kPossible)
@@ -110,6 +98,14 @@ Faults BareInitFaults(const Workload& workload, const Host& host) {
     return init ? Faults{*init} : Faults{};
   });
   Soften(faults, Possible("if anything in the container uses CUDA"));
+  if (!workload.may_open_cuda) return faults;
+  const auto rule = [&](const LibcudaChoice& choice, const DriverState&) {
+    const std::optional<Fault> access = AccessFault(workload, workload.libcuda, choice, host);
+    return access ? Faults{*access} : Faults{};
+  };
+  Faults of_access = UnderEachLibcuda(workload.libcuda, host, rule);
+  Soften(of_access, Likely("if the program uses CUDA"));
+  AppendFaults(of_access, faults);
   return faults;
 }
 
@@ -131,7 +127,7 @@ Faults CudaRequestFaults(const Workload& workload, const Constraint& request, co
   return faults;
 }
 
-// Those of the pod's annotations and the image's NVIDIA_REQUIRE_*.
+// Those of the pod's annotations, and those that keep the container from starting.
 Faults DemandFaults(const Workload& workload, const Requests& requests, const Host& host) {
   Faults faults;
   if (requests.cuda) faults = CudaRequestFaults(workload, *requests.cuda, host);
@@ -139,6 +135,10 @@ Faults DemandFaults(const Workload& workload, const Requests& requests, const Ho
   if (requests.capability && !requests.capability->Allows(host.capability)) {
     faults.push_back(Found({Reason::kCapabilityRequest}));
   }
+  if (workload.foreign_programs) faults.push_back(Found({Reason::kForeignPrograms}, *workload.foreign_programs));
+  if (const DriverCapabilities& asked = workload.driver_capabilities;
+      !asked.unknown_word.empty() && host.runtime_is_known && host.runtime == Runtime::kLegacy)
+    faults.push_back(Found({Reason::kUnknownCapability}, asked.unknown_word_doubt));
   for (const Requirement& requirement : workload.requirements) {
     if (host.runtime != Runtime::kLegacy || host.ignores_requirements || requirement.MetBy(host)) continue;
     faults.push_back(Found(

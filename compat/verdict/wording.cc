@@ -37,6 +37,39 @@ Wording NoCodeWording(const GpuFault& entry, const std::vector<Node>& nodes) {
   return {found, Aspect::kGpu, FailsWith(fault.Kind().error)};
 }
 
+// What the tool is called, and what it prints for a GPU that it does not know.
+std::pair<std::string, string_view> NameAndErrorOf(const Tool& tool) {
+  const std::string release = tool.release.ToString();
+  switch (tool.kind) {
+    case Tool::Kind::kTritonPtxas:
+      return {"Triton's ptxas from CUDA " + release, KindOf("compiler-unfit")->error};
+    case Tool::Kind::kXlaPtxas:
+      return {"ptxas from CUDA " + release, KindOf("compiler-unfit")->error};
+    case Tool::Kind::kCudnn:
+      return {"cuDNN " + release, KindOf("library-unfit")->error};
+    case Tool::Kind::kTensorRt:
+      return {"TensorRT " + release,
+              tool.release < Version(10, 5) ? "Unsupported SM" : "is not supported by this TensorRT release"};
+    case Tool::Kind::kNvrtc:
+    case Tool::Kind::kCappedNvrtc:
+    case Tool::Kind::kPtxNvrtc:
+      break;
+  }
+  return {"NVRTC from CUDA " + release, "invalid value for --gpu-architecture"};
+}
+
+Wording ToolWording(const Fault& fault) {
+  const auto [name, error] = NameAndErrorOf(*fault.tool);
+  const std::string uses =
+      absl::StrCat(Shorten(fault.component->name, 80), " uses ", name, " (", Shorten(fault.tool->path, 160), ")");
+  if (fault.reason == Reason::kToolPtxTooNew)
+    return {uses + ", whose PTX needs a driver of that CUDA", Aspect::kDriver,
+            FailsWith("CUDA_ERROR_UNSUPPORTED_PTX_VERSION")};
+  return {uses + (fault.reason == Reason::kToolDroppedGpu ? ", which has dropped older GPUs"
+                                                          : ", which does not know newer GPUs"),
+          Aspect::kGpu, FailsWith(error)};
+}
+
 Wording RequestWording(string_view key, const std::optional<Constraint>& request, Aspect aspect) {
   return {
       absl::StrCat("the annotation cudagate.io/", key, " asks for ", request ? Shorten(request->ToString(), 80) : ""),
@@ -60,6 +93,10 @@ Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<N
     case Reason::kWrongPlatform:
       return {absl::StrCat("the image is built for ", absl::StrJoin(judge.architectures(), ", "), " only"),
               Aspect::kCpu, error + " or \"exec format error\""};
+    case Reason::kForeignPrograms:
+      return {absl::StrCat("the image is labelled ", entry.workload->architecture, " but its programs are built for ",
+                           entry.workload->image->profile().binary_architecture()),
+              Aspect::kCpu, FailsWith("exec format error")};
     case Reason::kCudaRequest:
       return RequestWording("cuda", requests.cuda, Aspect::kDriver);
     case Reason::kDriverRequest:
@@ -74,6 +111,18 @@ Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<N
       }
       return {Named(fault) + " is a ROCm build for AMD GPUs", Aspect::kGpu,
               framework->rocm_error.empty() ? CpuOnlyEffect(*framework) : FailsWith(framework->rocm_error)};
+    case Reason::kDriverOffPath:
+      return {absl::StrCat("the library path lacks ", kPlainDriverDirectory), Aspect::kRuntime,
+              error + " or \"Found no NVIDIA driver on your system\""};
+    case Reason::kDriverStub:
+      return {compat + " is a stub for linking that comes first on the library path", Aspect::kDriver,
+              FailsWith("CUDA driver is a stub library") + ", or find no GPU"};
+    case Reason::kNoCompute:
+      return {"NVIDIA_DRIVER_CAPABILITIES lacks \"compute\"", Aspect::kRuntime, error};
+    case Reason::kUnknownCapability:
+      return {absl::StrCat("NVIDIA_DRIVER_CAPABILITIES has the unknown word ",
+                           Quoted(Shorten(entry.workload->driver_capabilities.unknown_word, 40))),
+              Aspect::kRuntime, FailsWith("unsupported capabilities found in")};
     case Reason::kNoCode:
       return NoCodeWording(entry, nodes);
     case Reason::kPreAmpereMath:
@@ -87,6 +136,9 @@ Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<N
       return {compat + " gets loaded in place of the node's newer one", Aspect::kDriver, error};
     case Reason::kCompatBranch:
       return {compat + " gets loaded, which supports only some driver branches", Aspect::kDriver, error};
+    case Reason::kBakedDriver:
+      return {compat + " belongs to a whole driver that outranks the node's older one", Aspect::kDriver,
+              FailsWith("Driver/library version mismatch") + " or error 803"};
     case Reason::kCudaTooNew:
       return {
           Named(fault) + BuiltFor(*fault.build), Aspect::kDriver,
@@ -101,6 +153,10 @@ Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<N
       return {absl::StrCat(Shorten(fault.requirement->variable(), 60), " requires ",
                            Shorten(fault.requirement->head(), 80)),
               Aspect::kGpuAndDriver, error};
+    case Reason::kToolPredatesGpu:
+    case Reason::kToolDroppedGpu:
+    case Reason::kToolPtxTooNew:
+      return ToolWording(fault);
     case Reason::kPtxJit:
       return {Named(fault) + " serves this GPU only with PTX", Aspect::kGpu,
               "the driver would compile it at each start, which can take minutes"};
@@ -112,6 +168,9 @@ Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<N
 
 std::string DescribeNode(const Node& node, Aspect aspect) {
   if (aspect == Aspect::kCpu) return node.architecture + " CPUs";
+  if (aspect == Aspect::kRuntime)
+    return node.runtime == Runtime::kPlain ? "the driver only there, as on GKE"
+                                           : "NVIDIA's legacy hook, which obeys it";
   const Gpu& gpu = node.gpus.front();
   std::string model = gpu.capability ? absl::StrCat("sm_", SmOf(*gpu.capability)) : "an unknown GPU";
   if (!gpu.product.empty()) model = absl::StrCat(Shorten(gpu.product, 60), " (", model, ")");

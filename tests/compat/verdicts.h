@@ -14,11 +14,25 @@ using compat::Container;
 using compat::Node;
 using ImagePointer = std::shared_ptr<const compat::Image>;
 
+inline constexpr char kPlainDriverOnPath[] = "LD_LIBRARY_PATH=/usr/local/nvidia/lib64";
+
 inline Torch VoltaTorch() { return {"1.6.0+cu101", "10.1", "sm_37 sm_50 sm_60 sm_70 sm_75"}; }
 inline Torch AmpereTorch() { return {"1.13.1+cu117", "11.7", "sm_37 sm_50 sm_60 sm_70 sm_75 sm_80 sm_86"}; }
 inline Torch HopperTorch() { return {"2.3.1+cu121", "12.1", "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"}; }
 inline Torch CpuTorch() { return {"2.6.0+cpu"}; }
 inline Layer With(const Torch& torch) { return Layer().Python().Install(torch); }
+
+inline std::string InSite(string_view path) { return absl::StrCat(kSite, "/", path); }
+
+inline Layer Requiring(const std::string& name, const Strings& requirements, const std::string& version = "1.0") {
+  std::string metadata = absl::StrCat("Name: ", name, "\n");
+  for (const std::string& requirement : requirements) absl::StrAppend(&metadata, "Requires-Dist: ", requirement, "\n");
+  return Layer()
+      .File(InSite(absl::StrCat(name, "-", version, ".dist-info/METADATA")), metadata)
+      .File(InSite(name + "/__init__.py"), "");
+}
+
+inline Container Running(const std::string& python_code) { return {.command = {"python", "-c", python_code}}; }
 
 // "GPU DRIVER [RUNTIME [TOOLKIT]]". What is left out is unknown.
 inline NodeProfile ProfileOf(string_view description) {

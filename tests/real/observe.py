@@ -32,11 +32,11 @@ OWN_ARCHITECTURES = {
 
 
 def run(
-    stack: Stack, scratch: Path, argv: list[str], env: dict[str, str], seconds: int = TIME_LIMIT
+    stack: Stack, scratch: Path, argv: list[str], env: dict[str, str], seconds: int = TIME_LIMIT, driver: Path = DRIVER
 ) -> subprocess.CompletedProcess[str]:
     assignments = [f"{name}={value}" for name, value in (stack.environment | env).items()]
     return subprocess.run(
-        [RUN_IN_ROOT, stack.root, DRIVER, scratch, *assignments, "timeout", "--kill-after=10", str(seconds), *argv],
+        [RUN_IN_ROOT, stack.root, driver, scratch, *assignments, "timeout", "--kill-after=10", str(seconds), *argv],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -87,6 +87,15 @@ def install_wheels(prefix: Path, stack: Stack) -> None:
         )
 
 
+def install_alone(*arguments: str) -> None:
+    """Installs wheels without their dependencies."""
+    run(
+        *[CACHE / "uv/bin/uv", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--link-mode=hardlink"],
+        *arguments,
+        UV_CACHE_DIR=str(DOWNLOADS / "uv"),
+    )
+
+
 def correct_interpreter_lines(root: Path, prefix: Path) -> None:
     """The installers name the interpreter by its path on the host."""
     for script in (prefix / "bin").iterdir():
@@ -117,7 +126,9 @@ def install_packages(stack: Stack, root: Path) -> None:
 
 def install(stack: Stack) -> None:
     """Keeps a root that was made from the same packages, and only renews its /app."""
-    recipe = repr([stack.python, stack.pip, stack.without, stack.conda, stack.toolkit, stack.c_compiler, RELEASED_BEFORE])
+    recipe = repr(
+        [stack.python, stack.pip, stack.without, stack.conda, stack.toolkit, stack.c_compiler, RELEASED_BEFORE]
+    )
     made_from = stack.root.with_name(f".{stack.name}.made-from")
     if not (stack.root.exists() and made_from.exists() and made_from.read_text() == recipe):
         made_from.unlink(missing_ok=True)
@@ -138,6 +149,13 @@ def remove(stack: Stack) -> None:
 def remove_downloads() -> None:
     """Installed roots keep their files, but later ones no longer share them."""
     delete(DOWNLOADS)
+
+
+def release(stack: Stack) -> None:
+    """After a stack's tests. CUDAGATE_KEEP_STACKS=1 keeps it."""
+    if os.environ.get("CUDAGATE_KEEP_STACKS") != "1":
+        remove(stack)
+        remove_downloads()
 
 
 def main() -> None:

@@ -16,7 +16,6 @@ from oracles import architectures, binaries_by_path, disagreements_with_readelf,
 from table import DATA, STACKS
 
 RECORD = os.environ.get("CUDAGATE_RECORD") == "1"
-KEEP = os.environ.get("CUDAGATE_KEEP_STACKS") == "1"
 
 # The library that holds the kernels of each package in observe.OWN_ARCHITECTURES.
 MAIN_LIBRARY = {"torch": r"/libtorch_cuda(_cu)?\.so$", "tensorflow": r"/libtensorflow_cc\.so\.2$"}
@@ -30,9 +29,7 @@ def stack(request):
         roots.install(stack)
         yield stack
     finally:
-        if not KEEP:
-            roots.remove(stack)
-            roots.remove_downloads()
+        roots.release(stack)
 
 
 @pytest.fixture(scope="module")

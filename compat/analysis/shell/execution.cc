@@ -34,7 +34,7 @@ bool InstallsOnlyOthers(ArgumentSpan command, const Image& image) {
       return true;
     const std::string name = NormalPackageName(word->substr(0, word->find_first_of("=<>~[")));
     return !name.empty() && absl::ascii_isalpha(name.front()) &&
-           !ContainsAny(name, {"/", "_whl", "_txt", "cuda", "cudnn", "nvidia", "torch"}) &&
+           !ContainsAny(name, {"/", "_whl", "_txt", "cuda", "cudnn", "libcu", "libnccl", "libnv", "nvidia", "torch"}) &&
            KindOfPackage(name) == PackageKind::kOther && !image.HasDistribution(name);
   });
 }
@@ -98,7 +98,8 @@ States Interpreter::ExecuteByKind(CommandKind kind, ArgumentSpan command, State 
       break;
     case CommandKind::kLoaderTool:
       if (!Contains(command, "-p"))
-        state.preparation.library_path.Add(Likely("unless ldconfig makes it load another library"));
+        state.preparation.Add(
+            {.library_path = Likely("unless ldconfig makes it load another library"), .runs_ldconfig = true});
       break;
     case CommandKind::kBuildTool:
       if (!Contains(command, "--version") && !Contains(command, "-V")) state.preparation.replaced.Add(kInstallsBuild);

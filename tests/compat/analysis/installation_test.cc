@@ -55,12 +55,62 @@ TEST(Installation, AnOldNvJitLinkFailsAtImportWhereThatIsCertain) {
   EXPECT_EQ(Judged(image("2.5.1", {"libcusparse.so.12", "libnvJitLink.so.12"}), kA100), "runs");
 }
 
-TEST(Installation, AMissingLibraryWarns) {
-  Torch torch = HopperTorch();
-  torch.needed = {"libcublas.so.12", "libcuda.so.1"};
-  EXPECT_EQ(Judged(ImageOf({With(torch).Binary("/usr/lib/libcublas.so.11")}), kA100), "warns: missing-library");
-  EXPECT_EQ(Judged(ImageOf({With(torch).Binary("/usr/lib/libcublas.so.12.1.3", {.soname = "libcublas.so.12"})}), kA100),
-            "runs");
+// flash-attn that imports `symbol`, beside a torch that exports only kNewError.
+constexpr char kNewError[] = "_ZN3c105ErrorC2ENS_14SourceLocationENSt7__cxx1112basic_stringIcEE";
+constexpr char kOldError[] = "_ZN3c105ErrorC2ENS_14SourceLocationESs";
+
+Layer Extension(const std::string& file, const std::string& symbol) {
+  return With(HopperTorch())
+      .Binary(InSite("torch/lib/libc10.so"), {.exports = {kNewError}})
+      .Binary(InSite(file),
+              {.needed = {"libtorch_cuda.so", "libc10.so"}, .fatbins = {Fatbin("sm_80")}, .imports = {symbol}});
+}
+
+ImagePointer FlashAttention(const std::string& symbol, const Layer& more = {}) {
+  return ImageOf({Extension("flash_attn_2_cuda.cpython-310.so", symbol), Requiring("flash_attn", {"torch"}), more});
+}
+
+TEST(Installation, AnExtensionForAnotherTorchFailsWhereItsImportIsCertain) {
+  const ImagePointer image = FlashAttention(kOldError);
+  EXPECT_EQ(Judged(image, kA100, Running("import torch, flash_attn")), "fails: abi-mismatch");
+  EXPECT_EQ(Judged(image, kA100, Running("import torch\ntry:\n import flash_attn\nexcept ImportError: pass")),
+            "likely: abi-mismatch");
+  EXPECT_EQ(Judged(image, kA100), "likely: abi-mismatch");
+  EXPECT_EQ(Judged(image, kA100, Running("import torch")), "runs");
+  EXPECT_EQ(Judged(image, kA100, {.command = {"sh", "-c", "pip install flash-attn && python -c 'import flash_attn'"}}),
+            "warns: abi-mismatch");
+  const Verdict verdict = VerdictOn(image, NodeOf(kA100), Running("import flash_attn"));
+  ASSERT_EQ(verdict.findings_size(), 1);
+  EXPECT_THAT(verdict.findings(0).message(), ::testing::EndsWith(absl::StrCat("undefined symbol: ", kOldError, "\"")));
+}
+
+TEST(Installation, AnImportIsCertainOnlyThroughUnconditionalOnes) {
+  const auto judged = [](const std::string& main) {
+    const Layer application = Layer().File("/app/main.py", main).File("/app/model.py", "import flash_attn\n");
+    return Judged(FlashAttention(kOldError, application), kA100, {.command = {"python", "/app/main.py"}});
+  };
+  EXPECT_EQ(judged("import model\n"), "fails: abi-mismatch");
+  EXPECT_EQ(judged("if fast:\n    import model\n"), "likely: abi-mismatch");
+  // The image's own command is stored without its text.
+  const auto by_entrypoint = [](const std::string& code) {
+    return Judged(ImageOf({Extension("flash_attn_2_cuda.so", kOldError), Requiring("flash_attn", {"torch"})}, {},
+                          {"python", "-c", code}),
+                  kA100);
+  };
+  EXPECT_EQ(by_entrypoint("import flash_attn"), "fails: abi-mismatch");
+  EXPECT_EQ(by_entrypoint("if fast: import flash_attn"), "likely: abi-mismatch");
+}
+
+TEST(Installation, OnlyASymbolThatNothingExportsIsAMismatch) {
+  const Container importing = Running("import flash_attn");
+  EXPECT_EQ(Judged(FlashAttention(kNewError), kA100, importing), "runs");
+  EXPECT_EQ(Judged(FlashAttention("_ZN5other5ErrorC2Ev"), kA100, importing), "runs");
+  const Layer provider = Layer().Binary("/opt/libmore.so", {.needed = {"libc10.so"}, .exports = {kOldError}});
+  EXPECT_EQ(Judged(FlashAttention(kOldError, provider), kA100, importing), "runs");
+  // xformers goes on without its extension.
+  EXPECT_EQ(Judged(ImageOf({Extension("xformers/_C.so", kOldError), Requiring("xformers", {"torch"})}), kA100,
+                   Running("import xformers")),
+            "likely: abi-mismatch");
 }
 
 TEST(Installation, CompanionsCompareWhatTheirOwnChecksCompare) {

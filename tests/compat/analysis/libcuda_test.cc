@@ -9,7 +9,7 @@ constexpr char kCompatOnPath[] = "LD_LIBRARY_PATH=/usr/local/cuda/compat";
 Layer Cuda12Program() { return Layer().CudaBinary("/app/run", "12.0", "sm_37 sm_75 sm_80 sm_86"); }
 
 ImagePointer ProgramWith(const Layer& more, const Strings& env = {}) {
-  return ImageOf({Cuda12Program(), more}, env, {"/app/run"});
+  return ImageOf({Cuda12Program(), more}, env.empty() ? Strings{kPlainDriverOnPath} : env, {"/app/run"});
 }
 
 TEST(Libcuda, TheRuntimeActivatesCompatByToolkitVersion) {
@@ -219,7 +219,7 @@ TEST(Annotations, ConstrainTheNode) {
 }
 
 TEST(Annotations, TheCudaLevelIncludesForwardCompatibility) {
-  const ImagePointer image = ImageOf({With(HopperTorch()).Compat("550.54.15")});
+  const ImagePointer image = ImageOf({With(HopperTorch()).Compat("550.54.15")}, {kPlainDriverOnPath});
   EXPECT_EQ(Judged(image, "A100 535.104 cdi 1.18.1", Annotated("cuda", "12.4")), "runs");
   EXPECT_EQ(Judged(image, "A100 535.104 cdi 1.18.1", Annotated("cuda", "12.5")), "fails: annotation-unmet");
   EXPECT_EQ(Judged(image, "A100 535.104 plain", Annotated("cuda", "12.4")), "fails: annotation-unmet");

@@ -252,8 +252,10 @@ TEST(Frameworks, TensorFlow) {
   };
   Layer cuda = tensorflow("build_info = collections.OrderedDict([('cuda_version', '12.2'), ('is_cuda_build', True)])");
   cuda.Binary(absl::StrCat(kSite, "/tensorflow/libtensorflow_cc.so.2"), {.fatbins = {Fatbin("sm_70 sm_80")}});
-  EXPECT_EQ(Judged(ImageOf({cuda}), "A100 535.104"), "warns: missing-library");
-  cuda.Binary("/usr/lib/libcudart.so.12");
+  EXPECT_EQ(Judged(ImageOf({cuda}), "A100 535.104"), "likely: missing-library");
+  for (const char* name :
+       {"cudart.so.12", "cublas.so.12", "cublasLt.so.12", "cufft.so.11", "cusolver.so.11", "cusparse.so.12"})
+    cuda.Binary(absl::StrCat("/usr/lib/lib", name));
   EXPECT_EQ(Judged(ImageOf({cuda}), "A100 535.104"), "runs");
   EXPECT_EQ(Judged(ImageOf({cuda}), "A100 470.82"), "fails: driver-too-old");
   EXPECT_EQ(Judged(ImageOf({cuda}), kH100), kFails);
@@ -282,7 +284,8 @@ TEST(Frameworks, JaxOnnxRuntimeAndCuPy) {
             "fails: driver-too-old");
   EXPECT_EQ(Judged(ImageOf({installed({"cupy_cuda13x"})}), kH100), "fails: driver-too-old");
   EXPECT_EQ(Judged(ImageOf({installed({"cupy_cuda12x"})
-                                .CudaBinary(absl::StrCat(kSite, "/cupy/cuda/cub.so"), "12.0", "sm_70 sm_80")}),
+                                .CudaBinary(absl::StrCat(kSite, "/cupy/cuda/cub.so"), "12.0", "sm_70 sm_80")
+                                .Binary("/usr/lib/libnvrtc.so.12")}),
                    kH100),
             kWarns);
   EXPECT_EQ(Judged(ImageOf({installed({"cupy_cuda13x"})

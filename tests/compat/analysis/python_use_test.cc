@@ -6,14 +6,6 @@ namespace {
 
 using ::testing::HasSubstr;
 
-std::string InSite(string_view path) { return absl::StrCat(kSite, "/", path); }
-
-Layer Requiring(const std::string& name, const Strings& requirements) {
-  std::string metadata = absl::StrCat("Name: ", name, "\n");
-  for (const std::string& requirement : requirements) absl::StrAppend(&metadata, "Requires-Dist: ", requirement, "\n");
-  return Layer().File(InSite(name + "-1.0.dist-info/METADATA"), metadata).File(InSite(name + "/__init__.py"), "");
-}
-
 Layer ConsoleScript(const std::string& name) {
   return Layer().File("/opt/conda/bin/" + name, absl::StrCat("#!/opt/conda/bin/python\nimport sys\nfrom ", name,
                                                              ".cli import main\nsys.exit(main())\n"));
@@ -52,7 +44,7 @@ TEST(PythonUse, ADependencyIsNoAlternative) {
     EXPECT_EQ(Judged(image, "V100 535.104", {.command = command}), kFails) << command.back();
     EXPECT_EQ(Judged(image, kH100, {.command = command}), "runs") << command.back();
   }
-  const Verdict on_old_driver = VerdictOn(image, NodeOf("A100 470.82 plain"), {.command = {"server"}});
+  const Verdict on_old_driver = VerdictOn(image, NodeOf("A100 470.82 cdi 1.18.1"), {.command = {"server"}});
   EXPECT_EQ(Summary(on_old_driver), "fails: driver-too-old");
   ASSERT_EQ(on_old_driver.findings_size(), 1);
   EXPECT_THAT(on_old_driver.findings(0).message(), ::testing::StartsWith("server 1.0"));

@@ -54,7 +54,7 @@ TEST(Explain, TheSuggestedDriverIsTheLowestThatDoes) {
   EXPECT_THAT(fix(Layer().CudaBinary("/run", "12.4", "compute_70"), "T4 470.82"),
               EndsWith("upgrade the driver to 550.54.14 or later"));
   // Kepler's last driver is 470.
-  EXPECT_EQ(fix(Layer().CudaBinary("/run", "12.0", "sm_37"), "K80 470.82"), "use a build for CUDA 11.x");
+  EXPECT_EQ(fix(Layer().CudaBinary("/run", "12.0", "sm_37"), "K80 470.82"), "use or make a build for CUDA 11.x");
 }
 
 TEST(Explain, AFixIsOfferedOnlyWhereItSuffices) {
@@ -73,6 +73,48 @@ TEST(Explain, AFixIsOfferedOnlyWhereItSuffices) {
   EXPECT_THAT(fix(With(AmpereTorch()), "H100 535.104", {.env = without_jit.env}), HasSubstr("torch==2.0.1"));
   EXPECT_THAT(fix(With(HopperTorch()), "A100 525.85", Annotated("cuda", "=12.4")),
               EndsWith("upgrade the driver to 550.54.14"));
+}
+
+std::string FixOn(const std::vector<Layer>& layers, const std::vector<std::pair<const char*, int>>& fleet) {
+  return OnFleet(ImageOf(layers), fleet).findings(0).fix();
+}
+
+TEST(Explain, ASuggestedTorchSuitsThePythonAndHasAnNvrtcForTheGpu) {
+  const auto in_python = [](const std::string& version) {
+    return Layer().Install(VoltaTorch(), absl::StrCat("/opt/lib/python", version, "/site-packages"));
+  };
+  EXPECT_THAT(FixOn({in_python("3.8")}, {{"A100 535.104", 1}}), HasSubstr("torch==1.7.1+cu110"));
+  EXPECT_THAT(FixOn({in_python("3.8")}, {{"A10 535.104", 1}}), HasSubstr("torch==1.8.1+cu111"));
+  EXPECT_THAT(FixOn({in_python("3.12")}, {{"A100 535.104", 1}}), HasSubstr("torch==2.2.2+cu118"));
+  EXPECT_THAT(FixOn({in_python("3.12")}, {{"B300 580.95", 1}}), HasSubstr("torch==2.8.0+cu129"));
+  EXPECT_THAT(FixOn({in_python("3.8")}, {{"B200 580.95", 1}}), EndsWith("whl/cu128 with Python 3.9"));
+}
+
+TEST(Explain, ASuggestionIsCheckedAgainstEveryCandidate) {
+  const Layer torch = With(HopperTorch());
+  EXPECT_THAT(FixOn({torch}, {{"B200 580.95", 1}}), HasSubstr("torch==2.7.1+cu128"));
+  EXPECT_THAT(FixOn({torch}, {{"B200 580.95", 1}, {"V100 580.95", 1}}), HasSubstr("torch==2.8.0+cu128"));
+  EXPECT_THAT(FixOn({torch}, {{"B200 580.95", 1}, {"P100 580.95", 1}}),
+              EndsWith("for these nodes (no one build runs on all candidates)"));
+}
+
+TEST(Explain, APackageThatPinsTorchIsPartOfTheFix) {
+  const Layer torch = With({"2.14.0+cu130", "13.0", "sm_75 sm_80 sm_90"});
+  const auto beside = [&](const std::string& package, const std::string& pin, const char* node) {
+    return FixOn({torch, Requiring(package, {pin})}, {{node, 1}});
+  };
+  EXPECT_THAT(beside("vllm", "torch==2.14.0", "H100 535.104"), HasSubstr("vllm-openai:v0.32.0-cu129, or upgrade"));
+  EXPECT_THAT(beside("vllm", "torch==2.14.0", "V100 580.95"), HasSubstr("vllm==0.19.1"));
+  EXPECT_EQ(beside("vllm", "torch==2.14.0", "A100 470.82"), "upgrade the driver to 580.65.06 or later");
+  EXPECT_THAT(beside("trainer", "torch (<2.10)", "H100 535.104"), HasSubstr("torch==2.9.1+cu12"));
+  EXPECT_THAT(beside("trainer", "torch~=2.14.0", "A100 470.82"),
+              HasSubstr("cu118 and a release of trainer that allows it"));
+}
+
+TEST(Explain, NoBuildIsAdvisedThatWasNeverPublished) {
+  const Layer jax = Layer().Python().Distribution("jaxlib", "0.10.0").Distribution("jax_cuda13_pjrt", "0.10.0");
+  EXPECT_THAT(FixOn({jax}, {{"A100 535.104", 1}}), ::testing::StartsWith("use jax[cuda12], or upgrade"));
+  EXPECT_EQ(FixOn({jax}, {{"A100 470.82", 1}}), "upgrade the driver to 580.65.06 or later");
 }
 
 TEST(Explain, ForeignTextCannotBreakOrOverflowTheLine) {
