@@ -51,8 +51,8 @@ TENSORFLOW = Case(
 import ctypes
 load = ctypes.CDLL('{SITE}/tensorflow/libtensorflow_framework.so.2')._ZN3tsl8internal18LoadDynamicLibraryEPKcPPv
 for name in [b'libcudart.so.12', b'libcusolver.so.11', b'libcudnn.so.9']:
-    handle = ctypes.c_void_p()
-    load(name, ctypes.byref(handle))
+    status, handle = ctypes.c_void_p(), ctypes.c_void_p()
+    load(ctypes.byref(status), name, ctypes.byref(handle))
     assert handle.value, name""",
 )
 JAX = Case(

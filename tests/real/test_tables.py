@@ -36,8 +36,9 @@ TORCHES = """1.13.1 2.0.1 2.1.2 2.2.2 2.3.1 2.4.1 2.5.1 2.6.0 2.7.1 2.8.0 2.9.1 
 
 
 @pytest.fixture
-def root():
-    path = CACHE / "stacks/table"
+def root(tmp_path):
+    # A name of its own, or ctypes would hand back the NVRTC that it loaded from that path before.
+    path = CACHE / "stacks" / tmp_path.name
     yield path
     roots.delete(path)
     roots.remove_downloads()
@@ -93,5 +94,5 @@ def test_torch_on_pypi_has_the_recorded_code_and_pythons(root, version):
     )
     name = re.search("__version__ = '(.*)'", (root / "torch/version.py").read_text())[1]
     # What torch.cuda.get_arch_list() would give.
-    lists = re.findall(rb"\0((?:sm_\d+ ){3,}[a-z_0-9 ]+)\0", (root / "torch/lib/libtorch_python.so").read_bytes())
+    lists = re.findall(rb"(?:sm_\d+ ){3,}(?:(?:sm|compute)_\d+ ?)+", (root / "torch/lib/libtorch_python.so").read_bytes())
     agrees_with_record("torch-wheels.json", name, {"targets": lists[0].decode(), "pythons": [pythons[0], pythons[-1]]})
