@@ -191,6 +191,9 @@ absl::Status StatusOfTransfer(CURLcode code) {
   switch (code) {
     case CURLE_OPERATION_TIMEDOUT:
       return absl::DeadlineExceededError(text);
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+      return Marked(absl::UnavailableError(text), kNoConnection);
     case CURLE_ABORTED_BY_CALLBACK:
       return absl::CancelledError("stopped");
     case CURLE_SSL_CONNECT_ERROR:

@@ -51,6 +51,8 @@ struct HttpResponse {
 
 // Marks an Unavailable error. The server may speak plain HTTP, or have reset the connection early.
 inline constexpr char kFailedHandshake[] = "failed handshake";
+// The same for a host that has no address, or takes no connection.
+inline constexpr char kNoConnection[] = "no connection";
 
 // Any HTTP status is a response. Errors name neither the URL nor a header, since either may hold a credential.
 // An address or a certificate that we refuse is FailedPrecondition, since no retry mends it.

@@ -3,6 +3,6 @@ add_library(cudagate_objects STATIC claims.cc cuda_image.cc stored_images.cc)
 target_link_libraries(cudagate_objects PUBLIC cudagate_policy)
 
 add_library(cudagate_cluster STATIC
-  catalog.cc decider.cc fleet_watch.cc metrics.cc modes.cc pod_actions.cc pod_counts.cc pod_reader.cc profiles.cc
-  pull_credentials.cc resolver.cc)
+  catalog.cc decider.cc fleet_watch.cc metrics.cc modes.cc outages.cc pod_actions.cc pod_counts.cc pod_reader.cc
+  profiles.cc pull_credentials.cc resolver.cc rounds.cc)
 target_link_libraries(cudagate_cluster PUBLIC cudagate_objects cudagate_serve)

@@ -4,21 +4,50 @@
 
 namespace cudagate::cluster {
 
-ImageStates Catalog::StatesOf(const policy::Pod& pod, absl::Duration max_age, std::optional<absl::Time> deadline) {
+ImageStates Catalog::Lookup(const policy::Pod& pod, const policy::Freshness& need, std::optional<absl::Time> deadline) {
   const std::set<std::string> architectures = fleet_.Architectures();
-  std::vector<std::shared_future<Resolver::Result>> results;
+  std::vector<std::pair<ImageUse, Resolver::Attempt>> attempts;
   for (const policy::GpuContainer& container : pod.containers) {
     const ImageUse use{container.image, pod.ref.name_space, pod.pull_secrets, architectures};
-    results.push_back(container.never_pulled ? std::shared_future<Resolver::Result>()
-                                             : resolver_.Resolve(use, max_age));
+    attempts.emplace_back(use, container.never_pulled ? Resolver::Attempt() : resolver_.Resolve(use, need));
   }
   ImageStates states;
-  for (const std::shared_future<Resolver::Result>& result : results) {
-    const auto patience = absl::ToChronoNanoseconds(deadline ? *deadline - absl::Now() : absl::ZeroDuration());
-    const bool ready = result.valid() && result.wait_for(patience) == std::future_status::ready;
-    states.push_back(ready ? StateOf(result.get(), architectures, deadline) : ImageState{.resolving = result.valid()});
+  for (const auto& [use, attempt] : attempts) {
+    const bool is_asked = attempt.answer.valid();
+    const std::optional<Resolver::Answer> answer = is_asked ? Await(use, need, attempt, deadline) : std::nullopt;
+    states.push_back(answer ? StateOf(answer->result, architectures, deadline) : ImageState{.resolving = is_asked});
+    if (answer) states.back().age = answer->age;
   }
   return states;
+}
+
+std::optional<Resolver::Answer> Catalog::Await(const ImageUse& use, const policy::Freshness& need,
+                                               Resolver::Attempt attempt, std::optional<absl::Time> deadline) {
+  // Behind an attempt that has taken this long, waiting would only slow down every pod.
+  constexpr absl::Duration kHanging = absl::Seconds(3);
+  for (;; attempt = resolver_.Resolve(use, need)) {
+    const bool waits = deadline && clock_.Now() - attempt.began < kHanging;
+    const auto patience = absl::ToChronoNanoseconds(waits ? *deadline - absl::Now() : absl::ZeroDuration());
+    if (attempt.answer.wait_for(patience) != std::future_status::ready) return std::nullopt;
+    const Resolver::Answer& answer = attempt.answer.get();
+    if (!answer.result.ok() || need.Allows(answer.age, clock_.Now())) return answer;
+  }
+}
+
+std::optional<ImageStates> Catalog::Confirm(const policy::Pod& pod, const ImageStates& known,
+                                            const policy::Freshness& need, std::optional<absl::Time> deadline) {
+  const absl::Time now = clock_.Now();
+  const auto will_do = [&](const ImageState& image) {
+    return !image.resolved || (need.Allows(image.age, now) && !need.IsDueForRenewal(image.age, now));
+  };
+  if (std::ranges::all_of(known, will_do)) return known;
+  ImageStates newer = Lookup(pod, need, deadline);
+  for (size_t i = 0; i < known.size(); ++i) {
+    if (known[i].resolved && !newer[i].resolved) return std::nullopt;
+    // It may carry the reason why it could not be read.
+    if (!known[i].resolved || known[i].identity == newer[i].identity) newer[i].problem = known[i].problem;
+  }
+  return newer;
 }
 
 ImageState Catalog::StateOf(const Resolver::Result& result, const std::set<std::string>& architectures,

@@ -10,9 +10,6 @@
 
 namespace cudagate::cluster {
 
-// How long before a pod a push may have ended, and still be missed by a rejection.
-inline constexpr absl::Duration kPushGrace = absl::Seconds(1);
-
 struct ImageState {
   // Whether holding the pod could tell more, or at least tell the user why not.
   bool IsOpen() const { return resolving || !unscanned.empty() || !problem.ok(); }
@@ -20,6 +17,7 @@ struct ImageState {
   compat::ImageVariants variants;
   std::string identity;  // Equal for equal `variants`.
   bool resolving = false;
+  policy::TagAge age;
   absl::Status problem;
   std::shared_ptr<const Resolved> resolved;
   std::vector<image::Digest> unscanned;
@@ -34,22 +32,25 @@ class Catalog {
   // All but `client` must outlive it.
   Catalog(const kube::Client& client, const policy::Settings& settings, const policy::Fleet& fleet, Profiles& profiles,
           const Clock& clock)
-      : fleet_(fleet), profiles_(profiles), resolver_(client, settings.registries, clock) {}
+      : fleet_(fleet), profiles_(profiles), clock_(clock), resolver_(client, settings, clock) {}
 
-  // Resolves the images side by side, and returns by `deadline` with whatever is known by then.
-  ImageStates Lookup(const policy::Pod& pod, absl::Duration max_age, absl::Time deadline) {
-    return StatesOf(pod, max_age, deadline);
-  }
-  // Starts the same resolutions, and returns at once with what is in memory.
-  ImageStates Peek(const policy::Pod& pod, absl::Duration max_age) { return StatesOf(pod, max_age, std::nullopt); }
+  // Resolves the images side by side, and returns by `deadline` with whatever is known by then. Without a deadline it
+  // starts the same resolutions, and returns at once with what is in memory.
+  ImageStates Lookup(const policy::Pod& pod, const policy::Freshness& need, std::optional<absl::Time> deadline);
+
+  // The images that were `known`, as fresh as is needed. None if a registry has not answered by the deadline.
+  std::optional<ImageStates> Confirm(const policy::Pod& pod, const ImageStates& known, const policy::Freshness& need,
+                                     std::optional<absl::Time> deadline);
 
  private:
-  ImageStates StatesOf(const policy::Pod& pod, absl::Duration max_age, std::optional<absl::Time> deadline);
+  std::optional<Resolver::Answer> Await(const ImageUse& use, const policy::Freshness& need, Resolver::Attempt attempt,
+                                        std::optional<absl::Time> deadline);
   ImageState StateOf(const Resolver::Result& result, const std::set<std::string>& architectures,
                      std::optional<absl::Time> deadline);
 
   const policy::Fleet& fleet_;
   Profiles& profiles_;
+  const Clock& clock_;
   Resolver resolver_;
 };
 

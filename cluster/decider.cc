@@ -31,10 +31,10 @@ Decided Decider::DecideOn(const policy::Pod& pod, ImageStates images) {
         policy::Decide(pod, mode, JudgeOf(pod, decided.images), fleet, clock_.Now()));
     decisions_.Put(decided.key, decided.decision);
   }
-  if (decided.decision->Denies()) {
-    const bool stands = !pod.annotation_errors.empty() || (nodes_.IsCurrent() && modes_.IsCurrent());
-    decided.rejection = stands ? Decided::Rejection::kStands : Decided::Rejection::kRestsOnStaleFleet;
-  }
+  const auto is_outdated = [](const ImageState& image) { return !image.outdated.empty(); };
+  decided.grounds = {.image_is_open = std::ranges::any_of(decided.images, &ImageState::IsOpen),
+                     .profile_is_outdated = std::ranges::any_of(decided.images, is_outdated),
+                     .fleet_is_current = nodes_.IsCurrent() && modes_.IsCurrent()};
   return decided;
 }
 

@@ -13,24 +13,10 @@ namespace cudagate::cluster {
 
 // A decision, with what it rests on.
 struct Decided {
-  enum class Rejection {
-    kNone,
-    kStands,
-    kRestsOnStaleFleet,  // A watch is broken, and a node that fits may have come. The pod must not be rejected.
-  };
-
-  bool AnyImageIsOpen() const { return std::ranges::any_of(images, &ImageState::IsOpen); }
-
-  // A later scanner may find that the pod can run after all.
-  bool DeniesByOutdatedProfile() const {
-    return decision->Denies() &&
-           std::ranges::any_of(images, [](const ImageState& image) { return !image.outdated.empty(); });
-  }
-
   ImageStates images;
   std::shared_ptr<const policy::Decision> decision;
-  Rejection rejection = Rejection::kNone;
-  std::string key;  // Equal for equal decisions.
+  policy::Grounds grounds;  // The caller knows whether the tags are fresh.
+  std::string key;          // Equal for equal decisions.
 };
 
 class Decider {

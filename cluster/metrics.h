@@ -28,6 +28,7 @@ enum class FailOpen {
   kOverdue,
   kNotReady,
   kStaleFleet,
+  kUnconfirmedTag,
   kBindingError,
   kRoundSpent,
   kBadRequest

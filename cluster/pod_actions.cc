@@ -4,26 +4,6 @@
 #include "kube/events.h"
 
 namespace cudagate::cluster {
-namespace {
-
-constexpr char kPodsVersion[] = "cudagate.io/pods-version";
-
-bool ExistedWhenRoundBegan(const policy::Pod& pod, const Json& record) {
-  const absl::Time began = kube::TimeOf(At(record, "metadata", "creationTimestamp"));
-  if (pod.created != began) return pod.created < began;
-  // Timestamps count whole seconds, and a controller replaces several pods in one. Versions of pods only grow.
-  const std::string& version = StringAt(record, "metadata", "annotations", kPodsVersion);
-  return std::pair(pod.resource_version.size(), pod.resource_version) <= std::pair(version.size(), version);
-}
-
-std::string RoundOf(const policy::Pod& pod, const ImageStates& images) {
-  std::string round = pod.owner->uid;
-  for (const ImageState& image : images)
-    absl::StrAppend(&round, "/", image.resolved ? image.resolved->resolution.top.hex() : "");
-  return round;
-}
-
-}  // namespace
 
 absl::Status ReleasePod(const kube::Client& client, const policy::Pod& pod, const policy::Steering& steering) {
   Json patch = {{"metadata", {{"resourceVersion", pod.resource_version}}}};
@@ -60,43 +40,19 @@ absl::Status ReleaseHeldPods(const kube::Client& client, const policy::Settings&
   return status;
 }
 
-absl::StatusOr<Claim> ClaimFailure(const kube::Client& client, const policy::Pod& pod, const ImageStates& images,
-                                   const std::string& cause) {
-  if (!pod.owner) return Claim::kMayFail;
-  // The event is the record of the round, shared by every replica and kept across restarts.
-  ASSIGN_OR_RETURN(const Json pods, client.Get(kube::PathOf("v1", "pods", pod.ref.name_space) + "?limit=1"));
-  const kube::Event event{.subject = kube::TopOwner(client, *pod.owner),
-                          .reason = kIncompatible,
-                          .message = cause,
-                          .key = RoundOf(pod, images),
-                          .annotations = {{kPodsVersion, StringAt(pods, "metadata", "resourceVersion")}}};
-  ASSIGN_OR_RETURN(const Json record, kube::PostEvent(client, event));
-  return ExistedWhenRoundBegan(pod, record) ? Claim::kMayFail : Claim::kRoundSpent;
-}
-
-void PostDenial(const kube::Client& client, const policy::Pod& pod, const ImageStates& images,
-                const std::string& cause) {
-  kube::Event event{.subject = kube::TopOwner(client, *pod.owner),
-                    .reason = kIncompatible,
-                    .message = cause,
-                    .key = RoundOf(pod, images)};
-  absl::Status status = kube::RepeatEvent(client, event).status();
-  // A denial must not open a round: no pod has been failed.
-  event.key = "denied";
-  if (absl::IsNotFound(status)) status = kube::PostEvent(client, event).status();
-  NoteError("post an event", status, event.subject.name);
-}
-
 absl::Status FailPod(const kube::Client& client, const policy::Pod& pod, const std::string& cause) {
   // `kubectl get pods` would go on printing SchedulingGated if the condition stayed.
   const Json condition = {{"type", "PodScheduled"}, {"status", "False"}, {"reason", kIncompatible}, {"message", cause}};
-  const Json patch = {
-      {"metadata", {{"resourceVersion", pod.resource_version}}},
-      {"status",
-       {{"phase", "Failed"}, {"reason", kIncompatible}, {"message", cause}, {"conditions", Json::array({condition})}}}};
+  // For a Job's podFailurePolicy.
+  const Json own = {{"type", kIncompatible}, {"status", "True"}, {"reason", kIncompatible}, {"message", cause}};
+  const Json patch = {{"metadata", {{"resourceVersion", pod.resource_version}}},
+                      {"status",
+                       {{"phase", "Failed"},
+                        {"reason", kIncompatible},
+                        {"message", cause},
+                        {"conditions", Json::array({condition, own})}}}};
   RETURN_IF_ERROR(client.Patch(pod.Path() + "/status", kube::PatchType::kStrategic, patch).status());
   serve::LogInfo("failed a pod", {{"pod", pod.DisplayName()}, {"cause", cause}});
-  PostOn(client, pod.ref, kIncompatible, cause);
   return absl::OkStatus();
 }
 
@@ -105,6 +61,13 @@ void PostOn(const kube::Client& client, const kube::ObjectRef& subject, const ch
   NoteError("post an event",
             kube::PostEvent(client, {subject, reason, message, string_view(reason) != kSteered}).status(),
             subject.name);
+}
+
+void PostOnOwner(const kube::Client& client, const policy::Pod& pod, const char* reason, const std::string& message) {
+  if (!pod.owner) return;
+  const kube::Event event{
+      .subject = kube::TopOwner(client, *pod.owner), .reason = reason, .message = message, .key = "pods"};
+  NoteError("post an event", kube::PostEvent(client, event).status(), event.subject.name);
 }
 
 }  // namespace cudagate::cluster

@@ -17,7 +17,13 @@ const char* VerdictLabel(const Decided& decided, const policy::Explanation& expl
 
 void CountPod(const policy::Pod& pod, const Decided& decided, const policy::Explanation& explanation) {
   if (decided.images.empty()) return;
-  if (decided.rejection == Decided::Rejection::kRestsOnStaleFleet) {
+  if (!decided.grounds.tags_are_fresh) {
+    CountUnjudged(FailOpen::kUnconfirmedTag);
+    serve::LogWarning("admitting a pod: its registry did not say in time what the tag names",
+                      {{"pod", pod.DisplayName()}});
+    return;
+  }
+  if (decided.decision->Denies() && !decided.grounds.fleet_is_current && pod.annotation_errors.empty()) {
     CountUnjudged(FailOpen::kStaleFleet);
     serve::LogWarning("admitting a pod: our view of the nodes may be stale", {{"pod", pod.DisplayName()}});
     return;

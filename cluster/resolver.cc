@@ -6,9 +6,6 @@ namespace cudagate::cluster {
 namespace {
 
 constexpr absl::Duration kFailureRememberedFor = absl::Seconds(5);
-// A resolution that is in use is renewed before it is too old, so that no review waits for that.
-constexpr absl::Duration kRenewedAfter = absl::Seconds(22);
-static_assert(kRenewedAfter < kFreshFor);
 
 absl::StatusOr<Resolved> ResolveAt(const image::Reference& source, const image::RegistryOptions& options,
                                    const std::set<std::string>& architectures) {
@@ -32,29 +29,34 @@ std::string ImageUse::Key() const {
                       "/", image, absl::StrJoin(pull_secrets, "/"));
 }
 
-std::shared_future<Resolver::Result> Resolver::Resolve(const ImageUse& use, absl::Duration max_age) {
+Resolver::Attempt Resolver::Resolve(const ImageUse& use, const policy::Freshness& need) {
   const std::string key = use.Key();
   const std::scoped_lock lock(mutex_);
+  const absl::Time now = clock_.Now();
   std::shared_ptr<History> history = histories_.Find(key).value_or(nullptr);
   if (!history) history = std::make_shared<History>();
-  const bool succeeded = history->last.valid() && history->last.get().ok();
-  const absl::Duration age = clock_.Now() - history->last_ended;
-  const bool fresh = age < (succeeded ? max_age : std::min(max_age, kFailureRememberedFor));
-  if ((!fresh || age > kRenewedAfter) && !history->under_way.valid()) {
+  const Answer* last = history->last.answer.valid() ? &history->last.answer.get() : nullptr;
+  const bool is_fresh = last != nullptr && (last->result.ok() ? need.Allows(last->age, now)
+                                                              : now - last->age.answered < kFailureRememberedFor);
+  const bool is_due = !is_fresh || (last->result.ok() && need.IsDueForRenewal(last->age, now));
+  if (is_due && !history->under_way.answer.valid()) {
     Start(use, history);
     histories_.Put(key, history);
   }
-  return fresh || !history->under_way.valid() ? history->last : history->under_way;
+  return is_fresh || !history->under_way.answer.valid() ? history->last : history->under_way;
 }
 
 void Resolver::Start(const ImageUse& use, const std::shared_ptr<History>& history) {
-  const std::shared_ptr<const Resolved> previous =
-      history->last.valid() ? history->last.get().value_or(nullptr) : nullptr;
-  const auto promise = std::make_shared<std::promise<Result>>();
-  history->under_way = promise->get_future().share();
+  const std::shared_ptr<const Resolved> previous = history->last_resolved;
+  const auto promise = std::make_shared<std::promise<Answer>>();
+  history->under_way = {promise->get_future().share(), clock_.Now()};
   const auto finish = [=, this](Result outcome) {
-    *history = {.last = history->under_way, .last_ended = clock_.Now()};
-    promise->set_value(std::move(outcome));
+    const absl::Status status = outages_.Note(use.Key(), outcome.status());
+    if (!status.ok()) outcome = status;
+    const bool is_digest = outcome.ok() && (*outcome)->reference.digest;
+    const policy::TagAge age = is_digest ? policy::TagAge() : policy::TagAge{history->under_way.began, clock_.Now()};
+    *history = {.last = history->under_way, .last_resolved = outcome.value_or(previous)};
+    promise->set_value({std::move(outcome), age});
   };
   const absl::StatusOr<image::Reference> reference = image::Reference::Parse(use.image);
   const auto run = [=, this](const std::stop_token& stop) {
@@ -74,6 +76,7 @@ Resolver::Result Resolver::Run(const ImageUse& use, const image::Reference& refe
                                const std::shared_ptr<const Resolved>& previous, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::vector<image::Reference> sources, settings_.access.SourcesOf(reference));
   Strings problems;
+  absl::Status last_problem;
   absl::Status unusable_secret;
   for (const image::Reference& source : sources) {
     const std::vector<image::Credential> credentials =
@@ -88,10 +91,12 @@ Resolver::Result Resolver::Run(const ImageUse& use, const image::Reference& refe
       resolved->reference = reference;
       return std::make_shared<const Resolved>(*std::move(resolved));
     }
-    problems.emplace_back(resolved.status().message());
+    last_problem = resolved.status();
+    if (&source != &sources.back()) problems.emplace_back(last_problem.message());
   }
   if (!unusable_secret.ok()) problems.emplace_back(unusable_secret.message());
-  return absl::UnavailableError(absl::StrJoin(problems, "; "));
+  // The registry itself comes after its mirrors, and its error tells whether to try again.
+  return problems.empty() ? last_problem : Within(absl::StrJoin(problems, "; "), last_problem);
 }
 
 }  // namespace cudagate::cluster

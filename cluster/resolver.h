@@ -7,15 +7,14 @@
 #include <string>
 
 #include "base/cache.h"
+#include "cluster/outages.h"
 #include "cluster/pull_credentials.h"
 #include "image/source/manifest.h"
 #include "image/source/registry.h"
+#include "policy/course.h"
 #include "serve/work_queue.h"
 
 namespace cudagate::cluster {
-
-// The oldest resolution that a verdict may rest on.
-inline constexpr absl::Duration kFreshFor = absl::Seconds(30);
 
 struct ImageUse {
   std::string image;
@@ -42,21 +41,33 @@ class Resolver {
  public:
   using Result = absl::StatusOr<std::shared_ptr<const Resolved>>;
 
+  struct Answer {
+    Result result;
+    policy::TagAge age;
+  };
+
+  struct Attempt {
+    std::shared_future<Answer> answer;
+    absl::Time began;
+  };
+
   // `settings` and `clock` must outlive it.
-  Resolver(kube::Client client, const policy::RegistrySettings& settings, const Clock& clock)
-      : settings_(settings),
+  Resolver(kube::Client client, const policy::Settings& settings, const Clock& clock)
+      : settings_(settings.registries),
         clock_(clock),
-        credentials_(std::move(client), settings),
+        credentials_(std::move(client), settings.registries),
+        outages_(settings.max_hold, clock),
         histories_(2000, absl::Hours(6), clock) {}
 
-  // The last result if it is younger than `max_age`. Otherwise that of the attempt under way, or of a new one.
-  std::shared_future<Result> Resolve(const ImageUse& use, absl::Duration max_age);
+  // The last attempt if its answer is fresh enough. Otherwise the one under way, or a new one. One that was under way
+  // may have begun too early for the caller, who then asks again.
+  Attempt Resolve(const ImageUse& use, const policy::Freshness& need);
 
  private:
   struct History {
-    std::shared_future<Result> last;
-    absl::Time last_ended = absl::InfinitePast();
-    std::shared_future<Result> under_way;
+    Attempt last;
+    Attempt under_way;
+    std::shared_ptr<const Resolved> last_resolved;
   };
 
   void Start(const ImageUse& use, const std::shared_ptr<History>& history);
@@ -66,6 +77,7 @@ class Resolver {
   const policy::RegistrySettings& settings_;
   const Clock& clock_;
   PullCredentials credentials_;
+  Outages outages_;
   std::mutex mutex_;  // Guards each History.
   Cache<std::shared_ptr<History>> histories_;
   serve::WorkQueue work_{64, 16};  // A lane for each registry, since one may hang.

@@ -53,9 +53,11 @@ Collector::Collector(kube::Client client, const cluster::Profiles& profiles, con
       budget_(settings.profile_cache_mib << 20),
       clock_(clock),
       touched_(10'000, retention_ / 30, clock),
+      read_(10'000, retention_, clock),
       thread_([this, &profiles](const std::stop_token& stop) { Run(profiles, stop); }) {}
 
-void Collector::Run(const cluster::Profiles& profiles, const std::stop_token& stop) const {
+void Collector::Run(const cluster::Profiles& profiles, const std::stop_token& stop) {
+  cluster::NoteError("list the stored images", RecallWhatWasRead());
   const absl::Duration period = std::min(retention_ / 2, absl::Hours(6));
   absl::Time due = clock_.Now() + std::min(period, absl::Minutes(5));
   int64_t counted = 0;
@@ -72,10 +74,22 @@ void Collector::Touch(const cluster::Resolved& resolved) {
   const image::Digest& top = resolved.resolution.top;
   if (touched_.Find(resolved.reference.ToString()) == top) return;
   touched_.Put(resolved.reference.ToString(), top);
+  read_.Put(resolved.reference.ToString(), true);
   for (const image::Variant& variant : resolved.wanted) {
     const absl::Status status = cluster::RecordUse(client_, variant.digest, resolved.reference, top, clock_.Now());
     if (!absl::IsNotFound(status)) cluster::NoteError("note an image's use", status, variant.digest.ToString());
   }
+}
+
+bool Collector::HasRead(const std::string& image) {
+  const absl::StatusOr<image::Reference> reference = image::Reference::Parse(image);
+  return reference.ok() && read_.Find(reference->ToString());
+}
+
+absl::Status Collector::RecallWhatWasRead() {
+  ASSIGN_OR_RETURN(const std::vector<cluster::StoredImage> stored, cluster::ListStoredImages(client_));
+  for (auto one = stored.rbegin(); one != stored.rend(); ++one) read_.Put(one->reference, true);
+  return absl::OkStatus();
 }
 
 absl::Status Collector::Collect() const {

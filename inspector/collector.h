@@ -19,9 +19,12 @@ class Collector {
 
   // Notes that a pod has asked for this image. It seldom writes.
   void Touch(const cluster::Resolved& resolved);
+  // Whether an image that a pod named in this way has a stored profile.
+  bool HasRead(const std::string& image);
 
  private:
-  void Run(const cluster::Profiles& profiles, const std::stop_token& stop) const;
+  void Run(const cluster::Profiles& profiles, const std::stop_token& stop);
+  absl::Status RecallWhatWasRead();
   absl::Status Collect() const;
 
   const kube::Client client_;
@@ -29,6 +32,7 @@ class Collector {
   const int64_t budget_;
   const Clock& clock_;
   Cache<image::Digest> touched_;  // By reference: what it named.
+  Cache<bool> read_;              // By reference.
   std::jthread thread_;
 };
 

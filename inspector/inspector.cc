@@ -1,5 +1,6 @@
 #include "inspector/inspector.h"
 
+#include "base/proto_json.h"
 #include "base/sleep.h"
 #include "cluster/metrics.h"
 
@@ -7,6 +8,10 @@ namespace cudagate::inspector {
 namespace {
 
 constexpr absl::Duration kLeaseDuration = absl::Seconds(15);
+// How long a pod waits for anything but the first reading of an image. With its release, that is under 30 seconds.
+constexpr absl::Duration kShortWait = absl::Seconds(25);
+// How often a pod without a node is judged again, since the nodes that fit it may have gone.
+constexpr absl::Duration kRepeatAfter = absl::Seconds(30);
 
 absl::Time ClaimDeadline() { return absl::Now() + absl::Seconds(2); }
 
@@ -15,7 +20,7 @@ absl::Time ClaimDeadline() { return absl::Now() + absl::Seconds(2); }
 Inspector::Inspector(const kube::Client& client, policy::Settings settings, const policy::InspectorSettings& own,
                      std::string identity, const Clock& clock)
     : view_(client, std::move(settings), clock),
-      scans_(client, view_.profiles, view_.settings.registries.access, own, clock),
+      scans_(client, view_.profiles, view_.settings, own, clock),
       settler_(view_, own),
       identity_(std::move(identity)),
       pods_(client, policy::PendingPods(),
@@ -31,7 +36,8 @@ Inspector::Inspector(const kube::Client& client, policy::Settings settings, cons
           if (view_.IsSynced()) Advance();
         }
       }),
-      lease_keeper_([this](const std::stop_token& stop) { KeepLease(stop); }) {}
+      lease_keeper_([this](const std::stop_token& stop) { KeepLease(stop); }),
+      memory_keeper_([this](const std::stop_token& stop) { KeepFleetMemory(stop); }) {}
 
 kube::WatchHandlers Inspector::WorkloadHandlers(const std::string& kind) {
   const auto untrack = [this, kind](const std::string& key) { Untrack(absl::StrCat(kind, " ", key)); };
@@ -55,12 +61,21 @@ void Inspector::Track(const std::string& key, policy::Pod pod) {
   }
   // A held pod is judged anew whenever it changes; any other is reported on once for each set of images.
   Tracked& known = tracked_[key];
+  const absl::Time now = view_.clock.Now();
+  const bool unscheduled = pod.ref.kind == "Pod" && pod.CanBeSteered();
   if (pod.IsHeld() || !known.pod || known.pod->ref.uid != pod.ref.uid || !known.pod->HasImagesOf(pod)) {
-    const absl::Time now = view_.clock.Now();
-    known = {.pod = std::make_shared<const policy::Pod>(std::move(pod)), .seen = now, .not_before = now};
+    const Visit visit{now, DeadlineFrom(now, pod)};
+    known = {.pod = std::make_shared<const policy::Pod>(std::move(pod)), .visit = visit, .not_before = now};
   } else if (known.pod->IsHeld()) {
-    known = {.pod = std::make_shared<const policy::Pod>(std::move(pod)), .state = Tracked::State::kSettled};
+    known = {.pod = std::make_shared<const policy::Pod>(std::move(pod)),
+             .visit = {.is_repeat = true},
+             .not_before = now + kRepeatAfter};
   }
+  known.unscheduled = unscheduled;
+}
+
+absl::Time Inspector::DeadlineFrom(absl::Time now, const policy::Pod& pod) const {
+  return std::min(now + kShortWait, pod.IsHeld() ? pod.created + view_.settings.max_hold : absl::InfiniteFuture());
 }
 
 void Inspector::Untrack(const std::string& key) {
@@ -69,7 +84,8 @@ void Inspector::Untrack(const std::string& key) {
   if (known == tracked_.end()) return;
   // A pod that was not held may start before its image is read. It still gets its warnings.
   known->second.pending = false;
-  if (known->second.pod->IsHeld() || known->second.state != Tracked::State::kWaiting) tracked_.erase(known);
+  if (known->second.pod->IsHeld() || known->second.visit.is_repeat || known->second.state == Tracked::State::kSettled)
+    tracked_.erase(known);
 }
 
 void Inspector::Advance() {
@@ -84,11 +100,11 @@ void Inspector::Advance() {
       oldest = std::min(oldest, pod->created);
     }
     if (tracked.state != Tracked::State::kWaiting || now < tracked.not_before) continue;
+    if (tracked.visit.is_repeat && !tracked.unscheduled) continue;
     const std::optional<cluster::ImageStates> images = SettledImages(tracked, now);
     if (!images) continue;
-    const auto settle = [this, key = key, pod, images = *images](const std::stop_token& /*stop*/) {
-      Settle(key, pod, images);
-    };
+    const auto settle = [this, key = key, pod, images = *images,
+                         visit = tracked.visit](const std::stop_token& /*stop*/) { Settle(key, pod, images, visit); };
     if (writers_.Add(settle, pod->ref.name_space)) tracked.state = Tracked::State::kSettling;
   }
   cluster::OwnMetrics().Set(cluster::kHeldPods, {}, held);
@@ -96,41 +112,63 @@ void Inspector::Advance() {
 }
 
 void Inspector::Settle(const std::string& key, const std::shared_ptr<const policy::Pod>& pod,
-                       const cluster::ImageStates& images) {
-  const std::optional<absl::Time> again = settler_.Settle(pod, images);
+                       const cluster::ImageStates& images, const Visit& visit) {
+  const std::optional<absl::Time> again = settler_.Settle(pod, images, visit);
   const std::scoped_lock lock(mutex_);
   const auto known = tracked_.find(key);
   if (known == tracked_.end() || known->second.pod != pod) return;
-  known->second.state = again ? Tracked::State::kWaiting : Tracked::State::kSettled;
-  if (again) known->second.not_before = *again;
-  if (!known->second.pending) tracked_.erase(known);
+  Tracked& tracked = known->second;
+  if (!again && !tracked.pending) {
+    tracked_.erase(known);
+    return;
+  }
+  tracked.state = again || !pod->IsHeld() ? Tracked::State::kWaiting : Tracked::State::kSettled;
+  tracked.not_before = again.value_or(view_.clock.Now() + kRepeatAfter);
+  tracked.visit.is_repeat |= !again;
 }
 
-std::optional<cluster::ImageStates> Inspector::SettledImages(const Tracked& tracked, absl::Time now) {
+std::optional<cluster::ImageStates> Inspector::SettledImages(Tracked& tracked, absl::Time now) {
   const policy::Pod& pod = *tracked.pod;
   const compat::Mode mode = view_.modes.OfPod(pod);
-  if (mode == compat::Mode::kOff) return cluster::ImageStates(pod.containers.size());
-  const bool may_wait = !pod.IsHeld() || (mode == compat::Mode::kEnforce && now < settler_.Deadline(pod));
-  const auto look_up = [&](absl::Duration max_age) -> std::optional<cluster::ImageStates> {
-    cluster::ImageStates images = view_.catalog.Peek(pod, max_age);
-    bool is_read_again = false;
-    for (cluster::ImageState& image : images) {
-      for (const image::Digest& digest : image.outdated)
-        is_read_again |= scans_.Ensure(image.resolved, digest, pod.ref.name_space).ok();
-      for (const image::Digest& digest : image.unscanned)
-        image.problem.Update(scans_.Ensure(image.resolved, digest, pod.ref.name_space));
-    }
-    const auto awaited = [](const cluster::ImageState& image) { return image.IsOpen() && image.problem.ok(); };
-    if (may_wait && std::ranges::any_of(images, awaited)) return std::nullopt;
-    if (may_wait && is_read_again && pod.IsHeld() && view_.decider.DecideOn(pod, images).DeniesByOutdatedProfile())
-      return std::nullopt;
-    return images;
-  };
-  // The registry is asked whether the tag has moved since the pod came only when nothing else is missing, so that a
-  // stream of pods during a scan costs no requests.
-  const std::optional<cluster::ImageStates> images = look_up(cluster::kFreshFor);
-  const absl::Duration since_seen = now - tracked.seen + cluster::kPushGrace;
-  return images && since_seen < cluster::kFreshFor ? look_up(since_seen) : images;
+  const bool needs_no_image =
+      mode == compat::Mode::kOff || (pod.IsHeld() && mode == compat::Mode::kEnforce && !pod.annotation_errors.empty());
+  if (needs_no_image) return cluster::ImageStates(pod.containers.size());
+  cluster::ImageStates images = view_.catalog.Lookup(pod, {}, std::nullopt);
+  bool awaits_reading = false;
+  bool awaits_tag = false;
+  bool is_read_again = false;
+  for (size_t i = 0; i < images.size(); ++i) {
+    cluster::ImageState& image = images[i];
+    for (const image::Digest& digest : image.outdated)
+      is_read_again |= scans_.Ensure(image.resolved, digest, pod.ref.name_space).ok();
+    for (const image::Digest& digest : image.unscanned)
+      image.problem.Update(scans_.Ensure(image.resolved, digest, pod.ref.name_space));
+    if (!image.IsOpen() || (!image.problem.ok() && !HasMark(image.problem, cluster::kWorthRetrying))) continue;
+    (!image.resolved && settler_.HasRead(pod.containers[i].image) ? awaits_tag : awaits_reading) = true;
+  }
+  // A later scanner may find that the pod can run after all.
+  awaits_reading |= is_read_again && pod.IsHeld() && view_.decider.DecideOn(pod, images).decision->Denies();
+  if (awaits_reading || tracked.visit.is_repeat) tracked.visit.deadline = DeadlineFrom(now, pod);
+  if (pod.IsHeld() && mode != compat::Mode::kEnforce) tracked.visit.deadline = now;
+  if ((awaits_reading || awaits_tag) && now < tracked.visit.deadline) return std::nullopt;
+  return images;
+}
+
+void Inspector::KeepFleetMemory(const std::stop_token& stop) {
+  const policy::Fleet& fleet = view_.nodes.fleet();
+  std::string stored;
+  uint64_t generation = 0;
+  absl::Time due;
+  while (SleepFor(absl::Seconds(1), stop)) {
+    if (!view_.IsSynced() || (fleet.generation() == generation && view_.clock.Now() < due)) continue;
+    const uint64_t read_at = fleet.generation();
+    const std::string memory = ToStoredJson(fleet.Memory(view_.clock.Now()));
+    const absl::Status status =
+        memory == stored ? absl::OkStatus() : cluster::StoreFleetMemory(view_.client, view_.settings, memory);
+    cluster::NoteError("store the fleet's memory", status);
+    if (status.ok())
+      std::tie(stored, generation, due) = std::tuple(memory, read_at, view_.clock.Now() + absl::Minutes(1));
+  }
 }
 
 void Inspector::KeepLease(const std::stop_token& stop) {

@@ -28,10 +28,11 @@ class Inspector {
     enum class State { kWaiting, kSettling, kSettled };
 
     std::shared_ptr<const policy::Pod> pod;
-    absl::Time seen;        // Its tags must have been resolved since.
+    Visit visit;
     absl::Time not_before;  // While it is waiting: when to look at it next.
     State state = State::kWaiting;
     bool pending = true;  // False once it has left the watch.
+    bool unscheduled = false;
   };
 
   // For CronJobs and suspended Jobs, whose images can be read long before their pods come.
@@ -39,10 +40,12 @@ class Inspector {
   void Track(const std::string& key, policy::Pod pod);
   void Untrack(const std::string& key);
   void Advance();
-  void Settle(const std::string& key, const std::shared_ptr<const policy::Pod>& pod,
-              const cluster::ImageStates& images);
+  void Settle(const std::string& key, const std::shared_ptr<const policy::Pod>& pod, const cluster::ImageStates& images,
+              const Visit& visit);
   // Asks for what is missing. None while it is worth waiting for.
-  std::optional<cluster::ImageStates> SettledImages(const Tracked& tracked, absl::Time now);
+  std::optional<cluster::ImageStates> SettledImages(Tracked& tracked, absl::Time now);
+  absl::Time DeadlineFrom(absl::Time now, const policy::Pod& pod) const;
+  void KeepFleetMemory(const std::stop_token& stop);
   void KeepLease(const std::stop_token& stop);
 
   cluster::View view_;
@@ -59,6 +62,7 @@ class Inspector {
   kube::Watcher cron_jobs_;
   std::jthread loop_;
   std::jthread lease_keeper_;
+  std::jthread memory_keeper_;
 };
 
 }  // namespace cudagate::inspector

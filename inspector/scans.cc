@@ -13,6 +13,7 @@ namespace {
 constexpr int kMostUnfinishedScans = 3;
 // An image that is past a limit will be so again.
 constexpr absl::Duration kLimitRememberedFor = absl::Hours(6);
+constexpr absl::Duration kRetriedAfter = absl::Seconds(5);
 
 absl::Status TooManyScans() { return absl::ResourceExhaustedError("too many images are waiting to be read"); }
 
@@ -87,8 +88,11 @@ absl::Status Scans::ScanAndStore(const Job& job, const std::stop_token& stop) {
   return profiles_.Store(job.digest, job.resolved->reference, std::move(profile));
 }
 
-void Scans::Finish(const Job& job, const absl::Status& status) {
-  if (absl::IsOutOfRange(status)) {
+void Scans::Finish(const Job& job, const absl::Status& result) {
+  const absl::Status status = outages_.Note(job.FailureKey(), result);
+  if (HasMark(status, cluster::kWorthRetrying)) {
+    failures_.Put(job.FailureKey(), status, kRetriedAfter);
+  } else if (absl::IsOutOfRange(status)) {
     failures_.Put(job.FailureKey(), status, kLimitRememberedFor);
   } else if (!status.ok()) {
     failures_.Put(job.FailureKey(), status);

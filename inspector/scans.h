@@ -13,14 +13,15 @@ namespace cudagate::inspector {
 
 class Scans {
  public:
-  // `profiles`, `access` and `clock` must outlive it.
-  Scans(const kube::Client& client, cluster::Profiles& profiles, const image::Access& access,
+  // `profiles`, `shared` and `clock` must outlive it.
+  Scans(const kube::Client& client, cluster::Profiles& profiles, const policy::Settings& shared,
         const policy::InspectorSettings& settings, const Clock& clock)
       : client_(client),
         profiles_(profiles),
-        access_(access),
+        access_(shared.registries.access),
         time_limit_(settings.scan_timeout),
         layers_(client, settings.layer_cache_mib << 20, clock),
+        outages_(shared.max_hold, clock),
         failures_(1000, absl::Minutes(1), clock) {}
 
   // Sees to it that a current profile gets into memory, from the store or by a scan. Returns at once, with the error of
@@ -43,13 +44,14 @@ class Scans {
   void LoadOrScan(const Job& job, const std::stop_token& stop);
   void Scan(const Job& job, const std::stop_token& stop);
   absl::Status ScanAndStore(const Job& job, const std::stop_token& stop);
-  void Finish(const Job& job, const absl::Status& status);
+  void Finish(const Job& job, const absl::Status& result);
 
   const kube::Client client_;
   cluster::Profiles& profiles_;
   const image::Access& access_;
   const absl::Duration time_limit_;
   LayerStore layers_;
+  cluster::Outages outages_;
   Cache<absl::Status> failures_;
   std::mutex mutex_;  // Guards under_way_.
   std::set<std::string> under_way_;

@@ -8,99 +8,111 @@
 namespace cudagate::inspector {
 namespace {
 
+using policy::Step;
+
 constexpr absl::Duration kRetryAfter = absl::Seconds(2);
 
-void CountWhyReleased(const cluster::Decided& decided) {
+void CountWhyReleased(const cluster::Decided& decided, Step step) {
   const auto open = std::ranges::find_if(decided.images, &cluster::ImageState::IsOpen);
   if (open != decided.images.end())
     cluster::CountFailOpen(open->problem.ok() ? cluster::FailOpen::kHoldExpired : cluster::FailOpen::kUnreadable);
-  if (decided.rejection == cluster::Decided::Rejection::kStands) cluster::CountFailOpen(cluster::FailOpen::kRoundSpent);
+  if (step == Step::kReject) cluster::CountFailOpen(cluster::FailOpen::kRoundSpent);
 }
 
 }  // namespace
 
 std::optional<absl::Time> Settler::Settle(const std::shared_ptr<const policy::Pod>& pod,
-                                          const cluster::ImageStates& images) {
-  const bool off = view_.modes.OfPod(*pod) == compat::Mode::kOff;
-  const cluster::Decided decided =
-      off ? cluster::Decided{images, std::make_shared<policy::Decision>()} : view_.decider.DecideOn(*pod, images);
-  const std::shared_ptr<const policy::Explanation> explanation =
-      off ? std::make_shared<policy::Explanation>() : view_.decider.Explain(*pod, decided);
-  if (pod->IsHeld() && decided.decision->Denies()) {
-    const absl::StatusOr<Attempt> attempt = TryToFail(*pod, decided, explanation->denial);
-    if (attempt.ok() && *attempt == Attempt::kFailedIt) {
-      cluster::CountPod(*pod, decided, *explanation);
-      return std::nullopt;
-    }
-    if (view_.clock.Now() < Deadline(*pod)) return KeepHeld(*pod, attempt, explanation->denial);
-  }
-  if (pod->IsHeld()) {
-    if (const absl::Status released = Release(*pod, decided.decision->steering); !released.ok())
-      return RetryTime(*pod, released);
-    cluster::CountPod(*pod, decided, *explanation);
-    CountWhyReleased(decided);
-  }
-  reporters_.Add([=, this](const std::stop_token& /*stop*/) { Report(*pod, images, *explanation); });
+                                          const cluster::ImageStates& images, const Visit& visit) {
+  if (view_.modes.OfPod(*pod) == compat::Mode::kOff)
+    return pod->IsHeld() ? RetryTime(*pod, Release(*pod, {}, true)) : std::nullopt;
+  const absl::Time now = view_.clock.Now();
+  const std::optional<cluster::Decided> decided = DecideAfresh(*pod, images, visit);
+  if (!decided || (!decided->grounds.tags_are_fresh && now < visit.deadline)) return now;
+  if (pod->IsHeld()) return SettleHeld(pod, *decided, visit);
+  ReportLater(pod, *decided, visit.is_repeat);
   return std::nullopt;
 }
 
-absl::StatusOr<Settler::Attempt> Settler::TryToFail(const policy::Pod& pod, const cluster::Decided& decided,
-                                                    const std::string& cause) const {
-  if (decided.rejection == cluster::Decided::Rejection::kRestsOnStaleFleet) return Attempt::kStaleFleet;
-  ASSIGN_OR_RETURN(const cluster::Claim claim, cluster::ClaimFailure(pod_writer_, pod, decided.images, cause));
-  if (claim == cluster::Claim::kRoundSpent) return Attempt::kRoundSpent;
-  RETURN_IF_ERROR(cluster::FailPod(pod_writer_, pod, cause));
-  return Attempt::kFailedIt;
+std::optional<cluster::Decided> Settler::DecideAfresh(const policy::Pod& pod, const cluster::ImageStates& images,
+                                                      const Visit& visit) {
+  using Level = policy::Freshness::Level;
+  // The webhook may have held it for a newer image than this process has heard of.
+  Level level = pod.IsHeld() ? Level::kSinceArrival : Level::kCurrent;
+  if (visit.is_repeat) level = Level::kRecent;
+  const bool needs_no_image = !pod.annotation_errors.empty();
+  const std::optional<cluster::ImageStates> confirmed =
+      needs_no_image ? images : view_.catalog.Confirm(pod, images, {level, visit.arrival}, std::nullopt);
+  const auto identity = &cluster::ImageState::identity;
+  if (confirmed && !std::ranges::equal(images, *confirmed, {}, identity, identity)) return std::nullopt;
+  cluster::Decided decided = view_.decider.DecideOn(pod, images);
+  decided.grounds.tags_are_fresh = confirmed.has_value();
+  return decided;
 }
 
-std::optional<absl::Time> Settler::KeepHeld(const policy::Pod& pod, const absl::StatusOr<Attempt>& attempt,
-                                            const std::string& cause) const {
-  if (!attempt.ok()) return RetryTime(pod, attempt.status());
-  if (*attempt == Attempt::kStaleFleet) return view_.clock.Now() + kRetryAfter;
-  cluster::PostOn(event_writer_, pod.ref, cluster::kWarned, cause);
-  // Now and then, in case a node that fits has come.
-  return std::min(Deadline(pod), view_.clock.Now() + cluster::kFreshFor);
+std::optional<absl::Time> Settler::SettleHeld(const std::shared_ptr<const policy::Pod>& pod,
+                                              const cluster::Decided& decided, const Visit& visit) {
+  const bool has_time = view_.clock.Now() < visit.deadline;
+  const absl::Time soon = std::min(visit.deadline, view_.clock.Now() + kRetryAfter);
+  const Step step = policy::StepWhenHeld(*pod, *decided.decision, decided.grounds, has_time);
+  if (step == Step::kHold) return soon;
+  if (step == Step::kReject) {
+    const absl::StatusOr<cluster::Claim> claim = TryToFail(*pod, decided);
+    if (claim.ok() && *claim == cluster::Claim::kMayFail) return std::nullopt;
+    // After a spent round, a node that fits or a fixed image may yet come.
+    if (has_time) return claim.ok() ? visit.deadline : RetryTime(*pod, claim.status());
+  }
+  const absl::Status released =
+      Release(*pod, step == Step::kSteer ? decided.decision->steering : policy::Steering(), has_time);
+  if (!released.ok()) return RetryTime(*pod, released);
+  cluster::CountPod(*pod, decided, *view_.decider.Explain(*pod, decided));
+  CountWhyReleased(decided, step);
+  ReportLater(pod, decided, false);
+  return std::nullopt;
 }
 
-absl::Status Settler::Release(const policy::Pod& pod, const policy::Steering& steering) const {
+absl::StatusOr<cluster::Claim> Settler::TryToFail(const policy::Pod& pod, const cluster::Decided& decided) {
+  const std::shared_ptr<const policy::Explanation> explanation = view_.decider.Explain(pod, decided);
+  const std::string& cause = explanation->denial;
+  ASSIGN_OR_RETURN(const cluster::Claim claim,
+                   cluster::ClaimFailure(pod_writer_, view_.settings, pod, decided.images, view_.clock.Now()));
+  if (claim == cluster::Claim::kMayFail) {
+    RETURN_IF_ERROR(cluster::FailPod(pod_writer_, pod, cause));
+    cluster::CountPod(pod, decided, *explanation);
+  }
+  cluster::PostOn(event_writer_, pod.ref, claim == cluster::Claim::kMayFail ? cluster::kIncompatible : cluster::kWarned,
+                  cause);
+  cluster::PostOnOwner(event_writer_, pod, cluster::kIncompatible, cause);
+  return claim;
+}
+
+absl::Status Settler::Release(const policy::Pod& pod, const policy::Steering& steering, bool has_time) const {
   absl::Status released = cluster::ReleasePod(pod_writer_, pod, steering);
-  if (released.ok() || kube::IsConflict(released) || view_.clock.Now() < Deadline(pod)) return released;
+  if (released.ok() || kube::IsConflict(released) || has_time) return released;
   // Another policy may forbid our affinity. The binding check is still ahead.
   return cluster::ReleasePod(pod_writer_, pod, {});
 }
 
 std::optional<absl::Time> Settler::RetryTime(const policy::Pod& pod, const absl::Status& error) const {
-  if (absl::IsNotFound(error)) return std::nullopt;
+  if (error.ok() || absl::IsNotFound(error)) return std::nullopt;
   // After a conflict, the watch brings the newer pod.
   if (!kube::IsConflict(error)) cluster::NoteError("update a held pod", error, pod.DisplayName());
   return view_.clock.Now() + kRetryAfter;
 }
 
-void Settler::Report(const policy::Pod& pod, const cluster::ImageStates& images,
-                     const policy::Explanation& explanation) {
-  const auto post = [&](const char* reason, const std::string& message) {
-    cluster::PostOn(event_writer_, pod.ref, reason, message);
-  };
-  for (size_t i = 0; i < images.size(); ++i) {
-    if (images[i].IsOpen()) {
-      const std::string why = images[i].problem.ok() ? absl::StrCat("it was not read within ",
-                                                                    absl::FormatDuration(view_.settings.max_hold))
-                                                     : absl::StrCat("it cannot be read: ", images[i].problem.message());
-      post(cluster::kUnchecked, absl::StrCat("container ", Quoted(pod.containers[i].spec.name),
-                                             ": the image was not checked, because ", why));
-    } else if (images[i].resolved) {
-      collector_.Touch(*images[i].resolved);
+void Settler::ReportLater(const std::shared_ptr<const policy::Pod>& pod, const cluster::Decided& decided,
+                          bool is_repeat) {
+  reporters_.Add([=, this](const std::stop_token& /*stop*/) {
+    const std::shared_ptr<const policy::Explanation> explanation = view_.decider.Explain(*pod, decided);
+    for (const cluster::ImageState& image : decided.images) {
+      if (image.resolved && !image.IsOpen()) collector_.Touch(*image.resolved);
     }
-  }
-  if (!explanation.denial.empty()) post(cluster::kWarned, explanation.denial);
-  for (const std::string& warning : explanation.warnings) {
-    post(cluster::kWarned, warning);
-    // A DaemonSet's pods are never denied, so nothing else would show on it.
-    if (pod.owner && pod.owner->kind == "DaemonSet")
-      cluster::PostOn(event_writer_, *pod.owner, cluster::kWarned, warning);
-  }
-  if (pod.IsHeld() && !explanation.steering_cause.empty())
-    post(cluster::kSteered, "kept off some nodes: " + explanation.steering_cause);
+    if (!is_repeat) reports_.PostFindings(*pod, decided, *explanation);
+    if (!decided.grounds.tags_are_fresh || !pod->CanBeSteered()) return;
+    // It was steered while there was hope, and that has ended.
+    const bool is_stranded = is_repeat && decided.decision->Denies();
+    reports_.PostUnschedulable(
+        *pod, is_stranded ? "no node fits any longer: " + explanation->denial : explanation->unschedulable);
+  });
 }
 
 }  // namespace cudagate::inspector

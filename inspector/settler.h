@@ -3,11 +3,19 @@
 
 #include <optional>
 
+#include "cluster/rounds.h"
 #include "cluster/view.h"
 #include "inspector/collector.h"
+#include "inspector/reports.h"
 #include "serve/work_queue.h"
 
 namespace cudagate::inspector {
+
+struct Visit {
+  absl::Time arrival;      // The pod's tags must have been resolved since.
+  absl::Time deadline;     // From then on, a held pod is released with what is known.
+  bool is_repeat = false;  // The pod has had its events, and is looked at again only because it has no node yet.
+};
 
 class Settler {
  public:
@@ -18,26 +26,28 @@ class Settler {
         event_writer_(view.client.WritingAtMost(settings.writes_per_second)),
         collector_(event_writer_, view.profiles, settings, view.clock) {}
 
-  // Returns when to look at the pod again, or none if it is done.
-  std::optional<absl::Time> Settle(const std::shared_ptr<const policy::Pod>& pod, const cluster::ImageStates& images);
+  // Returns when to visit the pod again, or none if it is done.
+  std::optional<absl::Time> Settle(const std::shared_ptr<const policy::Pod>& pod, const cluster::ImageStates& images,
+                                   const Visit& visit);
 
-  absl::Time Deadline(const policy::Pod& pod) const { return pod.created + view_.settings.max_hold; }
+  bool HasRead(const std::string& image) { return collector_.HasRead(image); }
 
  private:
-  enum class Attempt { kFailedIt, kStaleFleet, kRoundSpent };
-
-  absl::StatusOr<Attempt> TryToFail(const policy::Pod& pod, const cluster::Decided& decided,
-                                    const std::string& cause) const;
-  std::optional<absl::Time> KeepHeld(const policy::Pod& pod, const absl::StatusOr<Attempt>& attempt,
-                                     const std::string& cause) const;
-  absl::Status Release(const policy::Pod& pod, const policy::Steering& steering) const;
+  // None if a tag has moved to an image that is still to be read.
+  std::optional<cluster::Decided> DecideAfresh(const policy::Pod& pod, const cluster::ImageStates& images,
+                                               const Visit& visit);
+  std::optional<absl::Time> SettleHeld(const std::shared_ptr<const policy::Pod>& pod, const cluster::Decided& decided,
+                                       const Visit& visit);
+  absl::StatusOr<cluster::Claim> TryToFail(const policy::Pod& pod, const cluster::Decided& decided);
+  absl::Status Release(const policy::Pod& pod, const policy::Steering& steering, bool has_time) const;
   std::optional<absl::Time> RetryTime(const policy::Pod& pod, const absl::Status& error) const;
-  void Report(const policy::Pod& pod, const cluster::ImageStates& images, const policy::Explanation& explanation);
+  void ReportLater(const std::shared_ptr<const policy::Pod>& pod, const cluster::Decided& decided, bool is_repeat);
 
   cluster::View& view_;
   const kube::Client pod_writer_;
   const kube::Client event_writer_;
   Collector collector_;
+  Reports reports_{event_writer_, view_.settings, view_.clock};
   serve::WorkQueue reporters_{4};  // Apart, so that no pod waits for another's events.
 };
 

@@ -22,13 +22,19 @@ Json Occurrence(const Event& event, int64_t count) {
           {"message", Shorten(Printable(event.message), 1024)}};
 }
 
+absl::StatusOr<Json> RepeatEvent(const Client& client, const Event& event) {
+  const std::string path = EventPath(event, EventName(event));
+  ASSIGN_OR_RETURN(const Json first, client.Get(path));
+  return client.Patch(path, PatchType::kMerge, Occurrence(event, AsInteger(At(first, "count")) + 1));
+}
+
 }  // namespace
 
 absl::StatusOr<Json> PostEvent(const Client& client, const Event& event) {
   const ObjectRef& subject = event.subject;
   Json object = Occurrence(event, 1);
   object.update({
-      {"metadata", {{"name", EventName(event)}, {"annotations", event.annotations}}},
+      {"metadata", {{"name", EventName(event)}}},
       {"involvedObject",
        {{"apiVersion", subject.api_version},
         {"kind", subject.kind},
@@ -43,12 +49,6 @@ absl::StatusOr<Json> PostEvent(const Client& client, const Event& event) {
   absl::StatusOr<Json> stored = client.Create(EventPath(event), object);
   if (absl::IsAlreadyExists(stored.status())) return RepeatEvent(client, event);
   return stored;
-}
-
-absl::StatusOr<Json> RepeatEvent(const Client& client, const Event& event) {
-  const std::string path = EventPath(event, EventName(event));
-  ASSIGN_OR_RETURN(const Json first, client.Get(path));
-  return client.Patch(path, PatchType::kMerge, Occurrence(event, AsInteger(At(first, "count")) + 1));
 }
 
 }  // namespace cudagate::kube

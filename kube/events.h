@@ -14,13 +14,9 @@ struct Event {
   bool warning = true;
   // Events with one subject, reason and key are one object, whichever replica posts them. Empty means the message.
   std::string key;
-  StringMap annotations;  // Those of the first post stay.
 };
 
 // Returns the stored object. A repeat raises its count.
 absl::StatusOr<Json> PostEvent(const Client& client, const Event& event);
-
-// Only raises the count. NotFound if it was never posted.
-absl::StatusOr<Json> RepeatEvent(const Client& client, const Event& event);
 
 }  // namespace cudagate::kube

@@ -80,14 +80,15 @@ bool Placement::Selects(const std::string& node_name, const Labels& labels) cons
          });
 }
 
-bool Placement::MaySelect(const std::string& key, const std::string& value) const {
-  const Labels known(StringMap{{key, value}});
+bool Placement::MaySelect(const Labels& labels, const std::function<bool(const std::string& key)>& is_open) const {
+  for (const auto& [key, value] : node_selector) {
+    if (!is_open(key) && labels.Find(key) != string_view(value)) return false;
+  }
   const auto allows = [&](const Term& term) {
     return std::ranges::all_of(term.expressions,
-                               [&](const Expression& one) { return one.key != key || one.Matches(known); });
+                               [&](const Expression& one) { return is_open(one.key) || one.Matches(labels); });
   };
-  return (!node_selector.contains(key) || node_selector.at(key) == value) &&
-         (terms.empty() || std::ranges::any_of(terms, allows));
+  return terms.empty() || std::ranges::any_of(terms, allows);
 }
 
 bool Placement::Tolerates(const Taint& taint) const {

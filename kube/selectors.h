@@ -1,6 +1,7 @@
 // Which nodes a pod's selector, required affinity and tolerations allow, as the scheduler decides it.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -60,8 +61,8 @@ struct Placement {
   static Placement OfPodSpec(const Json& spec);
 
   bool Selects(const std::string& node_name, const Labels& labels) const;
-  // For a node of which only this label is known.
-  bool MaySelect(const std::string& key, const std::string& value) const;
+  // For a node that does not exist, and may turn out to have any value of a label that `is_open`.
+  bool MaySelect(const Labels& labels, const std::function<bool(const std::string& key)>& is_open) const;
   bool Tolerates(const Taint& taint) const;
 
   struct Toleration {

@@ -1,3 +1,4 @@
 add_library(cudagate_policy STATIC
-  decision.cc discovery.cc explanation.cc fingerprint.cc fleet.cc pod.cc pod_judge.cc settings.cc steering.cc)
+  autoscalers.cc course.cc decision.cc discovery.cc explanation.cc fingerprint.cc fleet.cc gpu_labels.cc member.cc
+  pod.cc pod_judge.cc settings.cc steering.cc)
 target_link_libraries(cudagate_policy PUBLIC cudagate_image cudagate_kube)

@@ -12,7 +12,8 @@ namespace cudagate::policy {
 struct ClassResult {
   std::shared_ptr<const NodeClass> node_class;
   bool is_pool = false;
-  int nodes = 0;  // That are present. None for a pool, and for a class whose nodes have just left.
+  int nodes = 0;     // That are present. None for a pool, and for a class whose nodes have just left.
+  Strings examples;  // The names of a few of those.
   // Messages leave out a class that has left while others are present, and a pool that has nodes.
   bool mentioned = true;
 
@@ -20,6 +21,17 @@ struct ClassResult {
   compat::Outcome outcome = compat::Outcome::kRuns;
   bool ruled_out = false;  // It fails there, in a container whose mode lets that count.
   bool avoided = false;    // It is likely to fail there, and is sent to other nodes.
+};
+
+// Why a pod that fits none of its present candidates is not denied.
+enum class Hope {
+  kNone,
+  kAutoscaler,
+  kPool,
+  kReturningNode,
+  kUnprofiledNode,
+  kForeignGate,
+  kExcludedNode,  // One fits, but an exclusion like ours keeps the pod off it. The tag may have moved since we steered.
 };
 
 struct Decision {
@@ -32,12 +44,18 @@ struct Decision {
   bool Denies() const { return action == Action::kDeny; }
   // The present candidates on which it is not certain to fail.
   int UsableNodes() const;
+  // Whether steering keeps it from a node or a pool that it could otherwise use.
+  bool ShunsACandidate() const;
 
   Action action = Action::kAdmit;
   compat::Outcome outcome = compat::Outcome::kRuns;  // kFails exactly if it is denied.
   bool has_candidates = false;
   std::vector<ClassResult> classes;
   int unprofiled = 0;  // Candidates of which nothing is known.
+  // For a denied pod without classes: the models that its selector, or the labels of its candidates, name.
+  std::vector<ClassResult> models;
+  Hope hope = Hope::kNone;
+  std::string autoscaler;
   // Empty for a pod that is denied. One that fits all its candidates is still kept off nodes that may come.
   Steering steering;
   bool awaits_profiled_node = false;  // Its annotations keep it pending, since no candidate has a profile.

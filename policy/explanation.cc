@@ -65,10 +65,34 @@ std::string JoinLines(const Strings& lines) {
   return left_out == 0 ? joined : absl::StrCat(joined, "; and ", std::min<size_t>(left_out, 999), " more findings");
 }
 
+std::string WaitsFor(const Decision& decision) {
+  switch (decision.hope) {
+    case Hope::kNone:
+      break;
+    case Hope::kAutoscaler:
+      return absl::StrCat("no present node fits. The pod waits, since ", decision.autoscaler,
+                          " may add one. List the node groups in the chart's `pools` to have such pods denied");
+    case Hope::kPool:
+      return "no present node fits. The pod waits for a node from one of the chart's `pools`";
+    case Hope::kReturningNode:
+      return "no present node fits. The pod waits, since one that does has lately left or been tainted";
+    case Hope::kUnprofiledNode:
+      return "no node with a cudagate profile fits, so the pod can only use one without";
+    case Hope::kForeignGate:
+      return "no present node fits. The pod is admitted, since the owner of its scheduling gate may find another";
+    case Hope::kExcludedNode:
+      return "its node affinity excludes the nodes that fit. If cudagate added that for an earlier image under this "
+             "tag, create the pod again";
+  }
+  if (!decision.awaits_profiled_node) return "";
+  return "no node that this pod may use has a cudagate profile, so its cudagate.io annotations keep it pending until "
+         "one does";
+}
+
 }  // namespace
 
 Explanation Explain(const Pod& pod, const PodJudge& judge, const Decision& decision) {
-  const Lines lines = LinesOver(decision.classes, pod, judge);
+  const Lines lines = LinesOver(decision.models.empty() ? decision.classes : decision.models, pod, judge);
   Explanation explanation{lines.verdicts, lines.findings};
   const auto warn = [&](const Strings& more) { std::ranges::copy(more, std::back_inserter(explanation.warnings)); };
   if (decision.Denies()) {
@@ -92,11 +116,10 @@ Explanation Explain(const Pod& pod, const PodJudge& judge, const Decision& decis
     warn(lines.likely);
     warn(lines.other);
   }
-  if (decision.awaits_profiled_node) {
-    warn(
-        {"no node that this pod may use has a cudagate profile, so its cudagate.io annotations keep it pending until "
-         "one does"});
-  }
+  explanation.waits_for = WaitsFor(decision);
+  if (!explanation.waits_for.empty())
+    explanation.unschedulable =
+        absl::StrCat(explanation.waits_for, lines.fatal.empty() ? "" : ": ", JoinLines(lines.fatal));
   warn(pod.annotation_warnings);
   if (explanation.warnings.size() > kMostWarnings) {
     const size_t left_out = explanation.warnings.size() - kMostWarnings + lines.omitted;

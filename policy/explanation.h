@@ -18,6 +18,9 @@ struct Explanation {
   std::string denial;
   std::string steering_cause;
   Strings warnings;
+  // For a pod that is admitted although no present node fits: what it waits for, and that together with the cause.
+  std::string waits_for;
+  std::string unschedulable;
 };
 
 // `decision` was made with `pod` and `judge`.

@@ -53,7 +53,8 @@ std::string FingerprintOf(const Pod& pod) {
   for (const bool flag :
        {pod.tied_to_its_node, pod.HasForeignGate(), pod.gets_gpu, pod.any_container_suffices, pod.needs_profiled_node})
     flags += flag ? '1' : '0';
-  print.AddAll(flags, pod.node_name, pod.annotation_errors, pod.annotation_warnings, pod.placement.node_selector,
+  print.AddAll(flags, pod.node_name, pod.gpu_resources, pod.annotation_errors, pod.annotation_warnings,
+               pod.placement.node_selector,
                absl::StrCat(pod.placement.terms.size(), " ", pod.placement.tolerations.size()));
   for (const kube::Term& term : pod.placement.terms) print.AddAll(term.expressions, term.fields);
   for (const auto& [taint, op] : pod.placement.tolerations) print.AddAll(taint.key, taint.value, taint.effect, op);

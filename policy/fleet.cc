@@ -2,58 +2,51 @@
 
 #include <mutex>
 
-#include "base/proto_json.h"
+#include "policy/gpu_labels.h"
 
 namespace cudagate::policy {
 namespace {
 
-constexpr absl::Duration kRememberedFor = absl::Hours(1);
+constexpr size_t kMostExamples = 3;
+constexpr size_t kMostLabelKeys = 5000;
+// A ConfigMap holds 1 MiB, and JSON is larger than the binary form that is counted.
+constexpr size_t kMostMemoryBytes = size_t{512} << 10;
 
-bool IsPassing(string_view taint) {
-  return StartsWithAny(taint, {"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/",
-                               "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"}) ||
-         ContainsAny(taint, {"cluster-autoscaler.kubernetes.io/", "not-ready", "NotReady", "startup"});
-}
-
-std::string ProfileTextOf(const Json& node) {
-  const Json& annotations = At(node, "metadata", "annotations");
-  // Where our plugin reports that the driver is gone, other labels are stale.
-  if (annotations.contains(compat::kProfileAnnotation) || annotations.contains(compat::kProblemAnnotation)) {
-    return StringAt(annotations, compat::kProfileAnnotation);
+// In the order of their keys, so that every replica lists them alike.
+class Groups {
+ public:
+  Candidates::Group& Of(const std::shared_ptr<const NodeClass>& node_class) {
+    Candidates::Group& group = by_class_[node_class.get()];
+    if (!group.node_class) group.node_class = node_class;
+    return group;
   }
-  const std::optional<NodeProfile> discovered = DiscoveredProfile(At(node, "metadata", "labels"));
-  return discovered ? ToStoredJson(*discovered) : "";
+
+  void AddPresent(const std::shared_ptr<const NodeClass>& node_class, const std::string& name) {
+    Candidates::Group& group = Of(node_class);
+    ++group.present;
+    if (group.examples.size() < kMostExamples) group.examples.push_back(name);
+  }
+
+  std::vector<Candidates::Group> List() const {
+    std::vector<Candidates::Group> groups;
+    for (const auto& [node_class, group] : by_class_) groups.push_back(group);
+    std::ranges::sort(groups, {},
+                      [](const Candidates::Group& one) -> const std::string& { return one.node_class->key; });
+    return groups;
+  }
+
+ private:
+  std::map<const NodeClass*, Candidates::Group> by_class_;
+};
+
+std::string KindKeyOf(const Member& member) {
+  std::string key = absl::StrCat(member.node_class->key, "\n", absl::StrJoin(member.resources, ","));
+  for (const kube::Taint& taint : member.taints)
+    absl::StrAppend(&key, "\n", taint.key, "=", taint.value, ":", taint.effect);
+  return key;
 }
 
 }  // namespace
-
-bool IsGpuNode(const Json& node, const Settings& settings) {
-  const Json& labels = At(node, "metadata", "labels");
-  for (const char* key :
-       {"cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator", "kubernetes.azure.com/accelerator",
-        "karpenter.k8s.aws/instance-gpu-name", "eks.amazonaws.com/instance-gpu-name", "nvidia.com/gpu.product"}) {
-    if (labels.contains(key)) return true;
-  }
-  return StringAt(labels, "nvidia.com/gpu.present") == "true" ||
-         At(node, "metadata", "annotations").contains(compat::kProfileAnnotation) ||
-         At(node, "metadata", "annotations").contains(compat::kProblemAnnotation) ||
-         std::ranges::any_of(AsStringMap(At(node, "status", "capacity")), [&](const auto& entry) {
-           return settings.IsGpuResource(entry.first) && entry.second != "0";
-         });
-}
-
-bool ShowsAutoscaler(const Json& node) {
-  for (const char* section : {"labels", "annotations"}) {
-    for (const auto& [key, value] : At(node, "metadata", section).items()) {
-      if (StartsWithAny(key, {"karpenter.sh/", "cluster-autoscaler.kubernetes.io/"})) return true;
-    }
-  }
-  return false;
-}
-
-bool Fleet::Member::IsForgotten(absl::Time now) const {
-  return left_at && (!node_class || now - *left_at > kRememberedFor);
-}
 
 Fleet::Fleet(const Settings& settings) : settings_(settings) {
   for (const Pool& pool : settings.pools) {
@@ -66,31 +59,48 @@ Fleet::Fleet(const Settings& settings) : settings_(settings) {
 
 Strings Fleet::NodeFields() { return {"metadata.labels", "metadata.annotations", "spec.taints", "status.capacity"}; }
 
-void Fleet::Update(const Json& node) {
+void Fleet::Update(const Json& node, absl::Time now) {
   const std::string& name = StringAt(node, "metadata", "name");
-  SetAutoscalerSign(name, ShowsAutoscaler(node));
+  SetAutoscalerSign(name, AutoscalerOn(node));
   const bool has_gpus = IsGpuNode(node, settings_);
   const std::scoped_lock lock(mutex_);
+  const auto earlier = members_.find(name);
   // During a driver upgrade a node loses its profile and its capacity, and is still a GPU node.
-  if (!has_gpus && !members_.contains(name)) return;
-  Member member{.labels = AsStringMap(At(node, "metadata", "labels")), .node_class = FindClass(node)};
-  for (const Json& taint : ArrayAt(node, "spec", "taints")) {
-    if (IsPassing(StringAt(taint, "key"))) continue;
-    member.taints.push_back({StringAt(taint, "key"), StringAt(taint, "value"), StringAt(taint, "effect")});
+  if (!has_gpus && earlier == members_.end()) return;
+  Member member = Member::OfNode(node, settings_);
+  member.node_class = FindClass(ProfileTextOf(node), member.labels);
+  if (earlier != members_.end()) {
+    if (earlier->second == member) return;  // Most updates are heartbeats.
+    if (earlier->second.node_class && !seen_.contains(name))
+      seen_.emplace(name, Former{earlier->second, now + kRememberedFor});
   }
-  // Most updates are heartbeats.
-  if (members_.contains(name) && members_.at(name) == member) return;
+  std::erase_if(seen_, [&](const auto& entry) {
+    return entry.second.until < now || (entry.first == name && member.IsAsWellAs(entry.second.member));
+  });
+  for (const auto& [key, value] : At(node, "metadata", "labels").items()) NoteLabelKey(key);
   members_[name] = std::move(member);
   NoteChange();
 }
 
-std::shared_ptr<const NodeClass> Fleet::FindClass(const Json& node) {
-  const std::string profile = ProfileTextOf(node);
+void Fleet::Remove(const std::string& name, absl::Time now) {
+  SetAutoscalerSign(name, "");
+  const std::scoped_lock lock(mutex_);
+  const auto removed = members_.extract(name);
+  if (removed.empty()) return;
+  std::erase_if(seen_, [&](const auto& entry) { return entry.second.until < now; });
+  if (const auto earlier = seen_.find(name); earlier != seen_.end()) earlier->second.until = now + kRememberedFor;
+  if (removed.mapped().node_class) seen_.emplace(name, Former{removed.mapped(), now + kRememberedFor});
+  NoteChange();
+}
+
+std::shared_ptr<const NodeClass> Fleet::FindClass(const std::string& profile, const kube::Labels& labels) {
   if (profile.empty()) return nullptr;
-  NodeClass found;
-  for (const auto& [key, value] : At(node, "metadata", "labels").items()) {
-    if (Contains(kSteeringLabels, key) || Contains(pool_labels_, key)) found.labels.emplace(key, AsString(value));
-  }
+  NodeClass found{.profile = profile};
+  const auto keep = [&](const std::string& key) {
+    if (const std::optional<string_view> value = labels.Find(key)) found.labels.emplace(key, *value);
+  };
+  std::ranges::for_each(kSteeringLabels, keep);
+  std::ranges::for_each(pool_labels_, keep);
   found.key = absl::StrCat(profile, absl::StrJoin(found.labels, ",", absl::PairFormatter("=")));
   std::weak_ptr<const NodeClass>& known = classes_[found.key];
   if (auto shared = known.lock()) return shared;
@@ -100,6 +110,10 @@ std::shared_ptr<const NodeClass> Fleet::FindClass(const Json& node) {
   auto shared = std::make_shared<const NodeClass>(std::move(found));
   known = shared;
   return shared;
+}
+
+void Fleet::NoteLabelKey(string_view key) {
+  if (label_keys_.size() < kMostLabelKeys) label_keys_.emplace(key);
 }
 
 void Fleet::NoteChange() {
@@ -113,57 +127,107 @@ void Fleet::NoteChange() {
   ++generation_;
 }
 
-void Fleet::Remove(const std::string& name, absl::Time now) {
-  SetAutoscalerSign(name, false);
+std::vector<const Fleet::Formers::value_type*> Fleet::Remembered(absl::Time now) const {
+  std::vector<const Formers::value_type*> remembered;
+  for (const Formers* formers : {&seen_, &recalled_}) {
+    for (const auto& entry : *formers) {
+      const auto present = members_.find(entry.first);
+      const bool is_back = present != members_.end() && present->second.IsAsWellAs(entry.second.member);
+      if (entry.second.until >= now && !is_back) remembered.push_back(&entry);
+    }
+  }
+  return remembered;
+}
+
+FleetMemory Fleet::Memory(absl::Time now) const {
+  struct Kind {
+    std::vector<const Member*> members;
+    std::string example;
+    absl::Time until = absl::InfinitePast();
+  };
+  const absl::Time renewed =
+      absl::UnixEpoch() + absl::Ceil(now - absl::UnixEpoch(), kMemoryRenewedEvery) + kRememberedFor;
+  std::map<std::pair<bool, std::string>, Kind> kinds;  // Those that have gone come first.
+  const auto add = [&](bool is_present, const std::string& name, const Member& member, absl::Time until) {
+    Kind& kind = kinds[{is_present, KindKeyOf(member)}];
+    kind.members.push_back(&member);
+    if (until > kind.until) std::tie(kind.example, kind.until) = std::pair(name, until);
+  };
+  const std::shared_lock lock(mutex_);
+  for (const auto& [name, member] : members_) {
+    if (member.node_class) add(true, name, member, renewed);
+  }
+  for (const auto* former : Remembered(now)) add(false, former->first, former->second.member, former->second.until);
+  FleetMemory memory;
+  memory.set_format_version(kFleetMemoryFormatVersion);
+  size_t bytes = 0;
+  for (const auto& [key, kind] : kinds) {
+    FleetMemory::Kind record = RecordOf(kind.members, label_keys_);
+    record.set_example(kind.example);
+    record.set_until(absl::ToUnixSeconds(kind.until));
+    bytes += record.ByteSizeLong();
+    if (bytes <= kMostMemoryBytes) *memory.add_kinds() = std::move(record);
+  }
+  if (!autoscaler_signs_.empty() || recalled_autoscaler_until_ >= now) {
+    memory.set_autoscaler(autoscaler_signs_.empty() ? recalled_autoscaler_ : AutoscalerNow());
+    memory.set_autoscaler_until(absl::ToUnixSeconds(autoscaler_signs_.empty() ? recalled_autoscaler_until_ : renewed));
+  }
+  return memory;
+}
+
+void Fleet::Recall(const FleetMemory& stored) {
+  const FleetMemory& memory =
+      stored.format_version() == kFleetMemoryFormatVersion ? stored : FleetMemory::default_instance();
   const std::scoped_lock lock(mutex_);
-  const auto member = members_.find(name);
-  if (member == members_.end()) return;
-  member->second.left_at = now;
-  std::erase_if(members_, [&](const auto& entry) { return entry.second.IsForgotten(now); });
+  recalled_.clear();
+  for (const FleetMemory::Kind& kind : memory.kinds()) {
+    Member member = Member::OfRecord(kind);
+    member.node_class = FindClass(kind.profile(), member.labels);
+    for (const string_view label : kind.labels()) NoteLabelKey(label.substr(0, label.find('=')));
+    for (const std::string& key : kind.varying_labels()) NoteLabelKey(key);
+    if (member.node_class)
+      recalled_.emplace(kind.example(), Former{std::move(member), absl::FromUnixSeconds(kind.until())});
+  }
+  recalled_autoscaler_ = memory.autoscaler();
+  recalled_autoscaler_until_ = absl::FromUnixSeconds(memory.autoscaler_until());
   NoteChange();
 }
 
-void Fleet::SetAutoscalerSign(const std::string& source, bool shows) {
+void Fleet::SetAutoscalerSign(const std::string& source, string_view autoscaler) {
   const std::scoped_lock lock(mutex_);
-  const bool had_none = autoscaler_signs_.empty();
-  if (shows) {
-    autoscaler_signs_.insert(source);
-  } else {
+  const std::string before = AutoscalerNow();
+  if (autoscaler.empty()) {
     autoscaler_signs_.erase(source);
+  } else {
+    autoscaler_signs_[source] = std::string(autoscaler);
   }
-  if (had_none != autoscaler_signs_.empty()) ++generation_;
+  if (AutoscalerNow() != before) ++generation_;
 }
 
-bool Fleet::IsOpenEnded() const {
+std::string Fleet::AutoscalerNow() const { return autoscaler_signs_.empty() ? "" : autoscaler_signs_.begin()->second; }
+
+std::string Fleet::Autoscaler(absl::Time now) const {
+  if (settings_.fleet == FleetKind::kFixed) return "";
   const std::shared_lock lock(mutex_);
-  return pools_.empty() && (settings_.fleet == FleetKind::kElastic ||
-                            (settings_.fleet == FleetKind::kAuto && !autoscaler_signs_.empty()));
+  if (!autoscaler_signs_.empty()) return AutoscalerNow();
+  if (recalled_autoscaler_until_ >= now && !recalled_autoscaler_.empty()) return recalled_autoscaler_;
+  return settings_.fleet == FleetKind::kElastic ? "an autoscaler" : "";
 }
 
 std::shared_ptr<const NodeClass> Fleet::ClassOfNode(const std::string& name) const {
   const std::shared_lock lock(mutex_);
   const auto member = members_.find(name);
-  return member != members_.end() && member->second.IsPresent() ? member->second.node_class : nullptr;
+  return member == members_.end() ? nullptr : member->second.node_class;
 }
 
-std::vector<std::shared_ptr<const NodeClass>> Fleet::Classes() const {
+std::vector<Candidates::Group> Fleet::Classes(absl::Time now) const {
   const std::shared_lock lock(mutex_);
-  std::vector<std::shared_ptr<const NodeClass>> classes;
-  for (const auto& [key, weak] : classes_) {
-    if (auto shared = weak.lock()) classes.push_back(std::move(shared));
-  }
-  return classes;
-}
-
-Strings Fleet::HostnamesOf(const NodeClass& node_class) const {
-  const std::shared_lock lock(mutex_);
-  Strings hostnames;
+  Groups groups;
   for (const auto& [name, member] : members_) {
-    if (!member.IsPresent() || member.node_class.get() != &node_class) continue;
-    if (const std::optional<string_view> hostname = member.labels.Find(kHostnameLabel))
-      hostnames.emplace_back(*hostname);
+    if (member.node_class) groups.AddPresent(member.node_class, name);
   }
-  return hostnames;
+  for (const auto* former : Remembered(now)) groups.Of(former->second.member.node_class);
+  return groups.List();
 }
 
 std::set<std::string> Fleet::Architectures() const {
@@ -173,27 +237,47 @@ std::set<std::string> Fleet::Architectures() const {
 
 Candidates Fleet::OnlyNode(const std::string& name) const {
   const std::shared_ptr<const NodeClass> node_class = ClassOfNode(name);
-  return node_class ? Candidates{.groups = {{node_class, 1}}} : Candidates{.unprofiled = 1};
+  if (node_class) return {.groups = {{node_class, 1, {name}}}};
+  return {.unprofiled = {{ClassOfModel({}), 1, {name}}}};
 }
 
-Candidates Fleet::CandidatesFor(const kube::Placement& placement, absl::Time now) const {
-  const auto by_key = [](const auto& a, const auto& b) { return a != b && a->key < b->key; };
-  std::map<std::shared_ptr<const NodeClass>, int, decltype(by_key)> counts;
+Candidates Fleet::CandidatesFor(const kube::Placement& placement, const Strings& resources, absl::Time now) const {
   Candidates candidates;
   for (const auto& pool : pools_) {
-    const auto& [label, value] = *pool->labels.begin();
-    if (placement.MaySelect(label, value)) candidates.pools.push_back(pool);
-    candidates.selects_a_pool |= placement.Selects("", StringMap{{label, value}, {"kubernetes.io/os", "linux"}});
+    if (placement.MaySelect(pool->labels, [&](const std::string& key) { return !pool->labels.contains(key); }))
+      candidates.pools.push_back(pool);
   }
   const std::shared_lock lock(mutex_);
+  Strings offered = resources;
+  std::erase_if(offered, [&](const std::string& resource) {
+    return std::ranges::none_of(members_,
+                                [&](const auto& entry) { return Contains(entry.second.resources, resource); });
+  });
+  const auto has_room = [&](const Member& member) {
+    return member.IsToleratedBy(placement) &&
+           std::ranges::all_of(offered, [&](const std::string& one) { return member.Offers(one); });
+  };
+  Groups profiled;
+  Groups unprofiled;
+  std::map<std::string, std::shared_ptr<const NodeClass>> models;
   for (const auto& [name, member] : members_) {
-    if (member.IsForgotten(now) || !placement.Selects(name, member.labels) ||
-        !std::ranges::all_of(member.taints, [&](const kube::Taint& taint) { return placement.Tolerates(taint); })) {
-      continue;
+    if (!placement.Selects(name, member.labels) || !has_room(member)) continue;
+    if (member.node_class) {
+      profiled.AddPresent(member.node_class, name);
+    } else {
+      const compat::Gpu gpu = GpuAmong(member.labels).value_or(compat::Gpu());
+      unprofiled.AddPresent(models.try_emplace(gpu.product, ClassOfModel(gpu)).first->second, name);
     }
-    (member.node_class ? counts[member.node_class] : candidates.unprofiled) += member.IsPresent() ? 1 : 0;
   }
-  for (const auto& [node_class, present] : counts) candidates.groups.push_back({node_class, present});
+  for (const auto* former : Remembered(now)) {
+    const Member& member = former->second.member;
+    const auto varies = [&](const std::string& key) { return Contains(member.varying_labels, key); };
+    const bool is_selected = member.varying_labels.empty() ? placement.Selects(former->first, member.labels)
+                                                           : placement.MaySelect(member.labels, varies);
+    if (is_selected && has_room(member)) profiled.Of(member.node_class);
+  }
+  candidates.groups = profiled.List();
+  candidates.unprofiled = unprofiled.List();
   return candidates;
 }
 

@@ -1,61 +1,40 @@
-// The cluster's GPU nodes, and the pools that could add more. Thread-safe.
+// The cluster's GPU nodes, those that it has lately had, and the pools that could add more. Thread-safe.
 #pragma once
 
 #include <map>
-#include <memory>
-#include <set>
 #include <shared_mutex>
-#include <string>
-#include <vector>
 
 #include "compat/inputs/labels.h"
-#include "compat/inputs/node.h"
-#include "kube/selectors.h"
+#include "policy/autoscalers.h"
 #include "policy/discovery.h"
-#include "policy/settings.h"
+#include "policy/member.h"
 
 namespace cudagate::policy {
 
-inline constexpr char kHostnameLabel[] = "kubernetes.io/hostname";
-inline constexpr const char* kSteeringLabels[] = {compat::kSmLabel, compat::kCudaVersionLabel, compat::kClassLabel,
-                                                  kDiscoveredProduct, kDiscoveredDriver};
+inline constexpr const char* kSteeringLabels[] = {compat::kSmLabel,   compat::kCudaVersionLabel, compat::kClassLabel,
+                                                  kDiscoveredProduct, kDiscoveredDriver,         kArchitectureLabel};
 
-// Collections that are empty without an autoscaler. Both show also where the provider runs it outside the cluster.
-inline constexpr const char* kAutoscalerSigns[] = {
-    "/api/v1/configmaps?fieldSelector=metadata.name%3Dcluster-autoscaler-status",
-    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?fieldSelector=metadata.name%3Dnodepools.karpenter.sh"};
-
-// The nodes that have one profile and the same steering labels, or a pool with its selector.
-struct NodeClass {
-  std::optional<string_view> Label(const std::string& name) const {
-    const auto found = labels.find(name);
-    return found == labels.end() ? std::nullopt : std::optional<string_view>(found->second);
-  }
-
-  std::string key;
-  compat::Node node;
-  StringMap labels;
-};
+inline constexpr int kFleetMemoryFormatVersion = 1;
+// How long a node or an autoscaler that has gone is expected back.
+inline constexpr absl::Duration kRememberedFor = absl::Hours(1);
+// The memory of what is still there is renewed this often, and so outlasts it by up to this much more.
+inline constexpr absl::Duration kMemoryRenewedEvery = absl::Minutes(10);
 
 struct Candidates {
   struct Group {
     std::shared_ptr<const NodeClass> node_class;
-    int present = 0;  // Zero if its nodes have left within the last hour, and may be back.
+    int present = 0;   // Zero if its nodes are only remembered.
+    Strings examples;  // The names of a few that are present.
   };
 
   // Whether nothing is known to take the pod.
-  bool empty() const { return groups.empty() && unprofiled == 0 && !selects_a_pool; }
+  bool empty() const { return groups.empty() && unprofiled.empty() && pools.empty(); }
 
   std::vector<Group> groups;
-  int unprofiled = 0;
+  std::vector<Group> unprofiled;  // By the model that their labels name, if any.
   // Those that the pod does not rule out. It may ask for labels that a pool's nodes will turn out to have.
   std::vector<std::shared_ptr<const NodeClass>> pools;
-  bool selects_a_pool = false;
 };
-
-// Never by allocatable, which drops to zero while a plugin restarts.
-bool IsGpuNode(const Json& node, const Settings& settings);
-bool ShowsAutoscaler(const Json& node);
 
 class Fleet {
  public:
@@ -64,44 +43,51 @@ class Fleet {
 
   // What Update reads of a Node.
   static Strings NodeFields();
-  void Update(const Json& node);
+  void Update(const Json& node, absl::Time now);
   void Remove(const std::string& name, absl::Time now);
-  // `source` is a node's name, or some other object's that no node could have.
-  void SetAutoscalerSign(const std::string& source, bool shows);
+  // `source` is a node's name, or some other object's that no node could have. An empty `autoscaler` ends the sign.
+  void SetAutoscalerSign(const std::string& source, string_view autoscaler);
+
+  // What there is to store, for other replicas and later ones. It changes seldom.
+  FleetMemory Memory(absl::Time now) const;
+  // Replaces what was recalled before. A format that this release does not know counts as empty.
+  void Recall(const FleetMemory& memory);
 
   const Settings& settings() const { return settings_; }
-  // Changes whenever an answer below may.
+  // Changes whenever an answer below may, other than by time.
   uint64_t generation() const { return generation_; }
+  // Its name, or empty if the fleet is fixed.
+  std::string Autoscaler(absl::Time now) const;
   // Whether nodes may come for a pending pod, and whether even of kinds that nothing here describes.
-  bool CanGrow() const { return !pools_.empty() || IsOpenEnded(); }
-  bool IsOpenEnded() const;
+  bool CanGrow(absl::Time now) const { return !pools_.empty() || IsOpenEnded(now); }
+  bool IsOpenEnded(absl::Time now) const { return pools_.empty() && !Autoscaler(now).empty(); }
 
   // Null unless it is a GPU node with a profile.
   std::shared_ptr<const NodeClass> ClassOfNode(const std::string& name) const;
-  std::vector<std::shared_ptr<const NodeClass>> Classes() const;
+  // Every class, present or remembered.
+  std::vector<Candidates::Group> Classes(absl::Time now) const;
   const std::vector<std::shared_ptr<const NodeClass>>& pools() const { return pools_; }
   const Strings& pool_labels() const { return pool_labels_; }
-  Strings HostnamesOf(const NodeClass& node_class) const;
   // Those that images are read for; amd64 while there are no nodes.
   std::set<std::string> Architectures() const;
 
-  Candidates CandidatesFor(const kube::Placement& placement, absl::Time now) const;
+  // A resource that no node offers rules none out, since something else than a device plugin may provide it.
+  Candidates CandidatesFor(const kube::Placement& placement, const Strings& resources, absl::Time now) const;
   // For a pod that is bound.
   Candidates OnlyNode(const std::string& name) const;
 
  private:
-  struct Member {
-    bool IsPresent() const { return !left_at; }
-    bool IsForgotten(absl::Time now) const;
-    bool operator==(const Member&) const = default;
-
-    kube::Labels labels;
-    std::vector<kube::Taint> taints;  // Less the passing ones.
-    std::shared_ptr<const NodeClass> node_class;
-    std::optional<absl::Time> left_at;
+  struct Former {
+    Member member;
+    absl::Time until;
   };
+  using Formers = std::multimap<std::string, Former>;  // By the name of a node.
 
-  std::shared_ptr<const NodeClass> FindClass(const Json& node);
+  // These need the mutex.
+  std::shared_ptr<const NodeClass> FindClass(const std::string& profile, const kube::Labels& labels);
+  std::vector<const Formers::value_type*> Remembered(absl::Time now) const;
+  std::string AutoscalerNow() const;
+  void NoteLabelKey(string_view key);
   void NoteChange();
 
   const Settings& settings_;
@@ -110,9 +96,14 @@ class Fleet {
   std::atomic<uint64_t> generation_ = 0;
   mutable std::shared_mutex mutex_;  // Guards the rest.
   std::map<std::string, Member> members_;
+  Formers seen_;      // What this replica has seen go.
+  Formers recalled_;  // From the stored memory.
   std::map<std::string, std::weak_ptr<const NodeClass>> classes_;
+  std::set<std::string> label_keys_;
   std::set<std::string> architectures_;
-  std::set<std::string> autoscaler_signs_;
+  StringMap autoscaler_signs_;
+  std::string recalled_autoscaler_;
+  absl::Time recalled_autoscaler_until_;
 };
 
 }  // namespace cudagate::policy

@@ -28,6 +28,25 @@ bool RequestsGpu(const Json& container, const Settings& settings) {
   return false;
 }
 
+Strings GpuResourcesOf(const Json& pod_spec, const Settings& settings) {
+  Strings resources;
+  for (const char* section : {"initContainers", "containers"}) {
+    for (const Json& container : ArrayAt(pod_spec, section)) {
+      for (const auto& [resource, quantity] : AsStringMap(At(container, "resources", "limits"))) {
+        if (settings.IsGpuResource(resource) && quantity != "0") AppendNew(resources, resource);
+      }
+    }
+  }
+  return resources;
+}
+
+bool IsInKueueGroup(const Json& metadata) {
+  constexpr char kGroup[] = "kueue.x-k8s.io/pod-group-name";
+  // For a StatefulSet or a LeaderWorkerSet, Kueue names the group only after we have seen the pod.
+  return At(metadata, "labels").contains(kGroup) || At(metadata, "annotations").contains(kGroup) ||
+         At(metadata, "annotations").contains("kueue.x-k8s.io/pod-suspending-parent");
+}
+
 compat::Container SpecOf(const Json& container, const Json& pod_spec) {
   compat::Container spec{.name = StringAt(container, "name"),
                          .command = AsStrings(At(container, "command")),
@@ -127,6 +146,8 @@ Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings
                          At(metadata, "annotations").contains("kubernetes.io/config.mirror");
   for (const Json& gate : ArrayAt(spec, "schedulingGates")) pod.gates.push_back(StringAt(gate, "name"));
   pod.pull_secrets = PullSecretsOf(spec);
+  pod.is_in_kueue_group = IsInKueueGroup(metadata);
+  pod.gpu_resources = GpuResourcesOf(spec, settings);
   AddContainers(object, settings, brings_gpu, pod);
   return pod;
 }
@@ -137,7 +158,7 @@ Strings PodFields() {
     for (const string_view name : names) fields.push_back(absl::StrCat(parent, ".", name));
   };
   add("metadata", {"name", "generateName", "namespace", "uid", "resourceVersion", "creationTimestamp",
-                   "ownerReferences", "annotations"});
+                   "ownerReferences", "annotations", "labels"});
   add("spec", {"nodeName", "nodeSelector", "affinity", "tolerations", "schedulingGates", "imagePullSecrets",
                "serviceAccountName", "resourceClaims", "securityContext.runAsUser"});
   for (const string_view section : {"spec.initContainers", "spec.containers"}) {

@@ -36,6 +36,8 @@ struct Pod {
   // Such a gate's owner may still add tolerations and selectors, or nodes.
   bool HasForeignGate() const { return gates.size() > (IsHeld() ? 1 : 0); }
   bool CanBeSteered() const { return !tied_to_its_node && node_name.empty(); }
+  // A Job counts only pods that exist, so one whose pods are denied never ends.
+  bool IsOfJob() const { return owner && owner->api_version == "batch/v1" && owner->kind == "Job"; }
   std::string Path() const { return kube::PathOf("v1", "pods", ref.name_space, ref.name); }
   // For logs. A pod that is being created may have only the start of a name.
   std::string DisplayName() const { return absl::StrCat(ref.name_space, "/", ref.name); }
@@ -47,12 +49,15 @@ struct Pod {
   bool tied_to_its_node = false;  // DaemonSet and mirror pods, which only get warnings.
   std::string node_name;
   Strings gates;
+  // Kueue tells the pods of a group apart by their affinity at creation, so ours must come later.
+  bool is_in_kueue_group = false;
   Strings pull_secrets;
   kube::Placement placement;
   Json node_affinity;  // As written, to be extended.
 
   std::vector<GpuContainer> containers;  // Empty unless it is a GPU pod.
-  bool gets_gpu = false;                 // By a resource or a claim, not only by annotations.
+  Strings gpu_resources;
+  bool gets_gpu = false;  // By a resource or a claim, not only by annotations.
   // With annotations but no GPU resource, any one of the containers may be the one that they are meant for.
   bool any_container_suffices = false;
   bool needs_profiled_node = false;

@@ -54,6 +54,10 @@ struct Settings {
   RegistrySettings registries;
   absl::Duration max_hold = absl::Minutes(5);
 
+  // The name of one of our ConfigMaps, beside the Lease.
+  std::string ObjectName(string_view part) const {
+    return absl::StrCat(absl::StripSuffix(lease.name, "inspector"), part);
+  }
   // A trailing "*" in `gpu_resources` matches any rest.
   bool IsGpuResource(string_view name) const;
   // Our own is one.

@@ -30,14 +30,24 @@ bool ChoosesNodes(const kube::Placement& placement) {
          std::ranges::any_of(placement.terms, [](const kube::Term& term) { return !term.expressions.empty(); });
 }
 
+// The cluster autoscaler takes a group's last node for the next. To exclude the driver of a group that is at zero would
+// stop it from ever adding a node with the upgraded one.
+bool KeepsOldTemplates(const Fleet& fleet, absl::Time now) { return fleet.Autoscaler(now) == kClusterAutoscaler; }
+
 class SteeringBuilder {
  public:
-  SteeringBuilder(const PodJudge& judge, const Fleet& fleet, bool avoids_likely)
-      : judge_(judge), classes_(fleet.Classes()) {
+  SteeringBuilder(const PodJudge& judge, const Fleet& fleet, bool avoids_likely, absl::Time now)
+      : judge_(judge), classes_(fleet.Classes(now)) {
     const auto fails = [&](const NodeClass& one) {
       return avoids_likely ? judge.AdvisesAgainst(one.key, one.node) : judge.RulesOut(one.key, one.node);
     };
-    for (const auto& one : classes_) (fails(*one) ? failing_ : fitting_).push_back(one.get());
+    for (const Candidates::Group& group : classes_) {
+      if (!fails(*group.node_class)) {
+        fitting_.push_back(group.node_class.get());
+      } else if (group.present > 0 || !KeepsOldTemplates(fleet, now)) {
+        failing_.push_back(group.node_class.get());
+      }
+    }
     for (const auto& pool : fleet.pools()) {
       const auto& [label, value] = *pool->labels.begin();
       if (fails(*pool)) {
@@ -72,19 +82,13 @@ class SteeringBuilder {
     return hypotheses;
   }
 
-  void ExcludeRemainingByClass() {
+  // For a label whose value changes with the driver, so that an upgrade ends the exclusion.
+  void ExcludeRemaining(const char* label) {
     Strings values;
     for (const NodeClass* one : failing_) {
-      if (const std::optional<string_view> value = one->Label(compat::kClassLabel))
-        AppendNew(values, std::string(*value));
+      if (const std::optional<string_view> value = one->Label(label)) AppendNew(values, std::string(*value));
     }
-    Exclude(compat::kClassLabel, std::move(values));
-  }
-
-  void ExcludeRemainingByName(const Fleet& fleet) {
-    Strings hostnames;
-    for (const NodeClass* one : failing_) std::ranges::move(fleet.HostnamesOf(*one), std::back_inserter(hostnames));
-    Exclude(kHostnameLabel, std::move(hostnames));
+    Exclude(label, std::move(values));
   }
 
   // Terms cannot be added to a gated pod, so it takes one label that every fitting node has.
@@ -110,7 +114,7 @@ class SteeringBuilder {
   }
 
   const PodJudge& judge_;
-  const std::vector<std::shared_ptr<const NodeClass>> classes_;
+  const std::vector<Candidates::Group> classes_;
   std::vector<const NodeClass*> failing_;
   std::vector<const NodeClass*> fitting_;
   std::map<std::string, Strings> failing_pools_;  // Their values, by label.
@@ -133,24 +137,30 @@ Json::array_t SteeredTerms(const Json::array_t& terms, const Expressions& steeri
 
 }  // namespace
 
-Expressions ExclusionsFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet, bool avoids_likely) {
+Expressions ExclusionsFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet, bool avoids_likely,
+                          absl::Time now) {
   static const Hypotheses kByCapability = ByCapability();
   static const Hypotheses kByCuda = ByCuda();
-  SteeringBuilder builder(judge, fleet, avoids_likely);
-  builder.ExcludeAlwaysFailing(compat::kSmLabel, kByCapability);
-  builder.ExcludeAlwaysFailing(compat::kCudaVersionLabel, kByCuda);
+  SteeringBuilder builder(judge, fleet, avoids_likely, now);
   const auto exclude_remaining = [&](const char* label, compat::Node (*reduce)(const compat::Node&)) {
     builder.ExcludeAlwaysFailing(label, builder.OfRemaining(label, reduce));
   };
-  builder.ExcludeRemainingByClass();
+  builder.ExcludeAlwaysFailing(compat::kSmLabel, kByCapability);
+  if (KeepsOldTemplates(fleet, now)) {
+    exclude_remaining(compat::kCudaVersionLabel,
+                      [](const compat::Node& node) { return compat::Node{.cuda = node.cuda}; });
+  } else {
+    builder.ExcludeAlwaysFailing(compat::kCudaVersionLabel, kByCuda);
+  }
+  builder.ExcludeRemaining(compat::kClassLabel);
   exclude_remaining(kDiscoveredProduct, [](const compat::Node& node) { return compat::Node{.gpus = node.gpus}; });
-  exclude_remaining(kDiscoveredDriver,
-                    [](const compat::Node& node) { return compat::Node{.driver = node.driver, .cuda = node.cuda}; });
+  exclude_remaining(kArchitectureLabel,
+                    [](const compat::Node& node) { return compat::Node{.architecture = node.architecture}; });
+  builder.ExcludeRemaining(kDiscoveredDriver);
   builder.ExcludeFailingPools();
-  builder.ExcludeRemainingByName(fleet);
   // Requiring a label would stop scale-from-zero, but a pod that asks for no GPU and no node causes none.
   const bool may_cause_growth =
-      fleet.CanGrow() && (pod.gets_gpu || ChoosesNodes(WithoutSteering(pod.placement, fleet.pool_labels())));
+      fleet.CanGrow(now) && (pod.gets_gpu || ChoosesNodes(WithoutSteering(pod.placement, fleet.pool_labels())));
   if (pod.needs_profiled_node && !may_cause_growth) builder.RequireProfile();
   return builder.steering();
 }
@@ -226,8 +236,7 @@ kube::Placement WithoutSteering(kube::Placement placement, const Strings& pool_l
   for (kube::Term& term : placement.terms) {
     term.always = std::erase_if(term.expressions, [&](const kube::Expression& expression) {
                     if (Contains(pool_labels, expression.key)) return expression.op == "NotIn";
-                    return (Contains(kSteeringLabels, expression.key) || expression.key == kHostnameLabel) &&
-                           IsOneOf(expression.op, {"NotIn", "Exists"});
+                    return Contains(kSteeringLabels, expression.key) && IsOneOf(expression.op, {"NotIn", "Exists"});
                   }) > 0;
   }
   return placement;

@@ -19,9 +19,10 @@ struct Steering {
 
 // NotIn expressions: they let an autoscaler add a node that has no labels yet. First the capabilities and CUDA
 // versions that always fail, in the cluster or not, then the failing classes and pools. Deterministic.
-// Nodes without our labels go by gpu-feature-discovery's, and as a last resort by name.
+// Nodes without our labels go by gpu-feature-discovery's. What no label tells apart is left to the binding check.
 // With `avoids_likely`, the classes and pools on which it is likely to fail count as failing.
-Expressions ExclusionsFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet, bool avoids_likely);
+Expressions ExclusionsFor(const Pod& pod, const PodJudge& judge, const Fleet& fleet, bool avoids_likely,
+                          absl::Time now);
 
 // Terms that prefer the nodes of `good` to those of `bad`. They use In, since Karpenter takes a preference for a
 // requirement: it drops one that names a label which it does not know, but would invent a value to satisfy NotIn.

@@ -22,6 +22,7 @@ function(target_proto target name)
 endfunction()
 
 add_library(cudagate_proto STATIC)
+target_proto(cudagate_proto fleet_memory)
 target_proto(cudagate_proto image_profile)
 target_proto(cudagate_proto layer_record)
 target_proto(cudagate_proto node_profile)

@@ -9,6 +9,8 @@
 namespace cudagate::webhook {
 namespace {
 
+using policy::Step;
+
 // It leaves time to answer within the chart's timeout of 5 seconds.
 constexpr absl::Duration kCreateBudget = absl::Seconds(2);
 
@@ -35,39 +37,34 @@ serve::Response Admission::Serve(const serve::Request& request) {
 Answer Admission::Mutate(const Review& review) {
   const absl::Time deadline = absl::Now() + kCreateBudget;
   const policy::Pod pod = view_.reader.ReadPod(review.object, review.name_space, deadline);
-  if (pod.containers.empty() || view_.modes.OfPod(pod) != compat::Mode::kEnforce || !pod.CanBeSteered() || pod.IsHeld())
-    return {};
-  const cluster::Decided decided = DecideAfresh(view_, pod, deadline);
-  // Only a pod that exists has its image read again, so a denial would stand for ever.
-  if (decided.DeniesByOutdatedProfile() && inspector_.InspectorIsUp())
-    return {.patch = policy::CreationPatch(review.object, {}, true)};
-  if (decided.decision->Denies()) return {};
-  // The inspector steers a held pod once it knows more; what is added now could never be taken back.
-  if (decided.AnyImageIsOpen() && inspector_.InspectorIsUp())
-    return {.patch = policy::CreationPatch(review.object, {}, true)};
-  return {.patch = policy::CreationPatch(review.object, decided.decision->steering, false)};
+  const bool is_ours = !pod.containers.empty() || !pod.annotation_errors.empty();
+  if (!is_ours || view_.modes.OfPod(pod) != compat::Mode::kEnforce || !pod.CanBeSteered() || pod.IsHeld()) return {};
+  const cluster::Decided decided = DecideAfresh(view_, pod, ActsOn::kSteering, deadline);
+  const Step step = policy::StepAtMutation(pod, *decided.decision, decided.grounds, inspector_.InspectorIsUp());
+  if (step == Step::kLeave && !decided.grounds.tags_are_fresh && !review.dry_run)
+    cluster::CountFailOpen(cluster::FailOpen::kUnconfirmedTag);
+  return {.patch = policy::CreationPatch(review.object,
+                                         step == Step::kSteer ? decided.decision->steering : policy::Steering(),
+                                         step == Step::kHold)};
 }
 
 Answer Admission::Validate(const Review& review) {
   const absl::Time deadline = absl::Now() + kCreateBudget;
   const policy::Pod pod = view_.reader.ReadPod(review.object, review.name_space, deadline);
-  if (view_.modes.OfPod(pod) == compat::Mode::kOff) return {};
-  // A held pod's images are the inspector's to judge: this replica may remember what the tag named before.
-  const cluster::Decided decided = pod.IsHeld()
-                                       ? view_.decider.DecideOn(pod, cluster::ImageStates(pod.containers.size()))
-                                       : DecideAfresh(view_, pod, deadline);
-  if (pod.IsHeld() && decided.rejection == cluster::Decided::Rejection::kNone)
-    return {.warnings = pod.annotation_warnings};
+  if (view_.modes.OfPod(pod) == compat::Mode::kOff || (pod.IsHeld() && pod.IsOfJob())) return {};
+  const cluster::Decided decided = DecideAfresh(view_, pod, ActsOn::kDenial, deadline);
+  const bool denied = policy::StepAtValidation(pod, *decided.decision, decided.grounds) == Step::kReject;
+  if (pod.IsHeld() && !denied) return {.warnings = pod.annotation_warnings};
   const std::shared_ptr<const policy::Explanation> explanation = view_.decider.Explain(pod, decided);
-  const bool denied = decided.rejection == cluster::Decided::Rejection::kStands;
-  if (!review.dry_run && (denied || !pod.IsHeld())) cluster::CountPod(pod, decided, *explanation);
+  if (!review.dry_run) cluster::CountPod(pod, decided, *explanation);
   if (denied) {
-    if (!review.dry_run) NoteDenial(pod, decided.images, explanation->denial);
+    if (!review.dry_run) NoteDenial(pod, explanation->denial);
     return {explanation->denial, explanation->warnings};
   }
   if (decided.decision->Denies()) return {.warnings = {explanation->denial}};
   Answer answer{.warnings = explanation->warnings};
-  if (!decided.AnyImageIsOpen()) return answer;
+  if (!explanation->waits_for.empty()) answer.warnings.push_back(explanation->waits_for);
+  if (!decided.grounds.image_is_open) return answer;
   answer.warnings.emplace_back("the image has not been read yet, so its CUDA code was not checked");
   if (!review.dry_run) NoteUnreadImage(pod);
   return answer;
@@ -80,13 +77,14 @@ void Admission::NoteUnreadImage(const policy::Pod& pod) const {
     serve::LogWarning("admitting a pod unchecked: the inspector is not running", {{"pod", pod.DisplayName()}});
 }
 
-void Admission::NoteDenial(const policy::Pod& pod, const cluster::ImageStates& images, const std::string& cause) {
+void Admission::NoteDenial(const policy::Pod& pod, const std::string& cause) {
   serve::LogInfo("denied a pod", {{"pod", pod.DisplayName()}, {"cause", cause}});
   // A controller shows the denial only on itself, and users describe the Deployment, not its ReplicaSet.
   if (!pod.owner || recently_posted_.Find(pod.owner->uid + cause)) return;
   recently_posted_.Put(pod.owner->uid + cause, true);
-  background_.Add(
-      [=, this](const std::stop_token& /*stop*/) { cluster::PostDenial(view_.client, pod, images, cause); });
+  background_.Add([=, this](const std::stop_token& /*stop*/) {
+    cluster::PostOnOwner(view_.client, pod, cluster::kIncompatible, cause);
+  });
 }
 
 Answer Admission::WarnOfWorkload(const Review& review) {
@@ -94,8 +92,9 @@ Answer Admission::WarnOfWorkload(const Review& review) {
   const policy::Pod pod = view_.reader.ReadWorkload(review.object, review.name_space, deadline);
   if (view_.modes.OfPod(pod) == compat::Mode::kOff) return {};
   const std::shared_ptr<const policy::Explanation> explanation =
-      view_.decider.Explain(pod, DecideAfresh(view_, pod, deadline));
+      view_.decider.Explain(pod, DecideAfresh(view_, pod, ActsOn::kDenial, deadline));
   Answer answer{.warnings = explanation->warnings};
+  if (!explanation->waits_for.empty()) answer.warnings.push_back(explanation->waits_for);
   if (!explanation->denial.empty())
     answer.warnings.insert(answer.warnings.begin(), "its pods would be denied: " + explanation->denial);
   return answer;

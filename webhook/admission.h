@@ -24,7 +24,7 @@ class Admission {
   Answer WarnOfWorkload(const Review& review);
   Answer CheckBinding(const Review& review) { return bindings_.Check(review); }
 
-  void NoteDenial(const policy::Pod& pod, const cluster::ImageStates& images, const std::string& cause);
+  void NoteDenial(const policy::Pod& pod, const std::string& cause);
   void NoteUnreadImage(const policy::Pod& pod) const;
 
   cluster::View view_;

@@ -2,6 +2,7 @@
 
 #include "cluster/metrics.h"
 #include "cluster/pod_actions.h"
+#include "cluster/rounds.h"
 #include "serve/log.h"
 #include "webhook/fresh_decision.h"
 
@@ -10,6 +11,8 @@ namespace {
 
 // It leaves time to answer within the chart's timeout of 1 second.
 constexpr absl::Duration kBindingBudget = absl::Milliseconds(600);
+// Failing the pod takes a few calls more.
+constexpr absl::Duration kFailingBudget = absl::Milliseconds(300);
 
 Answer AdmitUnchecked(const std::string& pod, cluster::FailOpen reason, string_view cause) {
   cluster::CountFailOpen(reason);
@@ -24,7 +27,7 @@ Answer BindingCheck::Check(const Review& binding) {
   if (!view_.nodes.fleet().ClassOfNode(node) || view_.modes.OfNamespace(binding.name_space) != compat::Mode::kEnforce)
     return {};
   const absl::Time deadline = absl::Now() + kBindingBudget;
-  const kube::Client client = view_.client.Until(deadline + absl::Milliseconds(200));
+  const kube::Client client = view_.client.Until(deadline + kFailingBudget);
   const std::string& name = StringAt(binding.object, "metadata", "name");
   static const JsonShape kPodShape = JsonShape::Of(policy::PodFields());
   const absl::StatusOr<Json> object = client.Get(kube::PathOf("v1", "pods", binding.name_space, name), kPodShape);
@@ -34,41 +37,52 @@ Answer BindingCheck::Check(const Review& binding) {
   if (pod.containers.empty() || !pod.node_name.empty() || view_.modes.OfPod(pod) != compat::Mode::kEnforce) return {};
   pod.node_name = node;
   pod.annotation_errors.clear();  // They are no reason to fail a pod that exists.
-  const cluster::Decided decided = DecideAfresh(view_, pod, deadline);
-  if (decided.rejection == cluster::Decided::Rejection::kNone) return {};
-  const std::string cause = view_.decider.Explain(pod, decided)->denial;
+  const cluster::Decided decided = DecideAfresh(view_, pod, ActsOn::kDenial, deadline);
+  if (!decided.decision->Denies()) return {};
+  if (policy::StepAtBinding(pod, *decided.decision, decided.grounds) != policy::Step::kReject) {
+    return decided.grounds.tags_are_fresh
+               ? AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kStaleFleet, "our view of the node may be stale")
+               : AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kUnconfirmedTag,
+                                "its registry did not say in time what the tag names");
+  }
+  const std::string cause = view_.decider.Explain(pod, decided)->denial + NameFittingNodes(pod, decided.images);
   if (binding.dry_run) return {cause};
-  if (decided.rejection == cluster::Decided::Rejection::kRestsOnStaleFleet)
-    return AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kStaleFleet, "our view of the node may be stale");
   return Refuse(client, pod, decided.images, cause);
 }
 
-// The scheduler would choose this node again and again, so a pod that cannot be failed must be let through.
-Answer BindingCheck::Refuse(const kube::Client& client, const policy::Pod& pod, const cluster::ImageStates& images,
-                            const std::string& cause) {
-  const absl::StatusOr<cluster::Claim> claim = cluster::ClaimFailure(client, pod, images, cause);
-  if (!claim.ok()) return AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kBindingError, claim.status().message());
-  if (*claim == cluster::Claim::kRoundSpent) {
-    background_.Add([=, this](const std::stop_token& /*stop*/) {
-      cluster::PostOn(view_.client, pod.ref, cluster::kWarned, cause);
-    });
-    return AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kRoundSpent, "its owner has had pods failed already");
+std::string BindingCheck::NameFittingNodes(policy::Pod pod, const cluster::ImageStates& images) {
+  constexpr size_t kLongestList = 100;  // With the cause, it must fit in an event.
+  pod.node_name.clear();
+  const std::shared_ptr<const policy::Decision> anywhere = view_.decider.DecideOn(pod, images).decision;
+  std::string names;
+  int others = anywhere->UsableNodes();
+  for (const policy::ClassResult& result : anywhere->classes) {
+    for (const std::string& name : result.examples) {
+      if (result.outcome == compat::Outcome::kFails || (!names.empty() && names.size() + name.size() > kLongestList))
+        continue;
+      absl::StrAppend(&names, names.empty() ? "" : ", ", Shorten(name, kLongestList));
+      --others;
+    }
   }
-  background_.Add([=, this](const std::stop_token& /*stop*/) { FailAfterBinding(pod, cause); });
-  return {cause};
+  if (names.empty()) return "";
+  return absl::StrCat(". It would run on ", names, others > 0 ? absl::StrCat(" and ", others, " more") : "");
 }
 
-void BindingCheck::FailAfterBinding(const policy::Pod& judged, const std::string& cause) {
-  // The scheduler writes its own condition at the same moment.
-  absl::Status status = cluster::FailPod(view_.client, judged, cause);
-  for (int attempt = 0; attempt < 5 && kube::IsConflict(status); ++attempt) {
-    const absl::StatusOr<Json> object = view_.client.Get(judged.Path());
-    if (!object.ok()) break;
-    const policy::Pod pod = view_.reader.ReadPod(*object, judged.ref.name_space, absl::InfiniteFuture());
-    if (pod.ref.uid != judged.ref.uid || !pod.node_name.empty() || !pod.HasImagesOf(judged)) return;
-    status = cluster::FailPod(view_.client, pod, cause);
-  }
-  cluster::NoteError("fail a pod", status, judged.DisplayName());
+// The scheduler would choose this node again and again, so the binding is refused only once the pod has been failed.
+Answer BindingCheck::Refuse(const kube::Client& client, const policy::Pod& pod, const cluster::ImageStates& images,
+                            const std::string& cause) {
+  const absl::StatusOr<cluster::Claim> claim =
+      cluster::ClaimFailure(client, view_.settings, pod, images, view_.clock.Now());
+  const bool may_fail = claim.ok() && *claim == cluster::Claim::kMayFail;
+  const absl::Status status = may_fail ? cluster::FailPod(client, pod, cause) : claim.status();
+  const bool is_failed = may_fail && status.ok();
+  background_.Add([=, this](const std::stop_token& /*stop*/) {
+    cluster::PostOn(view_.client, pod.ref, is_failed ? cluster::kIncompatible : cluster::kWarned, cause);
+    cluster::PostOnOwner(view_.client, pod, cluster::kIncompatible, cause);
+  });
+  if (is_failed) return {cause};
+  if (!status.ok()) return AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kBindingError, status.message());
+  return AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kRoundSpent, "its owner has had pods failed already");
 }
 
 }  // namespace cudagate::webhook

@@ -17,7 +17,7 @@ class BindingCheck {
  private:
   Answer Refuse(const kube::Client& client, const policy::Pod& pod, const cluster::ImageStates& images,
                 const std::string& cause);
-  void FailAfterBinding(const policy::Pod& judged, const std::string& cause);
+  std::string NameFittingNodes(policy::Pod pod, const cluster::ImageStates& images);
 
   cluster::View& view_;
   serve::WorkQueue background_{8};

@@ -2,17 +2,17 @@
 
 namespace cudagate::webhook {
 
-cluster::Decided DecideAfresh(cluster::View& view, const policy::Pod& pod, absl::Time deadline) {
-  cluster::Decided first = view.decider.DecideOn(pod, view.catalog.Lookup(pod, cluster::kFreshFor, deadline));
-  if (!first.decision->Denies()) return first;
-  // Somebody who was just denied may have pushed a fix under the same tag. If the registry is slow to say, the
-  // resolution that we have still stands.
-  cluster::ImageStates newer = view.catalog.Lookup(pod, cluster::kPushGrace, deadline);
-  const auto same = [](const cluster::ImageState& old, const cluster::ImageState& now) {
-    return !now.resolved || now.identity == old.identity;
-  };
-  if (std::ranges::equal(first.images, newer, same)) return first;
-  return view.decider.DecideOn(pod, std::move(newer));
+cluster::Decided DecideAfresh(cluster::View& view, const policy::Pod& pod, ActsOn acts_on, absl::Time deadline) {
+  const absl::Time arrival = view.clock.Now();
+  cluster::Decided decided = view.decider.DecideOn(pod, view.catalog.Lookup(pod, {}, deadline));
+  const policy::Freshness need = policy::Freshness::For(*decided.decision, arrival);
+  const bool matters = decided.decision->Denies() == (acts_on == ActsOn::kDenial) && pod.annotation_errors.empty();
+  if (!matters || need.level == policy::Freshness::Level::kRecent) return decided;
+  std::optional<cluster::ImageStates> confirmed = view.catalog.Confirm(pod, decided.images, need, deadline);
+  decided.grounds.tags_are_fresh = confirmed.has_value();
+  const auto identity = &cluster::ImageState::identity;
+  if (!confirmed || std::ranges::equal(decided.images, *confirmed, {}, identity, identity)) return decided;
+  return view.decider.DecideOn(pod, *std::move(confirmed));
 }
 
 }  // namespace cudagate::webhook

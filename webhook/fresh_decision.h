@@ -5,7 +5,10 @@
 
 namespace cudagate::webhook {
 
-// Before it denies, it asks whether a tag has just moved. It returns by `deadline`.
-cluster::Decided DecideAfresh(cluster::View& view, const policy::Pod& pod, absl::Time deadline);
+// The kind of decision that the caller would act on, and for which the registry must confirm the tags.
+enum class ActsOn { kSteering, kDenial };
+
+// It returns by `deadline`.
+cluster::Decided DecideAfresh(cluster::View& view, const policy::Pod& pod, ActsOn acts_on, absl::Time deadline);
 
 }  // namespace cudagate::webhook

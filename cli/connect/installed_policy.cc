@@ -35,10 +35,10 @@ Strings WebhookFlags(const kube::Client& client) {
   return flags;
 }
 
-bool HasAutoscaler(const kube::Client& client, const Json::array_t& nodes) {
-  bool found = std::ranges::any_of(nodes, policy::ShowsAutoscaler);
-  const auto note = [&](const Json& /*sign*/) { found = true; };
-  for (const char* collection : policy::kAutoscalerSigns) client.List(collection, note).IgnoreError();
+bool HasAutoscaler(const kube::Client& client, const Json::array_t& nodes, const policy::Settings& settings) {
+  bool found = std::ranges::any_of(nodes, [](const Json& node) { return !policy::AutoscalerOn(node).empty(); });
+  const auto note = [&](const Json& object) { found |= policy::AutoscalerSign::IsTrusted(object, settings); };
+  for (const policy::AutoscalerSign& sign : policy::kAutoscalerSigns) client.List(sign.collection, note).IgnoreError();
   return found;
 }
 
@@ -48,7 +48,8 @@ Strings InstalledPolicy(const kube::Client& client, const Json::array_t& nodes) 
   Strings policy = WebhookFlags(client);
   const bool fleet_is_stated =
       std::ranges::any_of(policy, [](const std::string& flag) { return absl::StartsWith(flag, "--fleet="); });
-  if (!fleet_is_stated && HasAutoscaler(client, nodes)) policy.emplace_back("--fleet=elastic");
+  if (!fleet_is_stated && HasAutoscaler(client, nodes, SettingsOf(policy).value_or(policy::Settings())))
+    policy.emplace_back("--fleet=elastic");
   const auto exempt_if_off = [&](const Json& name_space) {
     if (compat::ParseMode(StringAt(name_space, "metadata", "labels", compat::kModeKey)) == compat::Mode::kOff)
       policy.push_back("--exempt-namespace=" + StringAt(name_space, "metadata", "name"));

@@ -18,7 +18,7 @@ Inventory::Inventory(policy::Settings settings, const Json::array_t& nodes)
     : settings_(std::move(settings)), fleet_(settings_) {
   for (const auto& pool : fleet_.pools()) names_by_key_[pool->key] = "pool/" + pool->labels.begin()->second;
   for (const Json& node : nodes) {
-    fleet_.Update(node);
+    fleet_.Update(node, absl::Now());
     const std::string& name = StringAt(node, "metadata", "name");
     if (const auto node_class = fleet_.ClassOfNode(name)) {
       AddToClass(node, *node_class);

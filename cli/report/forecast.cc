@@ -62,8 +62,8 @@ policy::Pod Forecast::Successor(const Subject& subject) const {
 bool Forecast::Concerns(const Subject& subject) const {
   const kube::Placement placement = Successor(subject).placement;
   return !subject.pod.containers.empty() && std::ranges::any_of(steps_, [&](const Step& step) {
-    return !step.before->fleet().CandidatesFor(placement, absl::Now()).empty() ||
-           !step.after->fleet().CandidatesFor(placement, absl::Now()).empty();
+    return !step.before->fleet().CandidatesFor(placement, subject.pod.gpu_resources, absl::Now()).empty() ||
+           !step.after->fleet().CandidatesFor(placement, subject.pod.gpu_resources, absl::Now()).empty();
   });
 }
 

@@ -19,7 +19,8 @@ void AddContainers(const policy::Pod& pod, const ReadImages& images, PodReport& 
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     const std::string& name = pod.containers[i].spec.name;
     Verdict verdict = report.explanation.verdicts[i];
-    if (report.decision.classes.empty()) verdict.set_verdict(compat::NameOf(Outcome::kUnknown));
+    if (report.decision.classes.empty() && report.decision.models.empty())
+      verdict.set_verdict(compat::NameOf(Outcome::kUnknown));
     MakePrintable(verdict);
     if (verdict.has_reason())
       report.unknowns.push_back(absl::StrCat("container ", Quoted(name), ": ", verdict.reason()));
@@ -42,7 +43,7 @@ void AddClasses(const Inventory& inventory, PodReport& report) {
 }
 
 std::string WhatNodesLeaveOpen(const policy::Pod& pod, const policy::Decision& decision) {
-  if (pod.containers.empty()) return "";
+  if (pod.containers.empty() || decision.Denies()) return "";
   if (!decision.has_candidates) return "no GPU node matches its selector, affinity and tolerations";
   if (decision.unprofiled == 0) return "";
   if (!pod.node_name.empty()) return absl::StrCat("node ", pod.node_name, " has no cudagate labels");
@@ -61,6 +62,7 @@ PodReport ReportOn(const policy::Pod& pod, const ReadImages& images, const Inven
   report.decision = policy::Decide(pod, mode, judge, inventory.fleet(), absl::Now());
   report.explanation = policy::Explain(pod, judge, report.decision);
   report.outcome = report.decision.outcome;
+  if (!report.explanation.waits_for.empty()) report.notes.push_back(report.explanation.waits_for);
   AddContainers(pod, images, report);
   AddClasses(inventory, report);
   if (const std::string open = WhatNodesLeaveOpen(pod, report.decision); !open.empty()) report.unknowns.push_back(open);

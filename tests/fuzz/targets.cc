@@ -51,9 +51,9 @@ void FuzzReview(const std::string& input) {
   static const policy::Fleet& fleet = *[] {
     auto* made = new policy::Fleet(kSettings);
     for (const char* node : {"A100 535.104 legacy", "H100 535.104 cdi"}) {
-      made->Update(
-          {{"metadata",
-            {{"name", node}, {"annotations", {{compat::kProfileAnnotation, ToStoredJson(ProfileOf(node))}}}}}});
+      made->Update({{"metadata",
+                     {{"name", node}, {"annotations", {{compat::kProfileAnnotation, ToStoredJson(ProfileOf(node))}}}}}},
+                   absl::UnixEpoch());
     }
     return made;
   }();

@@ -13,7 +13,7 @@ class DecisionTest : public ::testing::Test {
     Json node = GpuNode(name, description);
     node.merge_patch(Json::parse(more));
     labels[name] = AsStringMap(node["metadata"]["labels"]);
-    fleet->Update(node);
+    fleet->Update(node, now);
   }
 
   // Starts a new fleet, without nodes.

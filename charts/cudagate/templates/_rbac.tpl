@@ -50,6 +50,7 @@ rules:
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
 # To tell whether an autoscaler is installed.
 - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [cluster-autoscaler], verbs: [list, watch]}
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [nodepools.karpenter.sh]
@@ -74,7 +75,13 @@ rules:
 {{- end }}
 {{- end -}}
 
+{{- define "cudagate.rules.judgingAtHome" -}}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "cudagate.name" . }}-fleet], verbs: [list, watch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "cudagate.name" . }}-rounds], verbs: [get, create, patch]}
+{{- end -}}
+
 {{- define "cudagate.rules.webhookAtHome" -}}
+{{ include "cudagate.rules.judgingAtHome" . }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "cudagate.name" . }}-inspector], verbs: [list, watch]}
 {{- if eq (include "cudagate.certificateSource" .) "webhook" }}
 - {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "cudagate.certificateSecret" . }}], verbs: [get, patch]}
@@ -89,6 +96,8 @@ rules:
 {{- end -}}
 
 {{- define "cudagate.rules.inspectorAtHome" -}}
+{{ include "cudagate.rules.judgingAtHome" . }}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "cudagate.name" . }}-fleet], verbs: [create, patch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "cudagate.name" . }}-inspector], verbs: [get, create, patch]}
 {{- end -}}
 

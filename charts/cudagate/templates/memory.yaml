@@ -1,0 +1,8 @@
+# The daemons fill these. They are here so that they go when the release does.
+{{- range list "fleet" "rounds" }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "cudagate.namespacedMetadata" (list $ .) | nindent 2 }}
+{{- end }}

@@ -1,0 +1,63 @@
+// One GPU node, as far as it matters to which pods can go there.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compat/inputs/node.h"
+#include "kube/selectors.h"
+#include "policy/settings.h"
+#include "proto/fleet_memory.pb.h"
+
+namespace cudagate::policy {
+
+inline constexpr char kHostnameLabel[] = "kubernetes.io/hostname";
+
+// The nodes that have one profile and the same steering labels, or a pool with its selector.
+struct NodeClass {
+  std::optional<string_view> Label(const std::string& name) const {
+    const auto found = labels.find(name);
+    return found == labels.end() ? std::nullopt : std::optional<string_view>(found->second);
+  }
+
+  std::string key;
+  compat::Node node;
+  StringMap labels;
+  std::string profile;  // As JSON. Empty for what is no class of real nodes.
+};
+
+// A node of which only the GPU's model is known, if that.
+std::shared_ptr<const NodeClass> ClassOfModel(const compat::Gpu& gpu);
+
+struct Member {
+  // These leave `node_class` null.
+  static Member OfNode(const Json& node, const Settings& settings);
+  static Member OfRecord(const FleetMemory::Kind& kind);
+
+  bool operator==(const Member&) const = default;
+
+  // One that offers no GPU at all is taken to be restarting its plugin.
+  bool Offers(const std::string& resource) const { return resources.empty() || Contains(resources, resource); }
+  bool IsToleratedBy(const kube::Placement& placement) const;
+  // A node that is about to go loses its profile, or gains a taint. Until it is well again, what it was is remembered.
+  bool IsAsWellAs(const Member& earlier) const;
+
+  kube::Labels labels;
+  Strings varying_labels;           // Of a record: those in which the nodes that it stands for differ.
+  std::vector<kube::Taint> taints;  // Less the passing ones.
+  Strings resources;
+  std::shared_ptr<const NodeClass> node_class;
+};
+
+// The record of members that have one class, the same taints and the same resources, without its example and its time.
+// `label_keys` has the names of their labels.
+FleetMemory::Kind RecordOf(const std::vector<const Member*>& members, const std::set<std::string>& label_keys);
+
+// Never by allocatable, which drops to zero while a plugin restarts.
+bool IsGpuNode(const Json& node, const Settings& settings);
+// Empty if it has none.
+std::string ProfileTextOf(const Json& node);
+
+}  // namespace cudagate::policy
