@@ -29,6 +29,7 @@ gpuResources: [nvidia.com/gpu, nvidia.com/gpu.shared, nvidia.com/mig-*]
 gpuDeviceClasses: [gpu.nvidia.com, mig.nvidia.com]
 
 # Pods here are never touched. The release's own namespace is always exempt.
+# These are whole names. To exempt many namespaces, label them cudagate.io/mode=off.
 exemptNamespaces: [kube-system, kube-public, kube-node-lease]
 # Containers with these images are never judged. Globs, such as nvcr.io/nvidia/k8s/*.
 exemptImages: []
@@ -95,7 +96,11 @@ plugin:
   # How long an NVML call may hang before the liveness probe fails.
   nvmlTimeout: 2m
   kubeletDirectory: /var/lib/kubelet/device-plugins
+  # system-node-critical applies only while advertising. Otherwise a class of the chart's own, which preempts nothing,
+  # takes its place. Any other name always applies.
   priorityClassName: system-node-critical
+  # Fargate and virtual-kubelet nodes are always left out.
+  affinity: {}
   nodeSelector:
     kubernetes.io/os: linux
   tolerations:

@@ -27,6 +27,7 @@ REQUIRED = "--set=image.repository=registry.example/cudagate"
         "registries.caBundle=ca.crt",
         "plugin.toolkitVersion=1",
         "plugin.runtime=docker",
+        "registries.podSecrets.namespaces[0]=team-*",
     ],
 )
 def test_a_wrong_value_is_refused_by_name(value):
@@ -35,11 +36,71 @@ def test_a_wrong_value_is_refused_by_name(value):
     assert re.findall(r"([\w-]+)(?:\[0\])?=", value)[0] in result.stderr
 
 
-def test_the_first_releases_values_alone_suffice(tmp_path):
-    """They are all that `helm upgrade --reuse-values` passes on."""
-    old = shutil.copytree(CHART, tmp_path / "chart")
-    shutil.copy(TOOLS.parent / "stored" / "values-1.yaml", old / "values.yaml")
+def test_a_glob_of_namespaces_is_refused_with_the_label_to_use():
+    result = attempt("helm", "template", CHART, REQUIRED, "--set=exemptNamespaces={team-*}")
+    assert result.returncode != 0
+    assert "label the namespaces cudagate.io/mode=off" in result.stderr
+    run("helm", "template", CHART, REQUIRED, "--set=exemptNamespaces={team-a,7}")
 
+
+@pytest.fixture
+def old(tmp_path):
+    """The chart with the first release's values, which are all that `helm upgrade --reuse-values` passes on."""
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    shutil.copy(TOOLS.parent / "stored" / "values-1.yaml", chart / "values.yaml")
+    return chart
+
+
+def plugin_of(chart, *flags):
+    return run("helm", "template", "cudagate", chart, REQUIRED, "-s=templates/plugin.yaml", *flags)
+
+
+def test_the_plugin_preempts_only_when_it_advertises(old):
+    for chart in [CHART, old]:
+        assert 'priorityClassName: "cudagate-plugin"' in plugin_of(chart)
+        assert "preemptionPolicy: Never" in plugin_of(chart)
+        assert 'priorityClassName: "system-node-critical"' in plugin_of(chart, "--set=plugin.advertise=true")
+        assert 'priorityClassName: "mine"' in plugin_of(chart, "--set=plugin.priorityClassName=mine")
+        assert "priorityclass" not in plugin_of(chart, "--set=plugin.priorityClassName=").lower()
+
+
+def test_the_plugin_keeps_off_virtual_nodes_whatever_its_affinity(old):
+    def terms(chart, *flags):
+        affinity = json.loads(re.search("affinity: (.*)", plugin_of(chart, *flags))[1])
+        return affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
+
+    real = [
+        {"key": "eks.amazonaws.com/compute-type", "operator": "NotIn", "values": ["fargate"]},
+        {"key": "type", "operator": "NotIn", "values": ["virtual-kubelet"]},
+    ]
+    assert terms(CHART) == terms(old) == [{"matchExpressions": real}]
+    gpu = {"key": "gpu", "operator": "Exists"}
+    named = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a"]}]}
+    own = {
+        "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [gpu]}, named]}
+    }
+    assert terms(CHART, f"--set-json=plugin.affinity.nodeAffinity={json.dumps(own)}") == [
+        {"matchExpressions": [gpu, *real]},
+        named | {"matchExpressions": real},
+    ]
+
+
+def test_openshift_chooses_the_ids_and_lets_us_release_any_pod():
+    def render(*flags):
+        return run("helm", "template", CHART, REQUIRED, *flags)
+
+    def ids(manifest):
+        return re.findall(r"runAs(?:User|Group): (\d+)", manifest)
+
+    openshift = "--api-versions=security.openshift.io/v1"
+    assert ids(render(openshift, "--set=plugin.runtimeClassName=nvidia")) == []
+    assert ids(render(openshift)) == ["0"]  # The privileged plugin's.
+    assert render(openshift).count("resources: [securitycontextconstraints]") == 3
+    assert "65532" in ids(render())
+    assert "securitycontextconstraints" not in render()
+
+
+def test_the_first_releases_values_alone_suffice(old):
     def kinds(chart):
         return sorted(re.findall("^kind: .*", run("helm", "template", chart, REQUIRED, "--set=mode=false"), re.M))
 

@@ -34,18 +34,25 @@ namespaceSelector:
 
 {{/*
 Whether a pod may be a GPU pod. Takes a list of the root context and the CEL name of the pod or template. Kubernetes
-requires a limit for an extended resource.
+requires a limit for an extended resource. HAMi's resources and KAI's annotations stand for nvidia.com/gpu.
 */}}
 {{- define "cudagate.isGpuPod" -}}
-{{- $tests := list -}}
+{{- $tests := list `r in ["nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"]` -}}
 {{- range (first .).Values.gpuResources -}}
   {{- $tests = append $tests (ternary (printf "r.startsWith(%q)" (trimSuffix "*" .)) (printf "r == %q" .) (hasSuffix "*" .)) -}}
 {{- end -}}
-{{- $wantsGpu := printf "has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(r, %s)" (join " || " $tests | default "false") -}}
+{{- $wantsGpu := printf "has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(r, %s)" (join " || " $tests) -}}
 {{- $pod := last . -}}
 {{- range list "containers" "initContainers" -}}
 (has({{ $pod }}.spec.{{ . }}) && {{ $pod }}.spec.{{ . }}.exists(c, {{ $wantsGpu }})) || {{ end -}}
-has({{ $pod }}.spec.resourceClaims) || {{ $pod }}.?metadata.?annotations.orValue({}).exists(k, k.startsWith("cudagate"))
+has({{ $pod }}.spec.resourceClaims) || {{ include "cudagate.hasOurKey" $pod }} || {{ $pod -}}
+.?metadata.?annotations.orValue({}).exists(k, k in ["gpu-fraction", "gpu-memory"] || k.startsWith("nvidia.com/container."))
+{{- end -}}
+
+{{/* Takes the CEL name of an object. A key in the wrong place gets a warning. */}}
+{{- define "cudagate.hasOurKey" -}}
+{{ . }}.?metadata.?annotations.orValue({}).exists(k, k.startsWith("cudagate")) || {{ . -}}
+.?metadata.?labels.orValue({}).exists(k, k.startsWith("cudagate.io/"))
 {{- end -}}
 
 {{- define "cudagate.onGpuPods" -}}

@@ -36,6 +36,13 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- define "cudagate.podBasics" -}}
 {{- $root := first . -}}
 {{- $values := get $root.Values (last .) -}}
+{{- if eq (last .) "plugin" -}}
+  {{- $values = deepCopy $values -}}
+  {{- $_ := set $values "affinity" (include "cudagate.pluginAffinity" $root | fromJson) -}}
+  {{- if include "cudagate.pluginYields" $root -}}
+    {{- $_ := set $values "priorityClassName" (print (include "cudagate.name" $root) "-plugin") -}}
+  {{- end -}}
+{{- end -}}
 enableServiceLinks: false
 nodeSelector: {{ toJson $values.nodeSelector }}
 tolerations: {{ toJson $values.tolerations }}
@@ -77,8 +84,11 @@ readinessProbe:
 {{- define "cudagate.restricted" -}}
 securityContext:
   runAsNonRoot: true
+  {{- /* OpenShift gives each namespace its own range of ids, and refuses others. */}}
+  {{- if not (include "cudagate.onOpenShift" .) }}
   runAsUser: 65532
   runAsGroup: 65532
+  {{- end }}
   readOnlyRootFilesystem: true
   allowPrivilegeEscalation: false
   capabilities: {drop: [ALL]}

@@ -35,10 +35,16 @@ webhooks:
       # Nobody reads the warnings that a controller gets.
       - name: by-a-user
         expression: '!request.userInfo.username.startsWith("system:serviceaccount:kube-system:") && request.userInfo.username != "system:kube-controller-manager"'
-      - name: new-spec
-        expression: oldObject == null || object.spec != oldObject.spec
+      - name: new-spec-or-key
+        expression: >-
+          oldObject == null || object.spec != oldObject.spec
+          {{- range list "annotations" "labels" }} ||
+          object.metadata.?{{ . }}.orValue({}).exists(k, k.startsWith("cudagate.io/") && !(k in oldObject.metadata.?{{ . }}.orValue({})))
+          {{- end }}
       - name: gpu-pods
         expression: >-
           [(has(object.spec.jobTemplate) ? object.spec.jobTemplate : object).spec.template].exists(pod,
-          {{ include "cudagate.isGpuPod" (list . "pod") }})
+          {{ include "cudagate.isGpuPod" (list . "pod") }}) ||
+          {{ include "cudagate.hasOurKey" "object" }} ||
+          {{ include "cudagate.hasOurKey" "object.spec.?jobTemplate" }}
   {{- end }}

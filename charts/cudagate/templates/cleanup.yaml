@@ -8,6 +8,9 @@ metadata:
   {{- include "cudagate.namespacedMetadata" $self | nindent 2 }}
   annotations: {{ toJson $hook }}
 {{- include "cudagate.grant" (dict "root" . "name" "cleanup" "rules" "cleanup" "accounts" (list "cleanup") "annotations" $hook) }}
+{{- if include "cudagate.onOpenShift" . }}
+{{- include "cudagate.grant" (dict "root" . "name" "cleanup-scc" "rules" "anyScc" "accounts" (list "cleanup") "annotations" $hook) }}
+{{- end }}
 ---
 apiVersion: batch/v1
 kind: Job

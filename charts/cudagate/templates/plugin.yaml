@@ -44,8 +44,12 @@ spec:
           {{- include "cudagate.probes" "HTTP" | nindent 10 }}
           securityContext:
             readOnlyRootFilesystem: true
+            {{- if or $privileged $plugin.advertise }}
             # The kubelet's sockets belong to root.
-            runAsUser: {{ ternary 0 65532 (or $privileged (not (not $plugin.advertise))) }}
+            runAsUser: 0
+            {{- else if not (include "cudagate.onOpenShift" .) }}
+            runAsUser: 65532
+            {{- end }}
             {{- if $privileged }}
             privileged: true
             {{- else }}
@@ -66,3 +70,13 @@ spec:
         - name: device-plugins
           hostPath: {path: {{ quote $plugin.kubeletDirectory }}}
         {{- end }}
+{{- if include "cudagate.pluginYields" . }}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  {{- include "cudagate.metadata" $self | nindent 2 }}
+description: cudagate's plugin is first in line for room on a full node, and takes none from a running pod.
+value: 1000000
+preemptionPolicy: Never
+{{- end }}
