@@ -221,7 +221,7 @@ absl::Duration HttpResponse::RetryAfter(absl::Time now) const {
 absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   CurlHandle handle = Handles().Take();
   Exchange exchange{.request = request, .curl = handle.get()};
-  const absl::Cleanup release = [&] { Handles().Return(std::move(handle)); };
+  absl::Cleanup release = [&] { Handles().Return(std::move(handle)); };
   if (request.refuse_local && IsLocalHost(exchange.url.Part(CURLUPART_HOST))) return LocalAddressError();
   for (const std::string& header : request.headers) {
     if (ContainsAny(header, {"\r", "\n"})) return absl::InvalidArgumentError("a header holds a line break");
@@ -229,6 +229,8 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   }
   Configure(exchange);
   const CURLcode code = curl_easy_perform(handle.get());
+  // Under HTTP/2 a timeout ends only the stream, and the handle would take its dead connection again.
+  if (code == CURLE_OPERATION_TIMEDOUT) std::move(release).Cancel();
   if (!exchange.failure.ok()) return exchange.failure;
   if (code == CURLE_COULDNT_CONNECT && exchange.refused_an_address) return LocalAddressError();
   if (code != CURLE_OK) return StatusOfTransfer(code);

@@ -3,12 +3,23 @@
 #include <cstdlib>
 
 #include "absl/time/clock.h"
+#include "base/sleep.h"
 
 namespace cudagate::kube {
 namespace {
 
 std::string WithQuery(const std::string& path, string_view query) {
   return absl::StrCat(path, absl::StrContains(path, '?') ? "&" : "?", query);
+}
+
+// The API server has done nothing about a request that it answers with 429, so a write may be repeated too.
+absl::StatusOr<HttpResponse> FetchWhenAllowed(const HttpRequest& request) {
+  for (absl::Duration least_pause = absl::Milliseconds(100);; least_pause *= 2) {
+    absl::StatusOr<HttpResponse> response = Fetch(request);
+    if (!response.ok() || response->code != 429) return response;
+    const absl::Duration pause = std::max(response->RetryAfter(absl::Now()), least_pause);
+    if (absl::Now() + pause >= request.deadline || !SleepFor(pause, request.stop)) return response;
+  }
 }
 
 }  // namespace
@@ -72,7 +83,7 @@ absl::StatusOr<Json> Client::Send(const std::string& path, HttpRequest request, 
     request.headers.push_back(absl::StrCat("Authorization: Bearer ", absl::StripAsciiWhitespace(token)));
   request.body_limit = size_t{128} << 20;
   if (!request.sink) request.deadline = std::min(deadline_, absl::Now() + absl::Seconds(10));
-  const absl::StatusOr<HttpResponse> response = Fetch(request);
+  const absl::StatusOr<HttpResponse> response = FetchWhenAllowed(request);
   if (!response.ok()) return Within("API server", response.status());
   if (response->ok()) return request.sink ? Json() : ParseJsonParts(response->body, shape);
   const Json status = ParseJson(response->body).value_or(Json());
@@ -111,7 +122,7 @@ absl::StatusOr<std::string> Client::List(const std::string& collection, const st
   }
 }
 
-absl::Status Client::Watch(const std::string& collection, const std::string& resource_version,
+absl::Status Client::Watch(const std::string& collection, const std::string& resource_version, absl::Duration length,
                            const std::stop_token& stop, const std::function<absl::Status(const Json&)>& visit,
                            const JsonShape& shape) const {
   const JsonShape event_shape = shape.Below("object", {"type"});
@@ -126,10 +137,10 @@ absl::Status Client::Watch(const std::string& collection, const std::string& res
     absl::StrAppend(&pending, bytes);
     return absl::OkStatus();
   };
-  // The server ends the watch first, so our own deadline passes only on a connection that has died.
   const std::string query =
-      "watch=true&allowWatchBookmarks=true&timeoutSeconds=120&resourceVersion=" + UrlEscape(resource_version);
-  const absl::Duration limit = absl::Seconds(135);
+      absl::StrCat("watch=true&allowWatchBookmarks=true&timeoutSeconds=", absl::ToInt64Seconds(length),
+                   "&resourceVersion=", UrlEscape(resource_version));
+  const absl::Duration limit = length + kWatchGrace;
   return Send(WithQuery(collection, query),
               {.deadline = absl::Now() + limit, .longest_silence = limit, .stop = stop, .sink = split_events})
       .status();

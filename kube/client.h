@@ -31,10 +31,13 @@ enum class PatchType { kMerge, kStrategic, kApply };
 // Marks HTTP 410: the API server no longer has the resourceVersion that a watch or a list asked for.
 inline constexpr char kExpiredVersion[] = "expired version";
 
+inline constexpr absl::Duration kWatchGrace = absl::Seconds(3);
+
 // Whether a write failed because the object had changed since it was read.
 inline bool IsConflict(const absl::Status& error) { return absl::IsAborted(error); }
 
-// HTTP 404 is NotFound, and 409 is AlreadyExists or a conflict.
+// HTTP 404 is NotFound, and 409 is AlreadyExists or a conflict. A 429 is retried after its Retry-After, if the call's
+// deadline leaves time for that.
 class Client {
  public:
   explicit Client(Config config) : config_(std::move(config)) {}
@@ -55,9 +58,11 @@ class Client {
   absl::StatusOr<std::string> List(const std::string& collection, const std::function<void(const Json&)>& visit,
                                    const JsonShape& shape = {}) const;
 
-  // Calls `visit` for each watch event until the server ends the watch, or `visit` fails.
-  absl::Status Watch(const std::string& collection, const std::string& resource_version, const std::stop_token& stop,
-                     const std::function<absl::Status(const Json&)>& visit, const JsonShape& shape) const;
+  // Calls `visit` for each watch event until `visit` fails, or the server ends the watch, which it is asked to do after
+  // `length`. If it has not done so by kWatchGrace later, the connection is taken for dead.
+  absl::Status Watch(const std::string& collection, const std::string& resource_version, absl::Duration length,
+                     const std::stop_token& stop, const std::function<absl::Status(const Json&)>& visit,
+                     const JsonShape& shape) const;
 
  private:
   absl::StatusOr<Json> Send(const std::string& path, HttpRequest request, const JsonShape& shape = {}) const;

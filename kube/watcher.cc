@@ -5,6 +5,12 @@
 namespace cudagate::kube {
 namespace {
 
+// A quiet watch and a dead connection look alike, and the server promises no bookmarks. It does end a watch on time,
+// so watches are short, and each end is a sign of life.
+constexpr absl::Duration kWatchLength = absl::Seconds(5);
+// After a failure an event shows only that the backlog has begun to arrive. The end of this watch shows that it has.
+constexpr absl::Duration kCatchUpLength = absl::Seconds(1);
+
 std::string KeyOf(const Json& object) {
   const std::string& name_space = StringAt(object, "metadata", "namespace");
   return absl::StrCat(name_space, name_space.empty() ? "" : "/", StringAt(object, "metadata", "name"));
@@ -19,29 +25,46 @@ JsonShape ShapeOf(Strings fields) {
 
 }  // namespace
 
-Watcher::Watcher(Client client, std::string collection, WatchHandlers handlers, Strings fields)
+Watcher::Watcher(Client client, std::string collection, WatchHandlers handlers, Strings fields, const Clock& clock)
     : client_(std::move(client)),
       collection_(std::move(collection)),
       handlers_(std::move(handlers)),
       shape_(ShapeOf(std::move(fields))),
+      clock_(clock),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 void Watcher::Run(const std::stop_token& stop) {
   constexpr absl::Duration kShortestPause = absl::Milliseconds(250);
   absl::Duration pause = kShortestPause;
-  do {
+  while (true) {
+    const absl::Time began = absl::Now();
     absl::Status status = resource_version_.empty() ? Relist() : absl::OkStatus();
-    if (status.ok())
-      status = client_.Watch(
-          collection_, resource_version_, stop, [this](const Json& event) { return Deliver(event); }, shape_);
+    if (status.ok()) status = WatchOnce(stop);
+    if (!status.ok()) current_until_millis_ = 0;
     const bool expired = HasMark(status, kExpiredVersion);
     if (expired) resource_version_.clear();
     if (!status.ok() && !expired && !stop.stop_requested()) handlers_.on_error(Within(collection_, status));
     pause = status.ok() || expired ? kShortestPause : std::min(2 * pause, absl::Seconds(4));
-    // The next attempt is taken to have caught up if it has not failed by then.
-    if (!status.ok() && !expired) broken_until_millis_ = absl::ToUnixMillis(absl::Now() + pause + absl::Seconds(2));
-  } while (SleepFor(pause, stop));
+    // A watch that ran its length is followed at once, so that no change waits.
+    const bool ran_long = status.ok() && absl::Now() - began > pause;
+    if (!SleepFor(ran_long ? absl::ZeroDuration() : pause, stop)) return;
+  }
 }
+
+absl::Status Watcher::WatchOnce(const std::stop_token& stop) {
+  const bool caught_up = IsCurrent();
+  const auto deliver = [&](const Json& event) {
+    RETURN_IF_ERROR(Deliver(event));
+    if (caught_up) MarkCurrent();
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(
+      client_.Watch(collection_, resource_version_, caught_up ? kWatchLength : kCatchUpLength, stop, deliver, shape_));
+  MarkCurrent();
+  return absl::OkStatus();
+}
+
+void Watcher::MarkCurrent() { current_until_millis_ = absl::ToUnixMillis(clock_.Now() + kWatchLength + kWatchGrace); }
 
 absl::Status Watcher::Relist() {
   std::set<std::string> vanished = keys_;
@@ -56,6 +79,7 @@ absl::Status Watcher::Relist() {
     keys_.erase(key);
     handlers_.on_delete(key);
   }
+  MarkCurrent();
   synced_ = true;
   return absl::OkStatus();
 }

@@ -4,9 +4,11 @@
 #include <gmock/gmock.h>
 
 #include <future>
+#include <semaphore>
 
 #include "tests/support/loopback.h"
 #include "tests/support/scratch.h"
+#include "tests/support/simulated_clock.h"
 
 namespace cudagate::testing {
 namespace {
@@ -59,6 +61,77 @@ TEST(Client, ShowsTheTokenThatItsFileHoldsNow) {
     scratch.Write("token", token + "\n");
     EXPECT_EQ(client.Get("/", JsonShape::Of({"shown"})).value(), Json({{"shown", "Bearer " + token}}));
   }
+}
+
+// Each watch hangs, without even its headers, until the test ends it.
+class HangingWatchTest : public ::testing::Test {
+ protected:
+  ~HangingWatchTest() override { may_end.release(1000); }
+
+  void AwaitWatch() { ASSERT_TRUE(begun.try_acquire_for(std::chrono::seconds(30))); }
+  void EndWatchWith(int status) {
+    code = status;
+    may_end.release();
+    AwaitWatch();
+  }
+
+  std::counting_semaphore<> begun{0};
+  std::counting_semaphore<> may_end{0};
+  std::atomic<int> code = 200;
+  std::atomic<int> errors = 0;
+  SimulatedClock clock;
+  const LoopbackServer server{[this](const serve::Request& request) {
+    if (!absl::StrContains(request.target, "watch=true"))
+      return serve::Response{200, R"({"metadata": {"resourceVersion": "1"}})"};
+    begun.release();
+    may_end.acquire();
+    return serve::Response{code};
+  }};
+  const kube::Watcher watcher{kube::Client(server.ApiConfig()),
+                              "/api/v1/nodes",
+                              {.on_error = [this](const absl::Status& /*error*/) { ++errors; }},
+                              {},
+                              clock};
+};
+
+TEST_F(HangingWatchTest, AQuietWatchStaysCurrentWhileTheServerEndsItOnTime) {
+  AwaitWatch();
+  for (int round = 0; round < 3; ++round) {
+    clock.Advance(absl::Seconds(7));
+    EXPECT_TRUE(watcher.IsCurrent());
+    EndWatchWith(200);
+  }
+  clock.Advance(absl::Seconds(8));
+  EXPECT_FALSE(watcher.IsCurrent());
+  EndWatchWith(200);
+  EXPECT_TRUE(watcher.IsCurrent());
+}
+
+TEST_F(HangingWatchTest, AfterAFailureAnAttemptThatHangsIsGivenUpAndNeverCounts) {
+  AwaitWatch();
+  EndWatchWith(503);
+  EXPECT_FALSE(watcher.IsCurrent());
+  AwaitWatch();
+  EXPECT_EQ(errors, 2);
+  EXPECT_FALSE(watcher.IsCurrent());
+  may_end.release();  // The one that was given up.
+  EndWatchWith(200);
+  EXPECT_TRUE(watcher.IsCurrent());
+}
+
+TEST(Client, RetriesA429AfterItsRetryAfterIfThereIsTime) {
+  std::atomic<int> requests = 0;
+  const LoopbackServer server([&](const serve::Request& request) {
+    return ++requests % 2 == 1 ? serve::Response{429, "", {{"Retry-After", "1"}}} : serve::Response{201, request.body};
+  });
+  const kube::Client client(server.ApiConfig());
+  const Json object = {{"a", 1}};
+  const absl::Time began = absl::Now();
+  EXPECT_EQ(client.Create("/", object).value(), object);
+  EXPECT_GE(absl::Now() - began, absl::Seconds(1));
+  EXPECT_THAT(std::string(client.Until(absl::Now() + absl::Milliseconds(900)).Get("/").status().message()),
+              ::testing::HasSubstr("HTTP 429"));
+  EXPECT_EQ(requests, 3);
 }
 
 }  // namespace
