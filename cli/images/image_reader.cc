@@ -14,6 +14,8 @@ ReadImage ResultOf(const absl::StatusOr<compat::ImageVariants>& variants) {
   return {.variants = variants.value_or(compat::ImageVariants()), .problem = variants.status()};
 }
 
+std::string RepositoryOf(const image::Reference& reference) { return reference.registry + "/" + reference.repository; }
+
 }  // namespace
 
 ReadImages ImageReader::ImagesOf(const Subject& subject) {
@@ -72,19 +74,28 @@ std::shared_ptr<const compat::Image> ImageReader::FindProfile(const image::Diges
   return cached ? cached : image;
 }
 
+void ImageReader::NoteAnswer(const image::Reference& reference, image::Registry& registry, const absl::Status& answer) {
+  // A registry can be up while its storage or its token service hangs, and each repository would cost a timeout.
+  constexpr int kMostTimeouts = 3;
+  int& timeouts = timeouts_in_a_row_[reference.registry];
+  timeouts = absl::IsDeadlineExceeded(answer) ? timeouts + 1 : 0;
+  if (!absl::IsUnavailable(answer) && !absl::IsDeadlineExceeded(answer)) return;
+  outages_[timeouts < kMostTimeouts && registry.IsUp() ? RepositoryOf(reference) : reference.registry] = answer;
+}
+
 absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Reference& reference) {
   if (const auto known = reference.digest ? FindProfile(*reference.digest) : nullptr; known && !known->IsOutdated())
     return compat::ImageVariants::Of(known);
 
   RETURN_IF_ERROR(outages_[reference.registry]);
+  RETURN_IF_ERROR(outages_[RepositoryOf(reference)]);
   image::RegistryOptions as_user{.credentials = UserCredentials(reference),
                                  .access = {.plain_http = options_.users_plain_http}};
   if (as_user.credentials.empty())
     std::ranges::copy(options_.clusters_plain_http, std::back_inserter(as_user.access.plain_http));
   image::Registry registry(reference, as_user);
   const absl::StatusOr<image::Resolution> resolution = image::Resolve(registry);
-  if (absl::IsUnavailable(resolution.status()) || absl::IsDeadlineExceeded(resolution.status()))
-    outages_[reference.registry] = resolution.status();
+  NoteAnswer(reference, registry, resolution.status());
   RETURN_IF_ERROR(resolution.status());
   const auto read = [&](const image::Variant& variant) -> absl::StatusOr<std::shared_ptr<const compat::Image>> {
     std::shared_ptr<const compat::Image> known = FindProfile(variant.digest);

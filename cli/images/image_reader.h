@@ -39,6 +39,7 @@ class ImageReader {
 
  private:
   absl::StatusOr<compat::ImageVariants> FromRegistry(const image::Reference& reference);
+  void NoteAnswer(const image::Reference& reference, image::Registry& registry, const absl::Status& answer);
   absl::StatusOr<compat::ImageVariants> FromFiles(const std::string& name) const;
   std::shared_ptr<const compat::Image> FindProfile(const image::Digest& digest);
   // For a user whom the registry does not answer. `result` has that problem, and gains what the cluster has stored.
@@ -48,7 +49,9 @@ class ImageReader {
   const Options options_;
   std::optional<std::vector<cluster::StoredImage>> listed_;
   std::map<std::string, ReadImage> read_;
-  std::map<std::string, absl::Status> outages_;  // So that a registry out of reach is waited for only once.
+  // By registry or repository, so that what is out of reach is waited for only once.
+  std::map<std::string, absl::Status> outages_;
+  std::map<std::string, int> timeouts_in_a_row_;  // By registry.
 };
 
 }  // namespace cudagate::cli

@@ -1,6 +1,8 @@
 #include "image/layer/layer.h"
 
+#include <condition_variable>
 #include <filesystem>
+#include <mutex>
 
 #include "base/paths.h"
 #include "image/layer/inflate.h"
@@ -12,9 +14,22 @@ namespace {
 constexpr uint64_t kMostMemory = uint64_t{512} << 20;
 constexpr uint64_t kMostUnpacked = uint64_t{1} << 40;
 
-// Of all the images that this process is reading.
-constexpr uint64_t kMostSharedMemory = 2 * kMostMemory;
-std::atomic<uint64_t> shared_memory = 0;
+// An image below this never waits.
+constexpr uint64_t kSmallMemory = kMostMemory / 8;
+
+// Of all the images that this process is reading. Past kMostMemory together, only the first large one in line goes on.
+// It never waits, so the line always moves, and all the large ones stay within twice kMostMemory.
+struct SharedMemory {
+  std::atomic<uint64_t> used = 0;
+  std::condition_variable freed;
+  std::mutex mutex;  // Guards line.
+  std::vector<const Budget*> line;
+};
+
+SharedMemory& Shared() {
+  static SharedMemory& memory = *new SharedMemory;  // Outlives every thread.
+  return memory;
+}
 
 // Feeds libarchive, and keeps the real cause when that fails.
 struct TarInput {
@@ -88,20 +103,35 @@ absl::StatusOr<Entries> ReadTar(Inflater& inflater, Budget& budget, const std::f
 
 }  // namespace
 
-Budget::~Budget() { shared_memory -= memory_; }
+Budget::~Budget() {
+  SharedMemory& shared = Shared();
+  const std::scoped_lock lock(shared.mutex);
+  shared.used -= memory_;
+  std::erase(shared.line, this);
+  shared.freed.notify_all();
+}
+
+absl::Status Budget::AwaitTurn() {
+  SharedMemory& shared = Shared();
+  std::unique_lock lock(shared.mutex);
+  AppendNew<const Budget*>(shared.line, this);
+  while (shared.used > kMostMemory && shared.line.front() != this) {
+    has_waited_ = true;
+    RETURN_IF_ERROR(proceed_());
+    shared.freed.wait_for(lock, std::chrono::milliseconds(100));
+  }
+  return absl::OkStatus();
+}
 
 absl::Status Budget::Spend(const Entry& entry) {
   if (entry.path.size() > 4096 || entry.target.size() > 4096)
     return absl::OutOfRangeError("a path is over 4,096 bytes long");
   const uint64_t cost = 200 + entry.path.size() + entry.target.size() + (entry.facts ? entry.facts->Weight() : 0);
   const uint64_t own = memory_ += cost;
-  const uint64_t all = shared_memory += cost;
+  const uint64_t all = Shared().used += cost;
   if (own > kMostMemory)
     return absl::OutOfRangeError("its list of files is over the limit of 512 MiB, about 1.7 million files");
-  // Only the large ones give way.
-  if (all > kMostSharedMemory && own > kMostMemory / 8)
-    return absl::ResourceExhaustedError("too many large images are being read");
-  return absl::OkStatus();
+  return all > kMostMemory && own > kSmallMemory ? AwaitTurn() : absl::OkStatus();
 }
 
 absl::Status Budget::SpendUnpacked(uint64_t bytes) {

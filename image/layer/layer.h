@@ -24,14 +24,23 @@ struct Entry {
 using Entries = std::deque<Entry>;
 
 // What one image may cost, shared by the threads that read its layers. Far above real images.
+// The budgets of a process also share its memory: when that is short, large images take turns.
 class Budget {
  public:
+  // `proceed` is called often while it waits for its turn; its error ends the wait.
+  explicit Budget(std::function<absl::Status()> proceed = absl::OkStatus) : proceed_(std::move(proceed)) {}
   ~Budget();
 
   absl::Status Spend(const Entry& entry);
   absl::Status SpendUnpacked(uint64_t bytes);
 
+  bool has_waited() const { return has_waited_; }
+
  private:
+  absl::Status AwaitTurn();
+
+  const std::function<absl::Status()> proceed_;
+  std::atomic<bool> has_waited_ = false;
   std::atomic<uint64_t> memory_ = 0;
   std::atomic<uint64_t> unpacked_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "absl/time/clock.h"
 #include "image/profile/profile.h"
+#include "image/source/store.h"
 
 namespace cudagate::image {
 namespace {
@@ -19,6 +20,9 @@ class TreeReader {
       const std::jthread second([this] { Work(); });
       Work();
     }
+    // That is no limit of this image's, and a later scan may have the memory to itself.
+    if (HasMark(failure_, kOutOfTime) && budget_.has_waited())
+      return absl::ResourceExhaustedError("the scan ran out of time, after waiting for other large images");
     RETURN_IF_ERROR(failure_);
     return std::move(tree_);
   }
@@ -27,7 +31,8 @@ class TreeReader {
   absl::Status Proceed() const {
     if (failed_ || options_.stop.stop_requested()) return absl::CancelledError("the scan was stopped");
     if (absl::Now() < deadline_) return absl::OkStatus();
-    return absl::OutOfRangeError(absl::StrCat("the scan took over ", absl::FormatDuration(options_.time_limit)));
+    return Marked(absl::OutOfRangeError(absl::StrCat("the scan took over ", absl::FormatDuration(options_.time_limit))),
+                  kOutOfTime);
   }
 
   void Work() {
@@ -70,7 +75,7 @@ class TreeReader {
   const Content& content_;
   const ScanOptions& options_;
   const absl::Time deadline_;
-  Budget budget_;
+  Budget budget_{[this] { return Proceed(); }};
   std::atomic<size_t> next_to_read_ = 0;
   std::atomic<bool> failed_ = false;
 
@@ -88,7 +93,8 @@ absl::StatusOr<Tree> ReadTree(const Content& content, const ScanOptions& options
 }
 
 absl::StatusOr<ImageProfile> Scan(const Content& content, const ScanOptions& options) {
-  ASSIGN_OR_RETURN(const Tree tree, ReadTree(content, options));
+  TreeReader reader(content, options);  // Its budget covers the tree, and so must outlive it.
+  ASSIGN_OR_RETURN(const Tree tree, reader.Read());
   ImageProfile profile = BuildProfile(tree, content.config);
   profile.set_digest(content.digest);
   return profile;

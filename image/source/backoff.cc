@@ -18,6 +18,10 @@ Cache<absl::Time>& QuietUntil() {
   return times;
 }
 
+absl::Duration QuietLeft(const std::string& key) {
+  return QuietUntil().Find(key).value_or(absl::InfinitePast()) - absl::Now();
+}
+
 // So that the scans that one outage broke do not all come back together.
 absl::Duration Jittered(absl::Duration pause) {
   std::random_device random;
@@ -29,10 +33,12 @@ absl::Duration Jittered(absl::Duration pause) {
 absl::Status Backoff::Retry(const std::function<absl::Status()>& attempt) const {
   absl::Duration pause;
   for (int attempts = 1;; ++attempts) {
-    const absl::Duration quiet = QuietUntil().Find(account_).value_or(absl::InfinitePast()) - absl::Now();
+    const absl::Duration rate_limit = QuietLeft(account_);
+    const absl::Duration quiet = std::max(rate_limit, QuietLeft(repository_));
     if (quiet > kLongestWait) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("rate limited: it asks us to wait ", absl::FormatDuration(absl::Ceil(quiet, absl::Seconds(1)))));
+      return absl::ResourceExhaustedError(absl::StrCat(rate_limit > kLongestWait ? "rate limited" : "unavailable",
+                                                       ": it asks us to wait ",
+                                                       absl::FormatDuration(absl::Ceil(quiet, absl::Seconds(1)))));
     }
     if (!SleepFor(std::max(quiet, Jittered(pause)), stop_)) return absl::CancelledError("stopped");
     absl::Status status = attempt();
@@ -41,8 +47,9 @@ absl::Status Backoff::Retry(const std::function<absl::Status()>& attempt) const 
   }
 }
 
-void Backoff::KeepQuietFor(absl::Duration duration) const {
-  if (duration > absl::ZeroDuration()) QuietUntil().Put(account_, absl::Now() + std::min(duration, kLongestQuiet));
+void Backoff::KeepQuietFor(absl::Duration duration, Scope scope) const {
+  if (duration <= absl::ZeroDuration()) return;
+  QuietUntil().Put(scope == Scope::kAccount ? account_ : repository_, absl::Now() + std::min(duration, kLongestQuiet));
 }
 
 }  // namespace cudagate::image

@@ -51,7 +51,8 @@ Registry::Registry(Reference reference, RegistryOptions options)
     : reference_(std::move(reference)),
       options_(std::move(options)),
       may_speak_http_(IsLoopback(reference_.registry) || Contains(options_.access.plain_http, reference_.registry)),
-      backoff_(AccountOf(reference_, options_.credentials), options_.first_pause, options_.stop) {}
+      backoff_(AccountOf(reference_, options_.credentials), reference_.repository, options_.first_pause,
+               options_.stop) {}
 
 // Credentials go only to the origin that they are for: a blob's redirect usually leads to another company's storage.
 absl::StatusOr<HttpResponse> Registry::FetchFollowing(HttpRequest request, const std::string& authorization) const {
@@ -71,7 +72,8 @@ absl::StatusOr<HttpResponse> Registry::FetchFollowing(HttpRequest request, const
     if (response.code / 100 != 3 || response.redirect.empty() || !request.body.empty()) {
       // Only the origin itself may ask for credentials.
       if (target != origin) response.headers.erase("www-authenticate");
-      if (response.code == 429 || response.code >= 500) backoff_.KeepQuietFor(response.RetryAfter(absl::Now()));
+      if (response.code == 429) backoff_.KeepQuietFor(response.RetryAfter(absl::Now()), Backoff::Scope::kAccount);
+      if (response.code >= 500) backoff_.KeepQuietFor(response.RetryAfter(absl::Now()), Backoff::Scope::kRepository);
       return response;
     }
     request.url = response.redirect;
@@ -100,11 +102,15 @@ void Registry::Remember(const Session& session) {
   session_ = session;
 }
 
-absl::StatusOr<HttpResponse> Registry::Send(const Session& session, const std::string& path,
-                                            HttpRequest request) const {
+std::string Registry::ApiRoot(const Session& session) const {
   const string_view host =
       reference_.registry == kDockerHub ? "registry-1.docker.io" : string_view(reference_.registry);
-  request.url = absl::StrCat(session.scheme, "://", host, "/v2/", reference_.repository, "/", path);
+  return absl::StrCat(session.scheme, "://", host, "/v2/");
+}
+
+absl::StatusOr<HttpResponse> Registry::Send(const Session& session, const std::string& path,
+                                            HttpRequest request) const {
+  request.url = absl::StrCat(ApiRoot(session), reference_.repository, "/", path);
   return FetchFollowing(std::move(request), session.authorization);
 }
 
@@ -206,7 +212,8 @@ absl::Status Registry::ReadBlob(const Digest& digest, const ByteSink& sink) {
         .deadline = options_.blob_deadline, .stop = options_.stop, .resume_from = received, .sink = count};
     const absl::Status status = Call("blobs/" + digest.ToString(), request).status();
     if (!refusal.ok()) return absl::OkStatus();
-    if (!status.ok() && absl::Now() >= request.deadline) return absl::OutOfRangeError("the scan ran out of time");
+    if (!status.ok() && absl::Now() >= request.deadline)
+      return Marked(absl::OutOfRangeError("the scan ran out of time"), kOutOfTime);
     return absl::IsDeadlineExceeded(status) ? absl::UnavailableError("the download has stalled") : status;
   };
   // A download that gets on deserves more attempts.
@@ -218,6 +225,12 @@ absl::Status Registry::ReadBlob(const Digest& digest, const ByteSink& sink) {
     if (!absl::IsUnavailable(status)) break;
   }
   return refusal.ok() ? Within(reference_.registry, status) : refusal;
+}
+
+bool Registry::IsUp() {
+  const absl::StatusOr<HttpResponse> response = FetchFollowing(
+      {.url = ApiRoot(CurrentSession()), .deadline = absl::Now() + absl::Seconds(5), .stop = options_.stop}, "");
+  return response.ok() && !absl::IsUnavailable(StatusOfCode(response->code));
 }
 
 bool Registry::HasBlob(const Digest& digest) { return CallForDocument("blobs/" + digest.ToString(), "HEAD").ok(); }

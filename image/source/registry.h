@@ -37,6 +37,9 @@ class Registry : public Store {
   // Whether the reference still names `digest`. It uses HEAD, which Docker Hub does not count as a pull.
   bool StillNames(const Digest& digest);
 
+  // Whether the registry as a whole answers, whatever ails this repository. It asks once, without credentials.
+  bool IsUp();
+
  private:
   struct Session {
     std::string scheme = "https";
@@ -46,6 +49,7 @@ class Registry : public Store {
 
   HttpRequest DocumentRequest() const;
   std::string TopPath() const;
+  std::string ApiRoot(const Session& session) const;
   Session CurrentSession();
   void Remember(const Session& session);
   absl::StatusOr<HttpResponse> CallForDocument(const std::string& path, const std::string& method = "GET");

@@ -9,6 +9,9 @@
 
 namespace cudagate::image {
 
+// Marks the OutOfRange error of a scan that has passed its time limit.
+inline constexpr char kOutOfTime[] = "out of time";
+
 inline constexpr size_t kLargestDocument = size_t{4} << 20;
 
 // A registry keeps a config among its blobs, but it has a manifest's limits.

@@ -57,24 +57,54 @@ TEST(Limits, NoAnswerOfARegistryOutlastsItsDeadline) {
   }
 }
 
-TEST(Limits, ScansShareOneBudgetInWhichTheSmallGoOn) {
+absl::Status SpendMiB(image::Budget& budget, int count) {
   const image::Entry large{
       .path = "/a", .facts = std::make_shared<image::FileFacts>(image::FileFacts{.text = std::string(1 << 20, 'x')})};
-  const auto fill = [&](image::Budget& budget) {
-    absl::Status status;
-    while (status.ok()) status = budget.Spend(large);
-    return std::string(status.message());
+  for (int i = 0; i < count; ++i) RETURN_IF_ERROR(budget.Spend(large));
+  return absl::OkStatus();
+}
+
+TEST(Limits, OneImageHasItsOwn) {
+  image::Budget budget;
+  EXPECT_THAT(std::string(SpendMiB(budget, 513).message()), HasSubstr("limit of 512 MiB"));
+  EXPECT_THAT(std::string(budget.SpendUnpacked(uint64_t{2} << 40).message()), HasSubstr("1 TiB"));
+}
+
+TEST(Limits, LargeScansTakeTurnsWhileSmallOnesGoOn) {
+  std::optional<image::Budget> second(std::in_place);
+  std::optional<image::Budget> first(std::in_place);
+  ASSERT_TRUE(SpendMiB(*second, 250).ok());
+  ASSERT_TRUE(SpendMiB(*first, 500).ok());
+  const auto scan = [] {
+    image::Budget budget;
+    return SpendMiB(budget, 500);
   };
+  std::array later = {std::async(std::launch::async, scan), std::async(std::launch::async, scan)};
+  for (const auto& one : later) EXPECT_EQ(one.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
   {
-    std::array<image::Budget, 4> budgets;
-    EXPECT_THAT(fill(budgets[0]), HasSubstr("limit of 512 MiB"));
-    fill(budgets[1]);
-    EXPECT_THAT(fill(budgets[2]), HasSubstr("too many large images"));
-    EXPECT_TRUE(budgets[3].Spend(large).ok());
-    EXPECT_THAT(std::string(budgets[3].SpendUnpacked(uint64_t{2} << 40).message()), HasSubstr("1 TiB"));
+    image::Budget impatient([] { return absl::CancelledError(); });
+    EXPECT_TRUE(SpendMiB(impatient, 60).ok());
+    EXPECT_TRUE(absl::IsCancelled(SpendMiB(impatient, 10)));
   }
-  image::Budget later;
-  EXPECT_THAT(fill(later), HasSubstr("limit of 512 MiB"));
+  first.reset();
+  second.reset();
+  for (auto& one : later) EXPECT_TRUE(one.get().ok());
+}
+
+TEST(Limits, TimeSpentInLineIsNotHeldAgainstAnImage) {
+  image::Budget second;
+  image::Budget first;
+  ASSERT_TRUE(SpendMiB(second, 60).ok());
+  ASSERT_TRUE(SpendMiB(first, 500).ok());
+  struct LargeRecord : image::LayerCache {
+    std::optional<std::string> Find(const std::string& /*digest*/) override { return record; }
+    void Put(const std::string& /*digest*/, const std::string& /*record*/) override {}
+    std::string record = image::EncodeLayer(image::Entries(20'000, {.path = "/" + std::string(4000, 'a')})).value();
+  } cache;
+  image::Content content = ContentOf({Layer().Tar()});
+  content.layers.front().digest = "large";
+  const absl::Status status = image::Scan(content, {.time_limit = absl::Seconds(2), .cache = &cache}).status();
+  EXPECT_TRUE(absl::IsResourceExhausted(status)) << status;
 }
 
 TEST(Limits, AnImagesTextForgesNoLineOrEscape) {

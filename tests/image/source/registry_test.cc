@@ -164,6 +164,15 @@ TEST_F(RegistryTest, ALongRetryAfterSilencesThatAccountAlone) {
   EXPECT_EQ(requests, 2);
 }
 
+TEST_F(RegistryTest, AServerErrorsRetryAfterSilencesThatRepositoryAlone) {
+  const FakeRegistry server(blobs, manifest, [&](const serve::Request& request) -> Reply {
+    if (!absl::StrContains(request.target, "/broken/")) return std::nullopt;
+    return serve::Response{503, "", {{"Retry-After", "600"}}};
+  });
+  EXPECT_THAT(Pull(server.Host() + "/broken:1"), HasSubstr("unavailable: it asks us to wait"));
+  EXPECT_THAT(Pull(server.Image()), HasSubstr("2.6.0"));
+}
+
 TEST_F(RegistryTest, AResumedBodyIsWholeWhetherOrNotTheServerHasRanges) {
   for (const serve::Response& response : {serve::Response{200, "abcdef"}, serve::Response{206, "def"}}) {
     const FakeRegistry server({}, {}, [&](const serve::Request& request) {
