@@ -1,6 +1,7 @@
 #include "cluster/pod_reader.h"
 
 #include "cluster/metrics.h"
+#include "policy/misplaced.h"
 
 namespace cudagate::cluster {
 
@@ -24,6 +25,7 @@ policy::Pod PodReader::ReadWorkload(const Json& object, const std::string& name_
              StringAt(object, "metadata", "uid")};
   pod.tied_to_its_node = pod.ref.kind == "DaemonSet";
   std::erase(pod.gates, policy::kGateName);  // Only a pod can be held.
+  policy::WarnOfMisplacedKeys(object, At(pod_template, "metadata", "annotations"), pod.annotation_warnings);
   if (pod.containers.empty() || !pod.pull_secrets.empty()) return pod;
   // Its pods will get those of their service account.
   const std::string& account = StringAt(pod_template, "spec", "serviceAccountName");

@@ -2,6 +2,8 @@
 
 #include "base/paths.h"
 #include "policy/fingerprint.h"
+#include "policy/misplaced.h"
+#include "policy/sharing.h"
 
 namespace cudagate::policy {
 namespace {
@@ -25,7 +27,7 @@ bool RequestsGpu(const Json& container, const Settings& settings) {
       if (settings.IsGpuResource(resource) && quantity != "0") return true;
     }
   }
-  return false;
+  return AsksHamiForGpu(container) && settings.IsGpuResource(kSharedResource);
 }
 
 Strings GpuResourcesOf(const Json& pod_spec, const Settings& settings) {
@@ -95,6 +97,12 @@ void AddContainers(const Json& object, const Settings& settings, const ClaimTest
       names.push_back(StringAt(container, "name"));
     }
   }
+  // KAI refuses a pod that also asks for whole GPUs, so there the annotations are someone else's.
+  if (const std::string sharer = KaiGpuContainer(object);
+      !sharer.empty() && settings.IsGpuResource(kSharedResource) &&
+      std::ranges::none_of(containers, [](const auto& one) { return one.second; })) {
+    for (auto& [container, gets_gpu] : containers) gets_gpu = StringAt(*container, "name") == sharer;
+  }
   const StringMap annotations = OwnAnnotations(object, settings, pod.annotation_warnings);
   compat::PodRequests requests = compat::ParseRequests(annotations, names);
   pod.mode = requests.pod_wide.mode;
@@ -149,6 +157,7 @@ Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings
   pod.is_in_kueue_group = IsInKueueGroup(metadata);
   pod.gpu_resources = GpuResourcesOf(spec, settings);
   AddContainers(object, settings, brings_gpu, pod);
+  WarnOfMisplacedKeys(object, At(metadata, "annotations"), pod.annotation_warnings);
   return pod;
 }
 
@@ -170,6 +179,7 @@ Strings PodFields() {
 
 Strings WorkloadFields() {
   Strings fields = {"apiVersion", "kind", "metadata.name", "metadata.uid", "spec.suspend"};
+  fields.insert(fields.end(), {"metadata.annotations", "metadata.labels", "spec.jobTemplate.metadata"});
   for (const std::string& field : PodFields()) {
     fields.insert(fields.end(), {"spec.template." + field, "spec.jobTemplate.spec.template." + field});
   }

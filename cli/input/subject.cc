@@ -1,6 +1,8 @@
 #include "cli/input/subject.h"
 
 #include "cli/input/documents.h"
+#include "policy/misplaced.h"
+#include "policy/sharing.h"
 
 namespace cudagate::cli {
 namespace {
@@ -53,6 +55,7 @@ bool IsZero(string_view quantity) {
 
 // Admission tells only zero from the rest, and expects it as "0".
 void NormaliseGpus(Json& container, const policy::Settings& settings, Json& tolerations) {
+  if (policy::AsksHamiForGpu(container)) container["resources"]["limits"][policy::kSharedResource] = "1";
   for (const char* section : {"limits", "requests"}) {
     const Json quantities = At(container, "resources", section);
     for (const auto& [resource, value] : quantities.items()) {
@@ -79,6 +82,19 @@ absl::Status NormaliseSpec(Json& spec, const policy::Settings& settings) {
     }
   }
   return absl::OkStatus();
+}
+
+// Once for the object, on a template with GPUs if there is one.
+void WarnOfOwnMetadata(const Json& object, const std::vector<FoundPod>& pods, std::vector<Subject>& subjects) {
+  if (subjects.empty()) return;
+  Json in_effect = Json::object();
+  for (const FoundPod& pod : pods) {
+    if (const Json& annotations = At(pod.metadata, "annotations"); annotations.is_object())
+      in_effect.update(annotations);
+  }
+  const auto judged = std::ranges::find_if(subjects, &Subject::IsJudged);
+  Subject& subject = judged == subjects.end() ? subjects.front() : *judged;
+  policy::WarnOfMisplacedKeys(object, in_effect, subject.pod.annotation_warnings);
 }
 
 }  // namespace
@@ -110,8 +126,10 @@ absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::
         });
     subject.pod = parser.Parse({{"metadata", pod.metadata}, {"spec", pod.spec}}, NamespaceOf(object, name_space));
     subject.pod.tied_to_its_node |= daemon;
-    if (subject.IsJudged()) subjects.push_back(std::move(subject));
+    subjects.push_back(std::move(subject));
   }
+  WarnOfOwnMetadata(object, found, subjects);
+  std::erase_if(subjects, [](const Subject& subject) { return !subject.IsJudged(); });
   return subjects;
 }
 

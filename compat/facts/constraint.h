@@ -26,8 +26,12 @@ class Constraint {
   // Each term adds values at which unknown facts are tried. Later ones are dropped, which can only allow more.
   static constexpr size_t kMostTerms = 8;
 
-  // A bare version means "at least", and "12.x" or "12.*" means "=12".
-  static std::optional<Constraint> Parse(string_view text);
+  // Reads one version, given in lower case.
+  using VersionReader = std::optional<Version> (*)(string_view word);
+
+  // A bare version means "at least", and "12.x" or "12.*" means "=12". It also takes the ways of pip and npm, and of
+  // prose: "~=12.4", "^12.4", ">=12.2 <13", "12.2-12.6", "12.4+".
+  static std::optional<Constraint> Parse(string_view text, VersionReader read = Version::Parse);
   // From Requires-Dist: "~=9.0", "==2.8.0+cu128". A term that cannot be read allows anything.
   static Constraint OfPip(string_view text);
 

@@ -1,13 +1,33 @@
 #include "compat/inputs/requests.h"
 
+#include "absl/strings/str_replace.h"
 #include "compat/inputs/labels.h"
 
 namespace cudagate::compat {
 namespace {
 
+std::optional<Version> ReadCuda(string_view word) {
+  if (const std::optional<Version> of_wheel = CudaOfVariant(word)) return of_wheel;  // "cu124"
+  return Version::Parse(absl::StripPrefix(absl::StripPrefix(word, "cu"), "v"));
+}
+
+std::optional<Version> ReadDriver(string_view word) {
+  return Version::Parse(absl::StripPrefix(absl::StripPrefix(word, "r"), "v"));
+}
+
+std::optional<Version> ReadCapability(string_view word) {
+  if (!absl::ConsumePrefix(&word, "sm") && !absl::ConsumePrefix(&word, "compute")) return Version::Parse(word);
+  word = absl::StripPrefix(word, "_");
+  if (!absl::ConsumeSuffix(&word, "a")) absl::ConsumeSuffix(&word, "f");
+  const std::optional<Version> number = Version::Parse(word);
+  if (!number || number->size() > 1) return number;
+  return number->major() < 30 ? std::nullopt : std::optional(Version(number->major() / 10, number->major() % 10));
+}
+
 struct RangeKey {
   string_view name;
   std::optional<Constraint> Requests::* field;
+  Constraint::VersionReader read;
   int lowest_major;  // Outside these, the value is a slip such as "124" for 12.4 or a CUDA version for a driver.
   int highest_major;
   int parts;
@@ -15,13 +35,16 @@ struct RangeKey {
 };
 
 constexpr RangeKey kRangeKeys[] = {
-    {"cuda", &Requests::cuda, 1, 49, 2, R"("12.4" (at least 12.4) or ">=12.2,<13")"},
-    {"driver", &Requests::driver, 100, 9999, 3, R"("535.104" (at least 535.104) or ">=535,<570")"},
-    {"compute-capability", &Requests::capability, 1, 29, 2, R"("8.0" (at least 8.0) or ">=8.0,<10")"},
+    {"cuda", &Requests::cuda, ReadCuda, 1, 49, 2, R"("12.4" (at least 12.4) or ">=12.2,<13")"},
+    {"driver", &Requests::driver, ReadDriver, 100, 9999, 3, R"("535.104" (at least 535.104) or ">=535,<570")"},
+    {"compute-capability", &Requests::capability, ReadCapability, 1, 29, 2, R"("8.0" (at least 8.0) or ">=8.0,<10")"},
 };
 
 std::optional<Constraint> ParseRange(const RangeKey& key, string_view text) {
-  const std::optional<Constraint> parsed = Constraint::Parse(text);
+  // People repeat the key, as in "CUDA 12.4" and in NVIDIA_REQUIRE_CUDA's "cuda>=12.4".
+  const std::string bare = absl::StrReplaceAll(
+      absl::AsciiStrToLower(text), {{absl::StrCat(key.name, "-"), ""}, {key.name, ""}, {"sm-", "sm"}, {"sm ", "sm"}});
+  const std::optional<Constraint> parsed = Constraint::Parse(bare, key.read);
   if (!parsed) return std::nullopt;
   std::vector<Constraint::Term> terms = parsed->terms();
   for (Constraint::Term& term : terms) {
@@ -70,6 +93,10 @@ std::optional<Mode> ParseMode(string_view text) {
   if (mode == "warn") return Mode::kWarn;
   if (IsOneOf(mode, {"off", "false"})) return Mode::kOff;  // YAML 1.1 tools rewrite a bare `off` as false.
   return std::nullopt;
+}
+
+bool IsAnnotationKey(string_view key) {
+  return absl::ConsumePrefix(&key, kKeyPrefix) && Contains(RequestNames(), key.substr(0, key.find('.')));
 }
 
 PodRequests ParseRequests(const std::map<std::string, std::string>& annotations, const Strings& containers) {

@@ -35,6 +35,9 @@ struct PodRequests {
   Strings warnings;                              // Keys that mean nothing, perhaps only to this release.
 };
 
+// Whether `key` means something as a pod's annotation.
+bool IsAnnotationKey(string_view key);
+
 // Each message shows the right form.
 PodRequests ParseRequests(const std::map<std::string, std::string>& annotations, const Strings& containers);
 

@@ -97,8 +97,12 @@ Wording WordingOf(const Judge& judge, const GpuFault& entry, const std::vector<N
       return {absl::StrCat("the image is labelled ", entry.workload->architecture, " but its programs are built for ",
                            entry.workload->image->profile().binary_architecture()),
               Aspect::kCpu, FailsWith("exec format error")};
-    case Reason::kCudaRequest:
-      return RequestWording("cuda", requests.cuda, Aspect::kDriver);
+    case Reason::kCudaRequest: {
+      Wording wording = RequestWording("cuda", requests.cuda, Aspect::kDriver);
+      wording.effect =
+          "the annotation means the CUDA level that the node offers, not the one that the image was built with";
+      return wording;
+    }
     case Reason::kDriverRequest:
       return RequestWording("driver", requests.driver, Aspect::kDriver);
     case Reason::kCapabilityRequest:

@@ -130,5 +130,51 @@ TEST_F(AdmissionTest, APodThatCannotBeReadOrFailedMayBind) {
   EXPECT_EQ(FailedOpen("binding-error"), 2);
 }
 
+TEST_F(AdmissionTest, WarnsOfKeysThatAreNotWhereTheyCount) {
+  Start();
+  const auto warnings = [&](const char* route, const char* object) {
+    return AsStrings(Ask(route, Json::parse(object))["warnings"]);
+  };
+  const auto label = ElementsAre(HasSubstr("label \"cudagate.io/cuda\" was ignored"));
+  const auto annotation = ElementsAre(HasSubstr("move it to the pod template"));
+  EXPECT_THAT(warnings("/validate", R"({"metadata": {"labels": {"cudagate.io/cuda": "12"}}})"), label);
+  EXPECT_THAT(warnings("/workload", R"({"metadata": {"labels": {"cudagate.io/cuda": "12"}},
+      "spec": {"template": {"metadata": {"labels": {"cudagate.io/cuda": "12"}}}}})"),
+              label);
+  EXPECT_THAT(warnings("/workload", R"({"metadata": {"annotations": {"cudagate.io/driver.main": "535"}}})"),
+              annotation);
+  EXPECT_THAT(
+      warnings("/workload", R"({"spec": {"jobTemplate": {"metadata": {"annotations": {"cudagate.io/mode": "off"}}}}})"),
+      annotation);
+  EXPECT_THAT(warnings("/workload",
+                       R"({"metadata": {"annotations": {"cudagate.io/cuda": "12"}, "labels": {"cudagate.io/sm": "80"}},
+      "spec": {"template": {"metadata": {"annotations": {"cudagate.io/cuda": "12"}}}}})"),
+              ElementsAre());
+}
+
+TEST_F(AdmissionTest, JudgesTheContainerThatKaiOrHamiGivesAGpu) {
+  Start();
+  const auto denial = [&](const Json& annotations, const Json& limits_of_second = Json::object()) {
+    Json pod = {{"metadata", {{"annotations", annotations}}}};
+    pod["spec"]["containers"] = {
+        {{"name", "first"}, {"image", ImageNamed(volta)}},
+        {{"name", "second"}, {"image", ImageNamed(volta)}, {"resources", {{"limits", limits_of_second}}}}};
+    const Json response = Ask("/validate", pod);
+    return StringAt(response, "status", "message");
+  };
+  const auto first = ::testing::StartsWith("container \"first\"");
+  const auto second = ::testing::StartsWith("container \"second\"");
+  EXPECT_THAT(denial({{"gpu-fraction", "0.5"}}), first);
+  EXPECT_THAT(denial({{"gpu-memory", "2000"}}), first);
+  EXPECT_THAT(denial({{"gpu-memory", "2000"}, {"gpu-fraction-container-name", "second"}}), second);
+  EXPECT_THAT(denial({{"nvidia.com/container.second.gpu-memory.request", "2Gi"}}), second);
+  EXPECT_THAT(denial({{"gpu-memory", "2000"}}, {{"nvidia.com/gpu", "1"}}), second);
+  EXPECT_EQ(denial({{"gpu-memory", "plenty"}, {"gpu-fraction", "0"}}), "");
+  for (const char* resource : {"nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"}) {
+    EXPECT_THAT(denial({}, {{resource, "50"}}), second);
+    EXPECT_EQ(denial({}, {{resource, "50"}, {"nvidia.com/gpu", "0"}}), "");
+  }
+}
+
 }  // namespace
 }  // namespace cudagate::testing

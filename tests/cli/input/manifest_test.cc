@@ -228,5 +228,36 @@ TEST_F(ManifestTest, AnImageIsScannedOnceAndADamagedCacheIsReplaced) {
   EXPECT_EQ(blob_reads, 2 * reads_of_a_scan);
 }
 
+TEST_F(ManifestTest, WarnsOfARequestOnTheWorkloadItself) {
+  const auto with = [&](const std::string& metadata) { return CheckFile(JobWith("name: train", metadata)).text; };
+  EXPECT_THAT(with("annotations: {cudagate.io/cuda: '12.4'}"), HasSubstr("move it to the pod template"));
+  EXPECT_THAT(with("labels: {cudagate.io/cuda: '12.4'}"), HasSubstr("label \"cudagate.io/cuda\" was ignored"));
+}
+
+TEST_F(ManifestTest, AnUnmetCudaAnnotationSaysWhatItMeans) {
+  EXPECT_THAT(
+      CheckFile(JobWith("template:", "template:\n    metadata: {annotations: {cudagate.io/cuda: <10}}"), "json").text,
+      HasSubstr("means the CUDA level that the node offers"));
+}
+
+TEST_F(ManifestTest, JudgesAShareOfAGpuFromHami) {
+  EXPECT_THAT(CheckFile(JobWith("nvidia.com/gpu: 1", "nvidia.com/gpumem: 3000")).text, HasSubstr("no-kernel-image"));
+}
+
+TEST_F(ManifestTest, AnOutageHidesOnlyWhatItCovers) {
+  for (const std::string broken : {"/v2/broken/", "/v2/"}) {
+    std::atomic<int> later_requests = 0;
+    const FakeRegistry faltering(blobs, manifest, [&](const serve::Request& request) -> std::optional<serve::Response> {
+      later_requests += absl::StrContains(request.target, "/team/") ? 1 : 0;
+      return absl::StartsWith(request.target, broken) ? std::optional(serve::Response{503}) : std::nullopt;
+    });
+    const Output output =
+        CheckFile(JobWith("IMAGE", faltering.Host() + "/broken:1") + "---\n" + JobWith("IMAGE", faltering.Image()));
+    EXPECT_THAT(output.text, HasSubstr("HTTP 503"));
+    EXPECT_EQ(absl::StrContains(output.text, "no-kernel-image"), broken != "/v2/") << output.text;
+    EXPECT_EQ(later_requests > 0, broken != "/v2/");
+  }
+}
+
 }  // namespace
 }  // namespace cudagate::testing

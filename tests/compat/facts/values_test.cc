@@ -43,6 +43,39 @@ TEST(Requests, AContainersOwnKeyWins) {
   EXPECT_EQ(parsed.pod_wide.mode, std::nullopt);
 }
 
+TEST(Requests, ValuesAreReadAsPeopleTypeThem) {
+  const auto read = [](const std::string& name, const char* value) {
+    const compat::Requests all = compat::ParseRequests({{"cudagate.io/" + name, value}}, {"a"}).pod_wide;
+    const std::optional<compat::Constraint> range = all.cuda ? all.cuda : all.driver ? all.driver : all.capability;
+    return range ? range->ToString() : "unreadable";
+  };
+  const std::tuple<const char*, const char*, std::vector<const char*>> cases[] = {
+      {"cuda",
+       ">=12.4",
+       {"12.4+", "12.4 +", ">=12.4+", "cu124", "cu124+", ">=cu124", "cu12.4", "CUDA 12.4", "cuda-12.4", "cuda>=12.4",
+        "v12.4", "=>12.4", "≥ 12.4", "12.4 or newer", "12.4.1\n"}},
+      {"cuda", ">=12", {"cu12", "12+", "12.x+"}},
+      {"cuda", ">=12.4,=12", {"~=12.4", "~= 12.4", "^12.4", "~> 12.4"}},
+      {"cuda", ">=12.4,=12.4", {"~=12.4.0", "~12.4"}},
+      {"cuda",
+       ">=12.2,<13",
+       {">=12.2 <13", ">= 12.2 < 13", ">=12.2 && <13", ">=12.2 and <13", "12.2+; <13", "12.2,<13,"}},
+      {"cuda", ">=12.2,<=12.6", {"12.2-12.6", "12.2 - 12.6", "cu122-cu126"}},
+      {"cuda",
+       "unreadable",
+       {"12.2 12.4", "12.6-12.2", "12.4-", "<12.4+", "<>12", "!12", "12.4 || 13", "+", "cuda", "sm_80",
+        "12.4.1-runtime"}},
+      {"driver", ">=535", {"R535", "535+", "driver>=535"}},
+      {"driver", "unreadable", {"cu124", "535.104.05-1"}},
+      {"compute-capability", ">=8.0", {"sm_80", "SM80", "sm-80", "SM 8.0", "compute_80", "sm_80+", ">=sm_80", "8.0+"}},
+      {"compute-capability", ">=9.0,<12.0", {"sm_90a <sm_120"}},
+      {"compute-capability", "unreadable", {"sm_8", "sm_12", "sm_80,sm_90", "8.0;8.6", "sm_"}},
+  };
+  for (const auto& [name, meaning, values] : cases) {
+    for (const char* value : values) EXPECT_EQ(read(name, value), meaning) << value;
+  }
+}
+
 TEST(Requests, AWrongValueOrKeyShowsTheRightForm) {
   const std::tuple<const char*, const char*, const char*> wrong_values[] = {
       {"cuda", "twelve", ">=12.2,<13"},   {"cuda", "124", ">=12.2,<13"},    {"cuda", "", ">=12.2,<13"},
