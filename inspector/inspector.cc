@@ -102,6 +102,7 @@ void Inspector::Advance() {
     if (tracked.state != Tracked::State::kWaiting || now < tracked.not_before) continue;
     if (tracked.visit.is_repeat && !tracked.unscheduled) continue;
     const std::optional<cluster::ImageStates> images = SettledImages(tracked, now);
+    if (!images && tracked.visit.is_repeat) tracked.not_before = now + absl::Seconds(1);
     if (!images) continue;
     const auto settle = [this, key = key, pod, images = *images,
                          visit = tracked.visit](const std::stop_token& /*stop*/) { Settle(key, pod, images, visit); };

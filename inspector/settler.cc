@@ -35,13 +35,13 @@ std::optional<absl::Time> Settler::Settle(const std::shared_ptr<const policy::Po
 
 std::optional<cluster::Decided> Settler::DecideAfresh(const policy::Pod& pod, const cluster::ImageStates& images,
                                                       const Visit& visit) {
-  using Level = policy::Freshness::Level;
-  // The webhook may have held it for a newer image than this process has heard of.
-  Level level = pod.IsHeld() ? Level::kSinceArrival : Level::kCurrent;
-  if (visit.is_repeat) level = Level::kRecent;
+  using policy::Freshness;
+  Freshness need =
+      pod.IsHeld() ? Freshness::ForHeldPod(visit.arrival) : Freshness{Freshness::Level::kCurrent, visit.arrival};
+  if (visit.is_repeat) need = {};
   const bool needs_no_image = !pod.annotation_errors.empty();
   const std::optional<cluster::ImageStates> confirmed =
-      needs_no_image ? images : view_.catalog.Confirm(pod, images, {level, visit.arrival}, std::nullopt);
+      needs_no_image ? images : view_.catalog.Confirm(pod, images, need, std::nullopt);
   const auto identity = &cluster::ImageState::identity;
   if (confirmed && !std::ranges::equal(images, *confirmed, {}, identity, identity)) return std::nullopt;
   cluster::Decided decided = view_.decider.DecideOn(pod, images);

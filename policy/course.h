@@ -20,6 +20,8 @@ struct Freshness {
   };
 
   static Freshness For(const Decision& decision, absl::Time arrival);
+  // The webhook may have held it for a newer image than the inspector has heard of.
+  static Freshness ForHeldPod(absl::Time arrival) { return {Level::kSinceArrival, arrival}; }
 
   bool Allows(const TagAge& age, absl::Time now) const;
   // An answer that is in use is renewed before it is too old, so that no pod waits for that.

@@ -8,6 +8,7 @@ namespace cudagate::policy {
 namespace {
 
 constexpr size_t kMostExamples = 3;
+constexpr size_t kMostRecordedNames = 10;
 constexpr size_t kMostLabelKeys = 5000;
 // A ConfigMap holds 1 MiB, and JSON is larger than the binary form that is counted.
 constexpr size_t kMostMemoryBytes = size_t{512} << 10;
@@ -142,7 +143,7 @@ std::vector<const Fleet::Formers::value_type*> Fleet::Remembered(absl::Time now)
 FleetMemory Fleet::Memory(absl::Time now) const {
   struct Kind {
     std::vector<const Member*> members;
-    std::string example;
+    Strings examples;
     absl::Time until = absl::InfinitePast();
   };
   const absl::Time renewed =
@@ -151,7 +152,8 @@ FleetMemory Fleet::Memory(absl::Time now) const {
   const auto add = [&](bool is_present, const std::string& name, const Member& member, absl::Time until) {
     Kind& kind = kinds[{is_present, KindKeyOf(member)}];
     kind.members.push_back(&member);
-    if (until > kind.until) std::tie(kind.example, kind.until) = std::pair(name, until);
+    kind.until = std::max(kind.until, until);
+    if (kind.examples.size() < (is_present ? 1 : kMostRecordedNames)) AppendNew(kind.examples, name);
   };
   const std::shared_lock lock(mutex_);
   for (const auto& [name, member] : members_) {
@@ -163,7 +165,7 @@ FleetMemory Fleet::Memory(absl::Time now) const {
   size_t bytes = 0;
   for (const auto& [key, kind] : kinds) {
     FleetMemory::Kind record = RecordOf(kind.members, label_keys_);
-    record.set_example(kind.example);
+    record.mutable_examples()->Add(kind.examples.begin(), kind.examples.end());
     record.set_until(absl::ToUnixSeconds(kind.until));
     bytes += record.ByteSizeLong();
     if (bytes <= kMostMemoryBytes) *memory.add_kinds() = std::move(record);
@@ -185,8 +187,9 @@ void Fleet::Recall(const FleetMemory& stored) {
     member.node_class = FindClass(kind.profile(), member.labels);
     for (const string_view label : kind.labels()) NoteLabelKey(label.substr(0, label.find('=')));
     for (const std::string& key : kind.varying_labels()) NoteLabelKey(key);
-    if (member.node_class)
-      recalled_.emplace(kind.example(), Former{std::move(member), absl::FromUnixSeconds(kind.until())});
+    for (const std::string& name : kind.examples()) {
+      if (member.node_class) recalled_.emplace(name, Former{member, absl::FromUnixSeconds(kind.until())});
+    }
   }
   recalled_autoscaler_ = memory.autoscaler();
   recalled_autoscaler_until_ = absl::FromUnixSeconds(memory.autoscaler_until());

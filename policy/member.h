@@ -51,7 +51,7 @@ struct Member {
   std::shared_ptr<const NodeClass> node_class;
 };
 
-// The record of members that have one class, the same taints and the same resources, without its example and its time.
+// The record of members that have one class, the same taints and the same resources, without its examples and its time.
 // `label_keys` has the names of their labels.
 FleetMemory::Kind RecordOf(const std::vector<const Member*>& members, const std::set<std::string>& label_keys);
 

@@ -157,6 +157,8 @@ Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings
   pod.is_in_kueue_group = IsInKueueGroup(metadata);
   pod.gpu_resources = GpuResourcesOf(spec, settings);
   AddContainers(object, settings, brings_gpu, pod);
+  if (pod.gpu_resources.empty() && pod.gets_gpu && ArrayAt(spec, "resourceClaims").empty())
+    pod.gpu_resources = {kSharedResource};
   WarnOfMisplacedKeys(object, At(metadata, "annotations"), pod.annotation_warnings);
   return pod;
 }

@@ -66,6 +66,7 @@ std::vector<Loader::Miss> StillMissing(const Start& start, const Loader& loader,
                              !start.environment.IsUnknown("LD_LIBRARY_PATH");
   std::vector<Loader::Miss> misses = loader.misses();
   std::erase_if(misses, [&](const Loader::Miss& miss) {
+    if (miss.by_name && start.image.IsFromFirstScanner() && !absl::StartsWith(miss.name, "libcudart")) return true;
     return loader.Loaded(miss.name) != nullptr || (!is_understood && start.image.HasLibraryNamed(miss.name));
   });
   return misses;

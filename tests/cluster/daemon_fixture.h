@@ -51,6 +51,12 @@ class DaemonTest : public ::testing::Test {
     return pod;
   }
 
+  Json PodOfTag(const char* more = "{}") const {
+    Json pod = PodOf(volta, more);
+    pod["spec"]["containers"][0]["image"] = registry.Image();
+    return pod;
+  }
+
   void StoreProfile(const Json& manifest, ImageProfile profile) {
     const image::Digest digest = image::Digest::Parse(StringAt(manifest, "digest")).value();
     ASSERT_TRUE(cluster::Profiles(api.Client(), clock).Store(digest, {}, std::move(profile)).ok());
@@ -96,6 +102,9 @@ class DaemonTest : public ::testing::Test {
   static constexpr char kOwned[] =
       R"({"metadata": {"ownerReferences": [{"kind": "StatefulSet", "name": "set", "uid": "1", "controller": true}]}})";
 
+  static constexpr char kOfJob[] =
+      R"({"metadata": {"ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": "2", "controller": true}]}})";
+
   const std::string metrics_at_start = MetricsPage();
   SimulatedClock clock;
   FakeApi api{clock};
@@ -106,13 +115,17 @@ class DaemonTest : public ::testing::Test {
   const Json absent = {{"digest", image::Digest::Of("absent").ToString()}};
   std::atomic<bool> tag_has_moved = false;  // From `volta` to `hopper`.
   std::atomic<bool> layers_hang = false;
+  std::atomic<bool> manifests_hang = false;
+  std::atomic<bool> registry_is_down = false;
   std::atomic<int> registry_requests = 0;
-  FakeRegistry registry{blobs, volta, [this](const serve::Request& request) -> std::optional<serve::Response> {
-                          ++registry_requests;
-                          if (absl::StrContains(request.target, "/blobs/")) Await([this] { return !layers_hang; });
-                          if (!tag_has_moved || !absl::EndsWith(request.target, "/manifests/1")) return std::nullopt;
-                          return serve::Response{200, blobs.by_digest.at(StringAt(hopper, "digest"))};
-                        }};
+  FakeRegistry registry{
+      blobs, volta, [this](const serve::Request& request) -> std::optional<serve::Response> {
+        ++registry_requests;
+        Await([&] { return !(absl::StrContains(request.target, "/blobs/") ? layers_hang : manifests_hang); });
+        if (registry_is_down) return serve::Response{503, ""};
+        if (!tag_has_moved || !absl::EndsWith(request.target, "/manifests/1")) return std::nullopt;
+        return serve::Response{200, blobs.by_digest.at(StringAt(hopper, "digest"))};
+      }};
 };
 
 }  // namespace cudagate::testing

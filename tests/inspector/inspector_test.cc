@@ -44,6 +44,51 @@ TEST_F(InspectorTest, ReleasesAPodWhoseImageTakesTooLong) {
   layers_hang = false;
 }
 
+TEST_F(InspectorTest, WaitsOutARegistryThatFaltersWhileThereIsTime) {
+  registry_is_down = true;
+  api.Put(PodPath("train"), PodOfTag(kHeld));
+  Await([&] { return Rise(R"(cudagate_cache_lookups_total{cache="tag",result="miss"})") > 0; });
+  absl::SleepFor(absl::Milliseconds(300));
+  registry_is_down = false;
+  clock.Advance(absl::Minutes(1));
+  EXPECT_THAT(AwaitEvent("train", "CudaIncompatible"), HasSubstr("[no-kernel-image]"));
+}
+
+TEST_F(InspectorTest, HoldsThePodOfAnImageThatWasReadBeforeForUnderThirtySeconds) {
+  api.Put(PodPath("first"), PodOfTag());
+  AwaitEvent("first", "CudaWarning");
+  manifests_hang = true;
+  for (const absl::Duration since_last_answer : {absl::Seconds(3), absl::Hours(1)}) {
+    clock.Advance(since_last_answer);
+    const std::string name = "after-" + absl::FormatDuration(since_last_answer);
+    api.Put(PodPath(name), PodOfTag(kHeld));
+    Await([] { return ValueIn(MetricsPage(), "cudagate_held_pods") == 1; });
+    clock.Advance(absl::Seconds(29));
+    EXPECT_THAT(AwaitEvent(name, "CudaUnchecked"), HasSubstr("its registry did not"));
+    EXPECT_EQ(PhaseOf(name), "");
+    Await([] { return ValueIn(MetricsPage(), "cudagate_held_pods") == 0; });
+  }
+  manifests_hang = false;
+}
+
+TEST_F(InspectorTest, TellsASteeredPodAndItsOwnerWhenTheNodeThatFitsHasGone) {
+  AddNode("v100", "V100 535.104.05");
+  Await([&] { return absl::StrContains(Dump(api.List("/api/v1/configmaps")), "V100"); });
+  Json pod = PodOf(volta, kOwned);
+  pod.merge_patch(Json::parse(kHeld));
+  api.Put(PodPath("train"), pod);
+  AwaitEvent("train", "CudaSteered");
+  Json node = GpuNode("v100", "V100 535.104.05");
+  node["spec"]["taints"] = Json::array({{{"key", "spot"}, {"effect", "NoSchedule"}}});
+  api.Put("/api/v1/nodes/v100", node);
+  Await([&] {
+    clock.Advance(absl::Seconds(1));
+    return absl::StrContains(Dump(api.List("/api/v1/events")), "CudaUnschedulable");
+  });
+  EXPECT_THAT(AwaitEvent("train", "CudaUnschedulable"), HasSubstr("[no-kernel-image]"));
+  EXPECT_THAT(AwaitEvent("set", "CudaUnschedulable"), HasSubstr("has lately left or been tainted"));
+}
+
 TEST_F(InspectorTest, AProfileThatCannotBeLookedUpIsNoFaultOfTheImage) {
   api.Refuse("GET /apis/cudagate.io/v1alpha1/cudaimages/");
   api.Put(PodPath("train"), PodOf(volta, kHeld));

@@ -19,6 +19,10 @@ class SettlerTest : public DaemonTest {
     return std::make_shared<policy::Pod>(policy::Pod::Parse(api.Get(PodPath(name)), "team", settings));
   }
 
+  std::optional<absl::Time> Settle(const std::shared_ptr<const policy::Pod>& pod) {
+    return settler.Settle(pod, read, {clock.Now(), deadline});
+  }
+
   void AddFittingNode() {
     AddNode("v100", "V100 535.104.05");
     Await([&] { return view.nodes.fleet().ClassOfNode("v100") != nullptr; });
@@ -26,19 +30,20 @@ class SettlerTest : public DaemonTest {
 
   const cluster::ImageStates read = {
       {.variants = compat::ImageVariants::Of(ImageOf({With(VoltaTorch())})), .identity = "read"}};
+  const absl::Time deadline = clock.Now() + absl::Seconds(25);
   cluster::View view{api.Client(), settings, clock};
   inspector::Settler settler{view, {}};
 };
 
 TEST_F(SettlerTest, FailsAPodThatFitsNowhere) {
-  EXPECT_EQ(settler.Settle(Hold("train"), read), std::nullopt);
+  EXPECT_EQ(Settle(Hold("train")), std::nullopt);
   EXPECT_EQ(PhaseOf("train"), "Failed");
   EXPECT_EQ(Verdicts("fails"), 1);
 }
 
 TEST_F(SettlerTest, SteersAndReleasesAPodThatFitsSomewhere) {
   AddFittingNode();
-  EXPECT_EQ(settler.Settle(Hold("train"), read), std::nullopt);
+  EXPECT_EQ(Settle(Hold("train")), std::nullopt);
   EXPECT_FALSE(IsHeld("train"));
   EXPECT_FALSE(AsArray(kube::RequiredTerms(api.Get(PodPath("train"))["spec"])).empty());
   EXPECT_THAT(AwaitEvent("train", "CudaSteered"), HasSubstr("[no-kernel-image]"));
@@ -47,28 +52,47 @@ TEST_F(SettlerTest, SteersAndReleasesAPodThatFitsSomewhere) {
 TEST_F(SettlerTest, LeavesAPodAloneThatHasChangedSinceItWasJudged) {
   const auto judged = Hold("train");
   Hold("train");
-  EXPECT_GT(settler.Settle(judged, read), clock.Now());
+  EXPECT_GT(Settle(judged), clock.Now());
   EXPECT_EQ(PhaseOf("train"), "");
   EXPECT_EQ(Errors("update a held pod"), 0);
 }
 
 TEST_F(SettlerTest, HoldsAReplacementUntilItsDeadlineAndThenReleasesIt) {
-  settler.Settle(Hold("first", kOwned), read);
+  Settle(Hold("first", kOwned));
   const auto replacement = Hold("replacement", kOwned);
-  EXPECT_EQ(settler.Settle(replacement, read), clock.Now() + cluster::kFreshFor);
+  EXPECT_EQ(Settle(replacement), deadline);
   EXPECT_TRUE(IsHeld("replacement"));
-  clock.Advance(settings.max_hold);
-  EXPECT_EQ(settler.Settle(replacement, read), std::nullopt);
+  clock.Advance(deadline - clock.Now());
+  EXPECT_EQ(Settle(replacement), std::nullopt);
   EXPECT_FALSE(IsHeld("replacement"));
   EXPECT_EQ(FailedOpen("round-spent"), 1);
+}
+
+TEST_F(SettlerTest, ARoundOutlastsItsEvents) {
+  Settle(Hold("first", kOwned));
+  for (const Json& event : api.List("/api/v1/events"))
+    ASSERT_TRUE(api.Client().Delete("/api/v1/namespaces/team/events/" + StringAt(event, "metadata", "name")).ok());
+  clock.Advance(absl::Hours(2));
+  Settle(Hold("replacement", kOwned));
+  EXPECT_EQ(PhaseOf("replacement"), "");
+}
+
+TEST_F(SettlerTest, FailsEveryPodOfAJobWithOurCondition) {
+  for (const char* name : {"first", "second", "third"}) {
+    Settle(Hold(name, kOfJob));
+    EXPECT_EQ(PhaseOf(name), "Failed");
+    const Json condition = ArrayAt(api.Get(PodPath(name)), "status", "conditions").back();
+    EXPECT_EQ(StringAt(condition, "type") + "=" + StringAt(condition, "status"), "CudaIncompatible=True");
+    clock.Advance(absl::Seconds(10));
+  }
 }
 
 TEST_F(SettlerTest, FailsNoPodWhileTheNodesMayBeStale) {
   BreakNodeWatch();
   const auto pod = Hold("train");
-  EXPECT_GT(settler.Settle(pod, read), clock.Now());
-  clock.Advance(settings.max_hold);
-  EXPECT_EQ(settler.Settle(pod, read), std::nullopt);
+  EXPECT_GT(Settle(pod), clock.Now());
+  clock.Advance(deadline - clock.Now());
+  EXPECT_EQ(Settle(pod), std::nullopt);
   EXPECT_FALSE(IsHeld("train"));
   EXPECT_EQ(PhaseOf("train"), "");
   EXPECT_EQ(FailedOpen("stale-fleet"), 1);
@@ -78,7 +102,7 @@ TEST_F(SettlerTest, FailsNoPodWhileTheNodesMayBeStale) {
 TEST_F(SettlerTest, TriesAgainAfterAnError) {
   AddFittingNode();
   api.Refuse("PATCH");
-  EXPECT_GT(settler.Settle(Hold("train"), read), clock.Now());
+  EXPECT_GT(Settle(Hold("train")), clock.Now());
   EXPECT_EQ(Errors("update a held pod"), 1);
 }
 

@@ -16,13 +16,51 @@ TEST_F(DecisionTest, DeniesOnlyIfEveryCandidateIsKnownToFail) {
   EXPECT_TRUE(Denied());
   EXPECT_THAT(DecideOn(PodWith("{}")).steering.required, IsEmpty());
   for (const char* unprofiled :
-       {"{}", R"({"status": null, "metadata": {"labels": {"cloud.google.com/gke-accelerator": "nvidia-l4"}}})",
+       {"{}", R"({"status": null, "metadata": {"labels": {"cloud.google.com/gke-accelerator": "nvidia-tesla-t4"}}})",
         R"({"metadata": {"annotations": {"cudagate.io/profile": "{\"formatVersion\": 2}"}}})"}) {
     AddNode("new", nullptr, unprofiled);
     EXPECT_FALSE(Denied()) << unprofiled;
     fleet->Remove("new", now);
     EXPECT_TRUE(Denied());
   }
+}
+
+TEST_F(DecisionTest, ANodeWithoutADriverSavesOnlyWhatCouldRunOnIt) {
+  AddNode("broken", nullptr, R"({"metadata": {"labels": {"cloud.google.com/gke-accelerator": "nvidia-tesla-t4"}}})");
+  EXPECT_FALSE(Denied());
+  AddNode("broken", nullptr, R"({"metadata": {"labels": {"cloud.google.com/gke-accelerator": "nvidia-l4"}}})");
+  EXPECT_THAT(DecideOn(PodWith("{}")).denial, HasSubstr("NVIDIA L4 (sm_89)"));
+  AddNode("broken", nullptr);
+  AddNode("a100", "A100 535.104");
+  EXPECT_FALSE(Denied());
+  image = ImageOf({With(CpuTorch())});
+  EXPECT_THAT(DecideOn(PodWith("{}")).denial, HasSubstr("[cpu-only-build]"));
+}
+
+TEST_F(DecisionTest, CandidatesOfferTheResourceThatThePodRequests) {
+  const char* mig =
+      R"({"spec": {"containers": [{"name": "a", "resources": {"limits": {"nvidia.com/mig-1g.5gb": "1"}}}]}})";
+  AddNode("v100", "V100 535.104");
+  AddNode("a100", "A100 535.104", R"({"status": {"capacity": {"nvidia.com/gpu": "0", "nvidia.com/mig-1g.5gb": "7"}}})");
+  EXPECT_TRUE(Denied(mig));
+  EXPECT_EQ(DecideOn(PodWith("{}")).action, policy::Decision::Action::kAdmit);
+  // Its plugin is restarting.
+  AddNode("v100", "V100 535.104", R"({"status": {"capacity": {"nvidia.com/gpu": "0"}}})");
+  EXPECT_FALSE(Denied(mig));
+}
+
+TEST_F(DecisionTest, AUsersOwnExclusionIsNotTakenForOurs) {
+  AddNode("a100", "A100 535.104", R"({"metadata": {"labels": {"kubernetes.io/hostname": "a100"}}})");
+  const auto excluding = [&](const char* label, const char* value) {
+    Json pod = GpuPod();
+    pod["spec"]["affinity"]["nodeAffinity"] = policy::SteeredAffinity({}, {{{label, "NotIn", {value}}}});
+    return DecideOn(pod);
+  };
+  EXPECT_FALSE(excluding(policy::kHostnameLabel, "a100").has_candidates);
+  AddNode("v100", "V100 535.104");
+  const Explained without_volta = excluding(compat::kSmLabel, "70");
+  EXPECT_EQ(without_volta.UsableNodes(), 0);
+  EXPECT_THAT(without_volta.unschedulable, HasSubstr("its node affinity excludes the nodes that fit"));
 }
 
 TEST_F(DecisionTest, CandidatesFollowThePodsOwnPlacement) {
@@ -116,6 +154,15 @@ TEST_F(DecisionTest, NodesWithoutOurPluginGoByNvidiasLabels) {
   add("later-new-gpu", "9", "550", "12");
   add("later-fits", "7", "550", "12");
   EXPECT_THAT(NodesFor(steered), ElementsAre("fits", "later-fits"));
+  add("old-driver", "7", "550", "12");
+  EXPECT_THAT(NodesFor(steered), ElementsAre("fits", "later-fits", "old-driver"));
+  // Karpenter's pkg/apis/v1/labels.go restricts these domains, but for a few well-known labels.
+  const kube::Placement placement = kube::Placement::OfPodSpec(steered["spec"]);
+  for (const kube::Expression& expression : placement.terms.at(0).expressions) {
+    EXPECT_TRUE(expression.key == "kubernetes.io/arch" ||
+                !ContainsAny(expression.key, {"kubernetes.io/", "k8s.io/", "karpenter.sh/"}))
+        << expression.key;
+  }
 }
 
 TEST_F(DecisionTest, SteeringExtendsEachTermAndIsSeenThroughLater) {

@@ -24,7 +24,7 @@ def test_an_unseen_bad_image_is_held_then_failed_and_the_next_pod_is_denied(spac
     assert gates(space.create("first", pod_spec(image))) == [GATE]
     assert space.await_phase("first", "Failed")["status"]["reason"] == "CudaIncompatible"
     description = space.describe("pod", "first")
-    for words in ['container "train"', "torch 1.6.0+cu101", "A100", NO_KERNEL_IMAGE, "Fix: use torch==1.7.1+cu110"]:
+    for words in ['container "train"', "torch 1.6.0+cu101", "A100", NO_KERNEL_IMAGE, "Fix: use torch==1.11.0+cu113"]:
         assert words in description
     assert "CudaIncompatible" in space.kubectl("get", "pod", "first")
     assert NO_KERNEL_IMAGE in space.denial("second", pod_spec(image))

@@ -53,11 +53,12 @@ Json FakeApi::Store(const std::string& path, Json object) {
   return objects_[path] = std::move(object);
 }
 
-Json::array_t FakeApi::ChangedSince(const std::string& collection, int64_t version) const {
+Json::array_t FakeApi::ChangedSince(const std::string& collection, int64_t version, string_view name) const {
   std::map<int64_t, Json> by_version;
   for (const auto& [path, object] : objects_) {
     const int64_t own = std::stoll(StringAt(object, "metadata", "resourceVersion"));
-    if (own > version && WithoutNamespace(std::string(DirName(path))) == WithoutNamespace(collection))
+    if (own > version && IsOneOf(name, {"", BaseName(path)}) &&
+        WithoutNamespace(std::string(DirName(path))) == WithoutNamespace(collection))
       by_version[own] = object;
   }
   Json::array_t items;
@@ -95,11 +96,14 @@ serve::Response FakeApi::Answer(const serve::Request& request) {
   }
   if (!IsCollection(path))
     return objects_.contains(path) ? serve::Response{200, Dump(objects_.at(path))} : StatusAnswer(404, "NotFound");
+  const std::pair<string_view, string_view> selector = absl::StrSplit(request.target, "metadata.name%3D");
+  const string_view name = selector.second.substr(0, selector.second.find('&'));
   if (!absl::StrContains(request.target, "watch=true"))
-    return {200, Dump({{"metadata", {{"resourceVersion", absl::StrCat(version_)}}}, {"items", ChangedSince(path, 0)}})};
+    return {200, Dump({{"metadata", {{"resourceVersion", absl::StrCat(version_)}}},
+                       {"items", ChangedSince(path, 0, name)}})};
   // Each watch ends at once, and the watcher comes back for more.
   std::string events;
-  for (const Json& object : ChangedSince(path, std::stoll(request.target.substr(request.target.rfind('=') + 1))))
+  for (const Json& object : ChangedSince(path, std::stoll(request.target.substr(request.target.rfind('=') + 1)), name))
     absl::StrAppend(&events, Dump({{"type", "MODIFIED"}, {"object", object}}), "\n");
   return {200, events};
 }

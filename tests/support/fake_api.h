@@ -1,5 +1,5 @@
 // An API server on loopback that keeps objects in memory, and fails on cue. The sandbox tests have the real one.
-// It ignores selectors, and takes every patch for a merge patch. Thread-safe.
+// It ignores selectors other than by name, and takes every patch for a merge patch. Thread-safe.
 #pragma once
 
 #include <map>
@@ -30,7 +30,7 @@ class FakeApi {
   serve::Response Patch(const serve::Request& request);
   // These need the mutex.
   Json Store(const std::string& path, Json object);
-  Json::array_t ChangedSince(const std::string& collection, int64_t version) const;
+  Json::array_t ChangedSince(const std::string& collection, int64_t version, string_view name = "") const;
 
   const Clock& clock_;
   mutable std::mutex mutex_;  // Guards the next three.

@@ -1,4 +1,5 @@
 #include "webhook/admission.h"
+#include "absl/strings/escaping.h"
 #include "tests/cluster/daemon_fixture.h"
 
 namespace cudagate::testing {
@@ -22,6 +23,15 @@ class AdmissionTest : public DaemonTest {
     const Json review = {{"request", {{"uid", "1"}, {"namespace", "team"}, {"object", object}}}};
     return Json::parse(admission->Serve({"POST", route, {}, Dump(review)}).body)["response"];
   }
+
+  Json Mutated(const Json& pod) {
+    std::string patch = "[]";
+    if (const Json response = Ask("/mutate", pod); response.contains("patch"))
+      absl::Base64Unescape(StringAt(response, "patch"), &patch);
+    return pod.patch(Json::parse(patch));
+  }
+
+  static bool HasOurGate(const Json& pod) { return !ArrayAt(pod, "spec", "schedulingGates").empty(); }
 
   bool MayBind(const std::string& pod, const std::string& node = "a100") {
     return Ask("/bind", {{"metadata", {{"name", pod}}}, {"target", {{"name", node}}}})["allowed"];
@@ -50,6 +60,66 @@ TEST_F(AdmissionTest, HoldsAnUnreadImageOnlyWhileTheLeaseIsFresh) {
   EXPECT_THAT(AsStrings(Ask("/validate", PodOf(hopper))["warnings"]), ElementsAre(HasSubstr("not been read")));
   EXPECT_EQ(FailedOpen("inspector-down"), 1);
   EXPECT_EQ(Verdicts("unknown"), 2);
+}
+
+TEST_F(AdmissionTest, NothingIsRejectedOrSteeredByWhatATagNamedBefore) {
+  StoreProfile(hopper, ImageOf({With(HopperTorch())})->profile());
+  Start();
+  EXPECT_EQ(Ask("/validate", PodOfTag())["allowed"], false);
+  tag_has_moved = true;
+  clock.Advance(absl::Milliseconds(100));
+  EXPECT_EQ(Ask("/validate", PodOfTag())["allowed"], true);
+
+  tag_has_moved = false;
+  clock.Advance(absl::Minutes(1));
+  AddNode("v100", "V100 535.104.05");
+  const auto allows_ampere = [&] {
+    return kube::Placement::OfPodSpec(Mutated(PodOfTag())["spec"]).Selects("", StringMap{{compat::kSmLabel, "80"}});
+  };
+  Await([&] { return !allows_ampere(); });
+  tag_has_moved = true;
+  clock.Advance(absl::Seconds(2.1));
+  EXPECT_TRUE(allows_ampere());
+}
+
+TEST_F(AdmissionTest, WithoutAnAnswerInTimeAPodIsHeldAndABindingAdmitted) {
+  RenewLease();
+  Start();
+  EXPECT_EQ(Ask("/validate", Mutated(PodOfTag()))["allowed"], false);
+  manifests_hang = true;
+  clock.Advance(absl::Seconds(1));
+  api.Put(PodPath("train"), PodOfTag());
+  EXPECT_TRUE(MayBind("train"));
+  EXPECT_EQ(FailedOpen("unconfirmed-tag"), 1);
+  clock.Advance(absl::Seconds(5));
+  const Json held = Mutated(PodOfTag());
+  EXPECT_TRUE(HasOurGate(held));
+  EXPECT_EQ(Ask("/validate", held)["allowed"], true);
+  manifests_hang = false;
+}
+
+TEST_F(AdmissionTest, AJobsPodIsHeldWhereAnotherWouldBeDenied) {
+  RenewLease();
+  Start();
+  Json misspelt = PodOf(hopper, kOfJob);
+  misspelt["metadata"]["annotations"]["cudagate.io/cuda"] = "twelve";
+  for (const Json& pod : {Mutated(PodOf(volta, kOfJob)), Mutated(misspelt)}) {
+    EXPECT_TRUE(HasOurGate(pod));
+    EXPECT_EQ(Ask("/validate", pod)["allowed"], true);
+  }
+}
+
+// Kueue's role hash (pkg/util/pod) covers the affinity that a pod has when its webhook, after ours, sees it.
+TEST_F(AdmissionTest, ThePodsOfAKueueGroupHaveOneAffinityAtCreationWhetherOrNotTheirImageIsKnown) {
+  AddNode("v100", "V100 535.104.05");
+  RenewLease();
+  Start();
+  ASSERT_TRUE(Mutated(PodOf(volta))["spec"].contains("affinity"));
+  for (const Json* image : {&volta, &hopper}) {
+    const Json pod = Mutated(PodOf(*image, R"({"metadata": {"labels": {"kueue.x-k8s.io/pod-group-name": "group"}}})"));
+    EXPECT_TRUE(HasOurGate(pod));
+    EXPECT_FALSE(pod["spec"].contains("affinity"));
+  }
 }
 
 TEST_F(AdmissionTest, AdmitsBeforeItHasSeenTheNodes) {
@@ -106,7 +176,8 @@ TEST_F(AdmissionTest, ABindingToANodeThatDoesNotFitFailsThePod) {
   EXPECT_TRUE(MayBind("train", "v100"));
   EXPECT_TRUE(MayBind("train", "no-gpu"));
   EXPECT_FALSE(MayBind("train", "a100"));
-  EXPECT_THAT(AwaitEvent("train", "CudaIncompatible"), HasSubstr("node a100 has"));
+  EXPECT_THAT(AwaitEvent("train", "CudaIncompatible"),
+              ::testing::AllOf(HasSubstr("node a100 has"), HasSubstr("It would run on v100")));
   EXPECT_EQ(PhaseOf("train"), "Failed");
 }
 
@@ -123,11 +194,12 @@ TEST_F(AdmissionTest, TheReplacementOfAFailedPodMayBind) {
 TEST_F(AdmissionTest, APodThatCannotBeReadOrFailedMayBind) {
   api.Put(PodPath("train"), PodOf(volta, kOwned));
   Start();
-  for (const char* request : {"GET /api/v1/namespaces/team/pods/train", "POST /api/v1/namespaces/team/events"}) {
+  for (const char* request : {"GET /api/v1/namespaces/team/pods/train", "PATCH /api/v1/namespaces/cudagate/configmaps",
+                              "PATCH /api/v1/namespaces/team/pods/train/status"}) {
     api.Refuse(request);
     EXPECT_TRUE(MayBind("train")) << request;
   }
-  EXPECT_EQ(FailedOpen("binding-error"), 2);
+  EXPECT_EQ(FailedOpen("binding-error"), 3);
 }
 
 TEST_F(AdmissionTest, WarnsOfKeysThatAreNotWhereTheyCount) {

@@ -22,6 +22,10 @@ spec:
     {{- $preferred := "spec.?affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])" }}
     - {name: preferredBefore, expression: 'oldObject.{{ $preferred }}'}
     - {name: preferredAfter, expression: 'object.{{ $preferred }}'}
+    - {name: notesBefore, expression: 'oldObject.metadata.?annotations.orValue({})'}
+    - {name: notesAfter, expression: 'object.metadata.?annotations.orValue({})'}
+    # OpenShift's own admission may rewrite these on any update.
+    - {name: notOurs, expression: '["openshift.io/scc", "security.openshift.io/validated-scc-subject-type"]'}
   validations:
     - expression: oldObject.spec.?nodeName.orValue("") == ""
       message: cudagate may change only pods that are not scheduled
@@ -42,7 +46,9 @@ spec:
     # Another webhook may annotate every update, which looks like our own edit. A release without steering is our last
     # resort, and must get through.
     - expression: >-
-        object.metadata.?annotations == oldObject.metadata.?annotations ||
+        (variables.notesBefore.all(key, key in variables.notOurs || key in variables.notesAfter) &&
+        variables.notesAfter.all(key, key in variables.notOurs ||
+        (key in variables.notesBefore && variables.notesBefore[key] == variables.notesAfter[key]))) ||
         (variables.after != variables.before && object.spec.?affinity == oldObject.spec.?affinity)
       message: cudagate may only remove its own gate, and not change a pod's annotations
     - expression: >-

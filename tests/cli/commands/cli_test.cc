@@ -26,7 +26,7 @@ TEST_F(CliTest, CheckGivesAVerdictAndItsExitStatus) {
   EXPECT_EQ(finding["code"], "no-kernel-image");
   EXPECT_EQ(finding["severity"], "fails");
   EXPECT_THAT(StringAt(finding, "message"), HasSubstr("the node has NVIDIA A100 (sm_80)"));
-  EXPECT_THAT(StringAt(finding, "fix"), HasSubstr("torch==1.7.1+cu110"));
+  EXPECT_THAT(StringAt(finding, "fix"), HasSubstr("torch==1.11.0+cu113"));
 
   const Output warns = CheckOn(layout, "A100", {"--env", "A=b=c", "--", "sleep", "--help"});
   EXPECT_EQ(warns.status, 0);
