@@ -31,8 +31,10 @@ COMPILERS = {
 }
 DISCRETE_GPUS = [35, 37, 50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 103, 107, 120, 121]
 # The last patch of each release that fixes suggest, from the first whose wheel on PyPI states its CUDA.
-TORCHES = """1.13.1 2.0.1 2.1.2 2.2.2 2.3.1 2.4.1 2.5.1 2.6.0 2.7.1 2.8.0 2.9.1 2.10.0 2.11.0 2.12.1 2.13.0 2.14.1 2.15.0
-2.16.0""".split()
+TORCHES = [
+    *["1.13.1", "2.0.1", "2.1.2", "2.2.2", "2.3.1", "2.4.1", "2.5.1", "2.6.0", "2.7.1", "2.8.0", "2.9.1"],
+    *["2.10.0", "2.11.0", "2.12.1", "2.13.0", "2.14.1", "2.15.0", "2.16.0"],
+]
 
 
 @pytest.fixture
@@ -94,5 +96,7 @@ def test_torch_on_pypi_has_the_recorded_code_and_pythons(root, version):
     )
     name = re.search("__version__ = '(.*)'", (root / "torch/version.py").read_text())[1]
     # What torch.cuda.get_arch_list() would give.
-    lists = re.findall(rb"(?:sm_\d+ ){3,}(?:(?:sm|compute)_\d+ ?)+", (root / "torch/lib/libtorch_python.so").read_bytes())
+    lists = re.findall(
+        rb"(?:sm_\d+ ){3,}(?:(?:sm|compute)_\d+ ?)+", (root / "torch/lib/libtorch_python.so").read_bytes()
+    )
     agrees_with_record("torch-wheels.json", name, {"targets": lists[0].decode(), "pythons": [pythons[0], pythons[-1]]})

@@ -61,10 +61,10 @@ def space():
 def clone_node(space):
     """Makes a roomy Node without a kubelet that has node-0's present GPUs. Returns the toleration for it."""
 
-    def clone():
+    def clone(resource="nvidia.com/gpu"):
         original = get("node", "node-0")["metadata"]
         labels = {key: value for key, value in original["labels"].items() if key.startswith("cudagate.io/")}
-        room = {"cpu": "64", "memory": "512Gi", "pods": "110", "nvidia.com/gpu": "64"}
+        room = {"cpu": "64", "memory": "512Gi", "pods": "110", resource: "64"}
         node = {
             "apiVersion": "v1",
             "kind": "Node",
@@ -78,4 +78,4 @@ def clone_node(space):
         return {"key": space.name, "operator": "Exists"}
 
     yield clone
-    run("kubectl", "delete", "node", space.name)
+    run("kubectl", "delete", "node", space.name, "--ignore-not-found")

@@ -112,6 +112,27 @@ def stored(image):
     return [item for item in get("cudaimages")["items"] if item.get("image") == image]
 
 
+@contextlib.contextmanager
+def cluster_autoscaler():
+    """Shows one. Afterwards it is forgotten, which would otherwise take an hour."""
+
+    def is_remembered():
+        return "autoscaler" in str(get("configmap", "-n", "cudagate", "cudagate-fleet").get("data"))
+
+    def forget():
+        run("kubectl", "-n", "cudagate", "patch", "configmap", "cudagate-fleet", "-p", '{"data": null}')
+        time.sleep(2)  # The inspector writes it again if it has not yet seen the sign go.
+        return not is_remembered()
+
+    run("kubectl", "-n", "kube-system", "create", "configmap", "cluster-autoscaler-status")
+    try:
+        until(is_remembered)
+        yield
+    finally:
+        run("kubectl", "-n", "kube-system", "delete", "configmap", "cluster-autoscaler-status", "--ignore-not-found")
+        until(forget)
+
+
 def await_ready():
     run(TOOLS / "await-ready")
 

@@ -109,6 +109,7 @@ class FaultyRegistry(Server):
 
     def __init__(self):
         self.faults = {}
+        self.latency = 0  # Seconds, for each of our requests.
         self.requests = []  # Ours, not the container runtime's.
         super().__init__(FAULTY, Spoiler)
 
@@ -146,6 +147,7 @@ class Spoiler(QuietHandler):
         if self.headers["User-Agent"].startswith("cudagate"):
             request = {"method": self.command, "path": self.path, "range": self.headers["Range"]}
             self.server.requests.append(request | {"time": time.monotonic()})
+            time.sleep(self.server.latency)
         while "/blobs/" in self.path and self.server.faults.get(repository) == "hang":
             time.sleep(0.05)
         fault = self.server.faults.get(repository) if body.startswith(b"\x1f\x8b") else None

@@ -5,6 +5,7 @@ from harness import (
     GATE,
     NO_KERNEL_IMAGE,
     REGISTRY,
+    cluster_autoscaler,
     gates,
     metric,
     pod_spec,
@@ -60,15 +61,20 @@ def test_a_deployment_shows_its_denial_and_makes_no_stream_of_pods(space):
     assert event["count"] > 1
 
 
-def test_a_fixed_image_under_a_denied_tag_gets_in(space):
+@pytest.mark.parametrize("latency", [0, 0.4, 1.1])
+def test_a_fixed_image_under_a_denied_tag_gets_in(space, faulty, latency):
     set_gpu("A100")
-    image = push_volta_torch("fixed:latest")
+    name = f"fixed-{latency}:latest"
+    image = faulty.serving(push_volta_torch(name), None)
     space.make_known(image)
     space.denial("before", pod_spec(image))
-    push_cuda12_torch("fixed:latest")
-    time.sleep(1)
-    space.create("after", pod_spec(image))
-    space.await_phase("after", "Running")
+    faulty.latency = latency
+    push_cuda12_torch(name)
+    for number in range(3):
+        space.create(f"after-{number}", pod_spec(image))
+    until(lambda: not any(gates(pod) for pod in space.get("pods")["items"]))
+    until(lambda: any(pod["spec"].get("nodeName") for pod in space.get("pods")["items"]))
+    assert "Failed" not in [pod["status"]["phase"] for pod in space.get("pods")["items"]]
 
 
 def test_the_cuda_annotation(space):
@@ -206,13 +212,16 @@ def test_where_an_autoscaler_shows_a_pod_that_fits_no_node_waits_for_one(space):
     image, cpu_only = push_volta_torch("elastic:1"), push_torch("elastic:cpu", "2.6.0+cpu", "", "")
     space.make_known(image)
     space.kubectl("create", "configmap", "cluster-autoscaler-status")
-    try:
-        space.create("waits", pod_spec(image))
-        assert NO_KERNEL_IMAGE in space.await_event("waits", "CudaWarning")["message"]
+    space.denial("by-a-tenants-sign", pod_spec(image))
+    with cluster_autoscaler():
+        # As it does whenever it restarts.
+        run("kubectl", "-n", "kube-system", "delete", "configmap", "cluster-autoscaler-status")
+        assert "the cluster autoscaler may add one" in space.submit("waits", pod_spec(image)).stderr
+        assert NO_KERNEL_IMAGE in space.await_event("waits", "CudaUnschedulable")["message"]
         # Autoscalers act on this reason alone.
         space.kubectl("wait", "pod/waits", "--for=jsonpath={.status.conditions[0].reason}=Unschedulable")
+        on_l4 = pod_spec(image, nodeSelector={"cloud.google.com/gke-accelerator": "nvidia-l4"})
+        assert "NVIDIA L4" in space.denial("pinned", on_l4)
         space.create("hopeless", pod_spec(cpu_only))
         space.await_phase("hopeless", "Failed")
-    finally:
-        space.kubectl("delete", "configmap", "cluster-autoscaler-status")
     until(lambda: space.submit("probe", pod_spec(image), "--dry-run=server").returncode != 0)

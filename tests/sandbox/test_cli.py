@@ -12,6 +12,7 @@ from harness import (
     REGISTRY,
     SANDBOX,
     attempt,
+    cluster_autoscaler,
     define,
     get,
     pod_spec,
@@ -153,11 +154,8 @@ def test_check_looks_up_claims_and_autoscalers(space):
     spec = space.claiming(push_volta_torch("cli-dra:1"), "gpu.nvidia.com")
     pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "claims"}, "spec": spec})
     assert "it is denied" in cudagate("check", "-f", "-", "-n", space.name, stdin=pod, status=1)
-    space.kubectl("create", "configmap", "cluster-autoscaler-status")
-    try:
+    with cluster_autoscaler():
         assert "admitted even under enforce" in cudagate("check", "-f", "-", "-n", space.name, stdin=pod)
-    finally:
-        space.kubectl("delete", "configmap", "cluster-autoscaler-status")
 
 
 def push_with_stale_compat(name, directory):

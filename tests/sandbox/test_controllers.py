@@ -37,6 +37,22 @@ def test_a_workload_is_warned_of_and_shows_the_cause(space, bad_image, kind):
     assert len(space.events("serve", event["reason"])) == 1
 
 
+BY_OUR_CONDITION = {"rules": [{"action": "FailJob", "onPodConditions": [{"type": "CudaIncompatible"}]}]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason", "pods"),
+    [({"backoffLimit": 1}, "BackoffLimitExceeded", 2), ({"podFailurePolicy": BY_OUR_CONDITION}, "PodFailurePolicy", 1)],
+    ids=["backoff-limit", "pod-failure-policy"],
+)
+def test_a_job_whose_pods_fit_nowhere_ends(space, bad_image, fields, reason, pods):
+    space.make_known(bad_image)
+    space.apply(workload("Job", bad_image, **fields))
+    space.kubectl("wait", "job/serve", "--for=condition=Failed", "--timeout=60s")
+    assert space.get("job", "serve")["status"]["conditions"][-1]["reason"] == reason
+    assert [pod["status"]["reason"] for pod in space.pods("serve")] == ["CudaIncompatible"] * pods
+
+
 def test_a_workload_that_fits_gets_no_warning(space, bad_image):
     image = push_cuda12_torch("workload:fits")
     space.make_known(image)

@@ -70,7 +70,7 @@ def test_an_unreadable_image_is_released_with_a_warning(space):
 def test_a_pod_is_released_after_max_hold(space, silent_registry):
     set_gpu("A100")
     assert gates(space.create("slow", pod_spec(f"{silent_registry}/slow:1"))) == [GATE]
-    assert "not read within 8s" in space.await_event("slow", "CudaUnchecked")["message"]
+    assert "its registry did not answer in time" in space.await_event("slow", "CudaUnchecked")["message"]
     assert gates(space.get("pod", "slow")) == []
 
 

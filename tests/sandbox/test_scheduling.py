@@ -5,8 +5,10 @@ import pytest
 from harness import (
     GATE,
     NO_KERNEL_IMAGE,
+    await_ready,
     gates,
     likely_to_need_volta,
+    own_pods,
     pod_spec,
     push_torch,
     push_volta_torch,
@@ -54,6 +56,34 @@ def test_a_likely_failure_is_admitted_where_no_other_node_exists(space):
     assert NO_KERNEL_IMAGE in space.await_event("held", "CudaWarning")["message"]
     assert NO_KERNEL_IMAGE in space.submit("known", spec).stderr
     until(lambda: [pod["spec"].get("nodeName") for pod in space.get("pods")["items"]] == ["node-0"] * 2)
+
+
+def test_the_only_node_that_fits_is_remembered_through_its_replacement_and_a_restart(space, clone_node):
+    set_gpu("V100")
+    spec = pod_spec(push_volta_torch("replaced:1"), tolerations=[clone_node()])
+    set_gpu("A100")
+    space.make_known(spec["containers"][0]["image"])
+    run("kubectl", "taint", "node", space.name, "example.com/spot-notice:NoSchedule")
+    run("kubectl", "annotate", "node", space.name, "cudagate.io/profile-")
+    space.create("while-it-goes", spec)
+    run("kubectl", "delete", "node", space.name)
+    old = {pod["metadata"]["name"] for pod in own_pods("webhook") + own_pods("inspector")}
+    run("kubectl", "-n", "cudagate", "delete", "pod", *old)
+    await_ready()
+    space.create_workload("Deployment", "serve", spec, replicas=4)
+    assert "has lately left" in space.await_event("serve", "CudaUnschedulable")["message"]
+    until(lambda: [pod["status"]["phase"] for pod in space.pods("serve")] == ["Pending"] * 4)
+    assert space.events("serve", "CudaIncompatible") == []
+
+
+def test_a_mig_pod_is_judged_on_the_nodes_that_offer_its_slice(space, clone_node):
+    set_gpu("A100")
+    spec = pod_spec(push_volta_torch("mig:1"), tolerations=[clone_node(resource="nvidia.com/mig-1g.5gb")])
+    set_gpu("V100")
+    space.make_known(spec["containers"][0]["image"])
+    space.create("whole", spec)
+    spec["containers"][0]["resources"] = {"limits": {"nvidia.com/mig-1g.5gb": 1}}
+    assert "A100" in space.denial("slice", spec)
 
 
 def test_other_gates_and_affinity_survive_ours(space):
