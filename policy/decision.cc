@@ -30,7 +30,7 @@ Reach ReachOf(const Pod& pod, const PodJudge& judge, const Fleet& fleet, absl::T
     if (IsUnfit(judge, group)) return false;
     const auto own = std::ranges::find(reach.candidates.groups, group.node_class, &Candidates::Group::node_class);
     const bool is_excluded = own == reach.candidates.groups.end();
-    reach.excludes_a_fitting_node |= is_excluded && group.present > 0;
+    reach.excludes_a_fitting_node |= is_excluded;
     if (!is_excluded) group = *own;
     return is_excluded;
   });

@@ -59,7 +59,8 @@ std::optional<compat::Gpu> GpuAmong(const kube::Labels& labels) {
   for (const std::span<const string_view> keys :
        {std::span<const string_view>(kModelLabels), std::span<const string_view>(kInstanceLabels)}) {
     for (const string_view key : keys) {
-      if (auto gpu = GpuNamedBy(key, labels.Find(key).value_or(""))) return gpu;
+      const std::optional<string_view> value = labels.Find(key);
+      if (auto gpu = value ? GpuNamedBy(key, *value) : std::nullopt) return gpu;
     }
   }
   return std::nullopt;

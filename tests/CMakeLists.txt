@@ -53,10 +53,15 @@ add_test_program(daemon_tests
   kube/watcher_test.cc machine/host_test.cc machine/runtime_test.cc plugin/plugin_test.cc serve/http_server_test.cc
   serve/work_queue_test.cc fuzz/image_targets.cc fuzz/seeds_test.cc fuzz/targets.cc policy/decision_test.cc
   policy/discovery_test.cc policy/growth_test.cc policy/memory_test.cc policy/settings_test.cc
-  policy/simulation_test.cc cluster/claims_test.cc cluster/resolver_test.cc cluster/stored_test.cc
+  cluster/claims_test.cc cluster/resolver_test.cc cluster/stored_test.cc
   inspector/collector_test.cc inspector/inspector_test.cc inspector/settler_test.cc webhook/admission_test.cc
   webhook/review_test.cc)
 target_link_libraries(daemon_tests PRIVATE cudagate_documents cudagate_inspector cudagate_plugin cudagate_webhook)
+
+# The one test that spends its time running.
+add_test_program(simulation policy/simulation_test.cc)
+target_compile_options(simulation PRIVATE -O2)
+target_link_libraries(simulation PRIVATE cudagate_policy)
 
 add_subdirectory(cli)
 add_subdirectory(fuzz)

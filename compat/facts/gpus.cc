@@ -50,6 +50,21 @@ std::string SpacedWords(string_view text) {
   return words.back() == ' ' ? words : words + ' ';
 }
 
+struct Spelling {
+  const KnownGpu& gpu;
+  std::string name;
+  std::string without_series;
+};
+
+std::vector<Spelling> SpellingsOfKnownGpus() {
+  std::vector<Spelling> spellings;
+  for (const KnownGpu& gpu : kKnownGpus) {
+    const std::string name = SpacedWords(gpu.name);
+    spellings.push_back({gpu, name, absl::StrReplaceAll(name, {{" rtx ", " "}, {" gtx ", " "}})});
+  }
+  return spellings;
+}
+
 std::optional<Version> ParseCapability(string_view text) {
   const std::string lower = absl::AsciiStrToLower(text);
   string_view digits = lower;
@@ -128,11 +143,10 @@ bool IsIntegrated(const Version& capability) {
 std::span<const KnownGpu> KnownGpus() { return kKnownGpus; }
 
 const KnownGpu* FindGpuByName(string_view text) {
+  static const std::vector<Spelling> kSpellings = SpellingsOfKnownGpus();
   const std::string words = SpacedWords(text);
   const KnownGpu* best = nullptr;
-  for (const KnownGpu& gpu : kKnownGpus) {
-    const std::string name = SpacedWords(gpu.name);
-    const std::string without_series = absl::StrReplaceAll(name, {{" rtx ", " "}, {" gtx ", " "}});
+  for (const auto& [gpu, name, without_series] : kSpellings) {
     const bool matches =
         absl::StrContains(words, name) || (gpu.brand != kTitan && absl::StartsWith(words, without_series));
     if (matches && (best == nullptr || string_view(gpu.name).size() > string_view(best->name).size())) best = &gpu;

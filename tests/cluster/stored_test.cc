@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/proto_json.h"
 #include "cluster/cuda_image.h"
+#include "policy/fleet.h"
 #include "tests/compat/verdicts.h"
 
 namespace cudagate::testing {
@@ -28,6 +29,16 @@ TEST(Stored, WhatScanner1AddedOpensWholeAndIsFollowed) {
   const ImageProfile image = cluster::ProfileIn(object).value();
   EXPECT_EQ(Json::parse(ToStoredJson(image)), object["profile"]);
   EXPECT_EQ(Judged(std::make_shared<compat::Image>(image), "A100 535.104"), "fails: no-kernel-image");
+}
+
+TEST(Stored, Version1OfTheFleetsMemoryOpensWhole) {
+  const Json stored = Json::parse(ReadFile(TESTS_DIR "/stored/fleet-memory-1.json").value());
+  FleetMemory memory;
+  ASSERT_TRUE(FromJson(stored.dump(), memory).ok());
+  const policy::Settings settings;
+  policy::Fleet fleet(settings);
+  fleet.Recall(memory);
+  EXPECT_EQ(Json::parse(ToStoredJson(fleet.Memory(absl::FromUnixSeconds(1000)))), stored);
 }
 
 TEST(Stored, AFactThatTheFirstScannerNeverRecordedIsUnknown) {

@@ -194,6 +194,7 @@ class Simulation {
         break;
       case 1:
       case 2:
+        named_until_[tag_] = now_;
         tag_ = random_.Below(4);
         break;
       case 3:
@@ -242,15 +243,28 @@ class Simulation {
     return {decide(), {.image_is_open = !is_known, .tags_are_fresh = is_fresh, .fleet_is_current = replica.is_current}};
   }
 
+  bool HasOpenNode() const {
+    return std::ranges::any_of(nodes_,
+                               [](const auto& entry) { return entry.second.is_present && !entry.second.is_tainted; });
+  }
+
   // On a node that is there, one that was within the hour, or one that an autoscaler may add.
-  bool CouldRun() const {
+  bool CouldRun(size_t build) const {
     const auto takes_it = [&](const auto& entry) {
       const Machine& node = entry.second;
-      return (node.is_present && !node.is_tainted && kRuns[tag_][node.kind]) ||
-             (now_ - node.well_at < policy::kRememberedFor && kRuns[tag_][node.well_kind]);
+      return (node.is_present && !node.is_tainted && kRuns[build][node.kind]) ||
+             (now_ - node.well_at < policy::kRememberedFor && kRuns[build][node.well_kind]);
     };
     return std::ranges::any_of(nodes_, takes_it) ||
-           (now_ - autoscaler_at_ < policy::kRememberedFor && tag_ != kCpuBuild);
+           (now_ - autoscaler_at_ < policy::kRememberedFor && build != kCpuBuild);
+  }
+
+  // Nobody can know of a move that the tag has made since the registry's last answer.
+  bool CouldRunSince(absl::Time arrival) const {
+    const absl::Time since = std::max(arrival, now_ - absl::Seconds(2));
+    return CouldRun(tag_) && std::ranges::all_of(named_until_, [&](const auto& former) {
+             return former.second < since || CouldRun(former.first);
+           });
   }
 
   static void Steer(policy::Pod& pod, const policy::Steering& steering) {
@@ -279,8 +293,10 @@ class Simulation {
     ASSERT_NE(twin.state, State::kDenied);
     if (own.state != State::kDenied) return;
     ++tally_.denied;
-    ASSERT_FALSE(CouldRun()) << "a pod that could run was denied";
+    ASSERT_FALSE(CouldRun(tag_)) << "a pod that could run was denied";
     if (!own.pod.IsHeld()) return;  // Only the second replica knew, and the binding check is still ahead.
+    // Without a node, only memories are left to judge by, and a replica whose watch was broken keeps them longer.
+    if (!HasOpenNode()) return;
     Settle(twin);
     ASSERT_EQ(twin.state, State::kFailed) << "a Job's pod was not failed";
     ++tally_.failed_for_jobs;
@@ -294,7 +310,7 @@ class Simulation {
     if (step == Step::kSteer) Steer(held.pod, judged.decision.steering);
     held.pod.gates.clear();
     held.state = step == Step::kReject ? State::kFailed : State::kPending;
-    if (step == Step::kReject) ASSERT_FALSE(CouldRun()) << "a held pod that could run was failed";
+    if (step == Step::kReject) ASSERT_FALSE(CouldRunSince(held.arrival)) << "a held pod that could run was failed";
   }
 
   void Schedule(SimulatedPod& pending) {
@@ -323,8 +339,7 @@ class Simulation {
   void CheckAtRest(const SimulatedPod& pod) {
     ASSERT_NE(pod.state, State::kHeld);
     // Without any node for it, the scheduler's own event says why.
-    const auto takes_pods = [](const auto& entry) { return entry.second.is_present && !entry.second.is_tainted; };
-    if (pod.state != State::kPending || std::ranges::none_of(nodes_, takes_pods)) return;
+    if (pod.state != State::kPending || !HasOpenNode()) return;
     ASSERT_TRUE(pod.has_event) << "a pod waits for our steering without an event";
     ++tally_.told_why;
   }
@@ -333,6 +348,7 @@ class Simulation {
   Tally& tally_;
   absl::Time now_ = absl::FromUnixSeconds(1'000'000);
   size_t tag_;
+  std::map<size_t, absl::Time> named_until_;  // By build.
   bool is_stalled_ = false;
   bool has_autoscaler_ = false;
   absl::Time autoscaler_at_ = absl::InfinitePast();

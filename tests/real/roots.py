@@ -90,7 +90,8 @@ def install_wheels(prefix: Path, stack: Stack) -> None:
 def install_alone(*arguments: str) -> None:
     """Installs wheels without their dependencies."""
     run(
-        *[CACHE / "uv/bin/uv", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--link-mode=hardlink"],
+        CACHE / "uv/bin/uv",
+        *["pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--link-mode=hardlink"],
         *arguments,
         UV_CACHE_DIR=str(DOWNLOADS / "uv"),
     )
