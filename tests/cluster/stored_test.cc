@@ -26,8 +26,10 @@ TEST(Stored, Version1OpensWholeAndGivesItsVerdict) {
 
 TEST(Stored, WhatScanner1AddedOpensWholeAndIsFollowed) {
   const Json object = Json::parse(ReadFile(TESTS_DIR "/stored/cuda-image-1-scanner-1.json").value());
-  const ImageProfile image = cluster::ProfileIn(object).value();
+  ImageProfile image = cluster::ProfileIn(object).value();
   EXPECT_EQ(Json::parse(ToStoredJson(image)), object["profile"]);
+  EXPECT_EQ(Judged(std::make_shared<compat::Image>(image), "A100 535.104"), "fails: wrong-platform");
+  image.clear_has_only_foreign_programs();
   EXPECT_EQ(Judged(std::make_shared<compat::Image>(image), "A100 535.104"), "fails: no-kernel-image");
 }
 
