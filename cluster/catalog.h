@@ -13,6 +13,8 @@ namespace cudagate::cluster {
 struct ImageState {
   // Whether holding the pod could tell more, or at least tell the user why not.
   bool IsOpen() const { return resolving || !unscanned.empty() || !problem.ok(); }
+  // None until it is resolved.
+  Strings Digests() const { return resolved ? resolved->resolution.Digests() : Strings(); }
 
   compat::ImageVariants variants;
   std::string identity;  // Equal for equal `variants`.

@@ -5,7 +5,16 @@
 
 namespace cudagate::cluster {
 
-policy::PodJudge Decider::JudgeOf(const policy::Pod& pod, const ImageStates& images) {
+std::vector<policy::CrashesByClass> Decider::CrashesOf(const policy::Pod& pod, const ImageStates& images) const {
+  const std::shared_ptr<const policy::CrashIndex> index = crashes_.Current();
+  std::vector<policy::CrashesByClass> crashes;
+  for (size_t i = 0; i < images.size() && !index->empty(); ++i)
+    crashes.push_back(index->Find(pod.ref.name_space, images[i].Digests(), pod.containers[i].spec, clock_.Now()));
+  return crashes;
+}
+
+policy::PodJudge Decider::JudgeOf(const policy::Pod& pod, const Decided& decided) {
+  const ImageStates& images = decided.images;
   std::vector<std::shared_ptr<policy::RememberingJudge>> judges;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     const std::string key = absl::StrCat(images[i].identity, "/", pod.containers[i].fingerprint);
@@ -14,7 +23,7 @@ policy::PodJudge Decider::JudgeOf(const policy::Pod& pod, const ImageStates& ima
     judge = std::make_shared<policy::RememberingJudge>(images[i].variants, pod.containers[i].spec);
     judges_.Put(key, judge);
   }
-  return {pod, std::move(judges)};
+  return {pod, std::move(judges), decided.crashes};
 }
 
 Decided Decider::DecideOn(const policy::Pod& pod, ImageStates images) {
@@ -22,13 +31,19 @@ Decided Decider::DecideOn(const policy::Pod& pod, ImageStates images) {
   const policy::Fleet& fleet = nodes_.fleet();
   Decided decided{
       .images = std::move(images),
+      .mode = mode,
       .key = absl::StrCat(fleet.generation(), "/", static_cast<int>(mode), "/", policy::FingerprintOf(pod))};
   for (const ImageState& image : decided.images) absl::StrAppend(&decided.key, "/", image.identity);
+  decided.crashes = CrashesOf(pod, decided.images);
+  for (size_t i = 0; i < decided.crashes.size(); ++i) {
+    for (const auto& [node_class, crash] : decided.crashes[i])
+      absl::StrAppend(&decided.key, "/", i, node_class, crash->id);
+  }
   decided.decision = decisions_.Find(decided.key).value_or(nullptr);
   CountLookup("decision", decided.decision != nullptr);
   if (!decided.decision) {
-    decided.decision = std::make_shared<const policy::Decision>(
-        policy::Decide(pod, mode, JudgeOf(pod, decided.images), fleet, clock_.Now()));
+    decided.decision =
+        std::make_shared<const policy::Decision>(policy::Decide(pod, mode, JudgeOf(pod, decided), fleet, clock_.Now()));
     decisions_.Put(decided.key, decided.decision);
   }
   const auto is_outdated = [](const ImageState& image) { return !image.outdated.empty(); };
@@ -41,10 +56,16 @@ Decided Decider::DecideOn(const policy::Pod& pod, ImageStates images) {
 std::shared_ptr<const policy::Explanation> Decider::Explain(const policy::Pod& pod, const Decided& decided) {
   if (const auto known = explanations_.Find(decided.key); known && known->first == decided.decision)
     return known->second;
-  auto explanation = std::make_shared<const policy::Explanation>(
-      policy::Explain(pod, JudgeOf(pod, decided.images), *decided.decision));
+  auto explanation =
+      std::make_shared<const policy::Explanation>(policy::Explain(pod, JudgeOf(pod, decided), *decided.decision));
   explanations_.Put(decided.key, {decided.decision, explanation});
   return explanation;
+}
+
+Verdict Decider::VerdictOn(const policy::Pod& pod, const ImageState& image, const policy::NodeClass& node_class) {
+  policy::KeyedGroups groups;
+  groups.Add(node_class.key, {node_class.node});
+  return JudgeOf(pod, {.images = {image}}).containers().front()->Explain(groups);
 }
 
 }  // namespace cudagate::cluster

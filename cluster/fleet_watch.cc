@@ -1,19 +1,14 @@
 #include "cluster/fleet_watch.h"
 
 #include "base/proto_json.h"
+#include "cluster/config_maps.h"
 #include "cluster/metrics.h"
-#include "kube/objects.h"
 
 namespace cudagate::cluster {
 namespace {
 
 constexpr char kMemoryPart[] = "fleet";
 constexpr char kMemoryKey[] = "memory.json";
-
-std::string MemoryCollection(const policy::Settings& settings) {
-  return absl::StrCat(kube::PathOf("v1", "configmaps", settings.lease.name_space),
-                      "?fieldSelector=", UrlEscape("metadata.name=" + settings.ObjectName(kMemoryPart)));
-}
 
 FleetMemory MemoryIn(const Json& config_map) {
   FleetMemory memory;
@@ -26,9 +21,7 @@ absl::Status StoreFleetMemory(const kube::Client& client, const policy::Settings
   const std::string name = settings.ObjectName(kMemoryPart);
   const Json object = {
       {"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", {{"name", name}}}, {"data", {{kMemoryKey, json}}}};
-  return client
-      .Patch(kube::PathOf("v1", "configmaps", settings.lease.name_space, name), kube::PatchType::kApply, object)
-      .status();
+  return client.Patch(PathOfConfigMap(settings, kMemoryPart), kube::PatchType::kApply, object).status();
 }
 
 FleetWatch::FleetWatch(const kube::Client& client, const policy::Settings& settings, const Clock& clock)
@@ -37,7 +30,7 @@ FleetWatch::FleetWatch(const kube::Client& client, const policy::Settings& setti
              {[this, &clock](const std::string& /*name*/, const Json& node) { fleet_.Update(node, clock.Now()); },
               [this, &clock](const std::string& name) { fleet_.Remove(name, clock.Now()); }, NoteWatchError},
              policy::Fleet::NodeFields()),
-      memory_(client, MemoryCollection(settings),
+      memory_(client, CollectionOfConfigMap(settings, kMemoryPart),
               {[this](const std::string& /*key*/, const Json& config_map) { fleet_.Recall(MemoryIn(config_map)); },
                [this](const std::string& /*key*/) { fleet_.Recall({}); }, NoteWatchError},
               {"data"}) {

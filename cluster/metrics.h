@@ -7,6 +7,8 @@
 namespace cudagate::cluster {
 
 inline constexpr serve::Metric kVerdicts{"cudagate_verdicts_total", "GPU pods, each once, by how they were judged."};
+inline constexpr serve::Metric kDecisions{"cudagate_decisions_total", "Those pods, by what was done about them."};
+inline constexpr serve::Metric kOutcomes{"cudagate_outcomes_total", "GPU containers that bore on a prediction."};
 inline constexpr serve::Metric kFindings{"cudagate_findings_total", "The findings of those pods."};
 inline constexpr serve::Metric kAdmissionSeconds{"cudagate_admission_duration_seconds", "The time to answer a review."};
 inline constexpr serve::Metric kFailedOpen{"cudagate_fail_open_total", "Pods and bindings let through unchecked."};

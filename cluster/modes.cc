@@ -37,4 +37,13 @@ compat::Mode Modes::OfPod(const policy::Pod& pod) const {
   return std::max(OfNamespace(pod.ref.name_space), pod.mode.value_or(compat::Mode::kEnforce));
 }
 
+Strings Modes::SwitchedOff() const {
+  const std::scoped_lock lock(mutex_);
+  Strings names;
+  for (const auto& [name, mode] : labelled_) {
+    if (mode == compat::Mode::kOff) names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace cudagate::cluster

@@ -21,6 +21,8 @@ class Modes {
   compat::Mode OfNamespace(const std::string& name) const;
   // Its annotation can relax its namespace's mode.
   compat::Mode OfPod(const policy::Pod& pod) const;
+  // The namespaces whose label says `off`.
+  Strings SwitchedOff() const;
 
  private:
   void ReadLabel(const std::string& name, const Json& object);

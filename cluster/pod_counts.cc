@@ -1,5 +1,7 @@
 #include "cluster/pod_counts.h"
 
+#include <mutex>
+
 #include "cluster/metrics.h"
 #include "serve/log.h"
 
@@ -13,7 +15,32 @@ const char* VerdictLabel(const Decided& decided, const policy::Explanation& expl
   return explanation.warnings.empty() ? "runs" : "warns";
 }
 
+// Tenants can make namespaces, and each would cost the monitoring system series for good.
+std::string NamespaceLabel(const std::string& name_space) {
+  constexpr size_t kMostNamespaces = 200;
+  static std::mutex mutex;
+  static std::set<std::string> seen;
+  const std::scoped_lock lock(mutex);
+  if (seen.size() < kMostNamespaces) seen.insert(name_space);
+  return seen.contains(name_space) ? name_space : "_other";
+}
+
 }  // namespace
+
+std::optional<Ledger::Fact> FactOf(const Decided& decided) {
+  const policy::Decision& decision = *decided.decision;
+  if (!decided.grounds.tags_are_fresh) return Ledger::UNREAD;
+  if (decision.Denies() || decision.would_be_denied) return Ledger::WOULD_BE_DENIED;
+  if (decided.grounds.image_is_open) return Ledger::UNREAD;
+  if (decision.action == policy::Decision::Action::kSteer) return Ledger::STEERED;
+  return std::nullopt;
+}
+
+void CountDecision(const policy::Pod& pod, compat::Mode mode, std::optional<Ledger::Fact> fact) {
+  OwnMetrics().Count(kDecisions, {{"pod_namespace", NamespaceLabel(pod.ref.name_space)},
+                                  {"mode", policy::NameIn(policy::kModeNames, mode)},
+                                  {"action", fact ? policy::NameOf(*fact) : "admitted"}});
+}
 
 void CountPod(const policy::Pod& pod, const Decided& decided, const policy::Explanation& explanation) {
   if (decided.images.empty()) return;

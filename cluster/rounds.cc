@@ -1,6 +1,7 @@
 #include "cluster/rounds.h"
 
 #include "base/sha256.h"
+#include "cluster/config_maps.h"
 
 namespace cudagate::cluster {
 namespace {
@@ -38,32 +39,13 @@ std::string KeyOf(const kube::ObjectRef& owner, const ImageStates& images) {
   return Sha256Of(round).substr(0, 32);
 }
 
-absl::StatusOr<Json> ReadRounds(const kube::Client& client, const std::string& path, const std::string& name) {
-  absl::StatusOr<Json> rounds = client.Get(path);
-  if (!absl::IsNotFound(rounds.status())) return rounds;
-  return client.Patch(path, kube::PatchType::kApply,
-                      {{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", {{"name", name}}}});
-}
-
-// A conflict if another replica has written in between.
-absl::StatusOr<Round> FindOrOpen(const kube::Client& client, const policy::Settings& settings, const std::string& key,
-                                 const policy::Pod& pod, absl::Time now) {
-  const std::string name = settings.ObjectName("rounds");
-  const std::string path = kube::PathOf("v1", "configmaps", settings.lease.name_space, name);
-  ASSIGN_OR_RETURN(const Json stored, ReadRounds(client, path, name));
-  const StringMap rounds = AsStringMap(At(stored, "data"));
-  if (rounds.contains(key)) return Round::Parse(rounds.at(key));
-  ASSIGN_OR_RETURN(const Json pods, client.Get(kube::PathOf("v1", "pods", pod.ref.name_space) + "?limit=1"));
-  const Round round{absl::ToUnixSeconds(std::max(now, pod.created)), StringAt(pods, "metadata", "resourceVersion"),
-                    pod.ref.uid};
-  Json patch = {{"metadata", {{"resourceVersion", At(stored, "metadata", "resourceVersion")}}},
-                {"data", {{key, round.ToString()}}}};
+Json PatchThatOpens(const Round& round, const std::string& key, const StringMap& rounds) {
+  Json patch = {{"data", {{key, round.ToString()}}}};
   if (rounds.size() >= kMostRounds) {
     const auto began = [](const auto& entry) { return Round::Parse(entry.second).began; };
     patch["data"][std::ranges::min_element(rounds, {}, began)->first] = nullptr;
   }
-  RETURN_IF_ERROR(client.Patch(path, kube::PatchType::kMerge, patch).status());
-  return round;
+  return patch;
 }
 
 }  // namespace
@@ -72,11 +54,19 @@ absl::StatusOr<Claim> ClaimFailure(const kube::Client& client, const policy::Set
                                    const ImageStates& images, absl::Time now) {
   if (!pod.owner || pod.IsOfJob()) return Claim::kMayFail;
   const std::string key = KeyOf(*pod.owner, images);
-  absl::StatusOr<Round> round = FindOrOpen(client, settings, key, pod, now);
-  for (int attempt = 0; attempt < 3 && kube::IsConflict(round.status()); ++attempt)
-    round = FindOrOpen(client, settings, key, pod, now);
-  RETURN_IF_ERROR(round.status());
-  return round->Includes(pod) ? Claim::kMayFail : Claim::kRoundSpent;
+  Round round{};
+  RETURN_IF_ERROR(EditConfigMap(client, settings, "rounds", [&](const Json& stored) -> absl::StatusOr<Json> {
+    const StringMap rounds = AsStringMap(At(stored, "data"));
+    if (rounds.contains(key)) {
+      round = Round::Parse(rounds.at(key));
+      return Json();
+    }
+    ASSIGN_OR_RETURN(const Json pods, client.Get(kube::PathOf("v1", "pods", pod.ref.name_space) + "?limit=1"));
+    round = {absl::ToUnixSeconds(std::max(now, pod.created)), StringAt(pods, "metadata", "resourceVersion"),
+             pod.ref.uid};
+    return PatchThatOpens(round, key, rounds);
+  }));
+  return round.Includes(pod) ? Claim::kMayFail : Claim::kRoundSpent;
 }
 
 }  // namespace cudagate::cluster

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/decider.h"
+#include "cluster/ledger_writer.h"
 #include "cluster/pod_reader.h"
 
 namespace cudagate::cluster {
@@ -21,7 +22,9 @@ struct View {
   PodReader reader{client, settings};
   Profiles profiles{client, clock};
   Catalog catalog{client, settings, nodes.fleet(), profiles, clock};
-  Decider decider{nodes, modes, clock};
+  CrashWatch crashes{client, settings};
+  Decider decider{nodes, modes, crashes, clock};
+  LedgerWriter ledger{client, settings, clock};
 };
 
 }  // namespace cudagate::cluster

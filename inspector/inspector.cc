@@ -1,6 +1,5 @@
 #include "inspector/inspector.h"
 
-#include "base/proto_json.h"
 #include "base/sleep.h"
 #include "cluster/metrics.h"
 
@@ -36,8 +35,7 @@ Inspector::Inspector(const kube::Client& client, policy::Settings settings, cons
           if (view_.IsSynced()) Advance();
         }
       }),
-      lease_keeper_([this](const std::stop_token& stop) { KeepLease(stop); }),
-      memory_keeper_([this](const std::stop_token& stop) { KeepFleetMemory(stop); }) {}
+      lease_keeper_([this](const std::stop_token& stop) { KeepLease(stop); }) {}
 
 kube::WatchHandlers Inspector::WorkloadHandlers(const std::string& kind) {
   const auto untrack = [this, kind](const std::string& key) { Untrack(absl::StrCat(kind, " ", key)); };
@@ -153,23 +151,6 @@ std::optional<cluster::ImageStates> Inspector::SettledImages(Tracked& tracked, a
   if (pod.IsHeld() && mode != compat::Mode::kEnforce) tracked.visit.deadline = now;
   if ((awaits_reading || awaits_tag) && now < tracked.visit.deadline) return std::nullopt;
   return images;
-}
-
-void Inspector::KeepFleetMemory(const std::stop_token& stop) {
-  const policy::Fleet& fleet = view_.nodes.fleet();
-  std::string stored;
-  uint64_t generation = 0;
-  absl::Time due;
-  while (SleepFor(absl::Seconds(1), stop)) {
-    if (!view_.IsSynced() || (fleet.generation() == generation && view_.clock.Now() < due)) continue;
-    const uint64_t read_at = fleet.generation();
-    const std::string memory = ToStoredJson(fleet.Memory(view_.clock.Now()));
-    const absl::Status status =
-        memory == stored ? absl::OkStatus() : cluster::StoreFleetMemory(view_.client, view_.settings, memory);
-    cluster::NoteError("store the fleet's memory", status);
-    if (status.ok())
-      std::tie(stored, generation, due) = std::tuple(memory, read_at, view_.clock.Now() + absl::Minutes(1));
-  }
 }
 
 void Inspector::KeepLease(const std::stop_token& stop) {

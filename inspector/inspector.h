@@ -6,6 +6,8 @@
 #include <mutex>
 #include <thread>
 
+#include "inspector/fleet_keeper.h"
+#include "inspector/outcomes.h"
 #include "inspector/scans.h"
 #include "inspector/settler.h"
 #include "serve/lifecycle.h"
@@ -45,7 +47,6 @@ class Inspector {
   // Asks for what is missing. None while it is worth waiting for.
   std::optional<cluster::ImageStates> SettledImages(Tracked& tracked, absl::Time now);
   absl::Time DeadlineFrom(absl::Time now, const policy::Pod& pod) const;
-  void KeepFleetMemory(const std::stop_token& stop);
   void KeepLease(const std::stop_token& stop);
 
   cluster::View view_;
@@ -62,7 +63,8 @@ class Inspector {
   kube::Watcher cron_jobs_;
   std::jthread loop_;
   std::jthread lease_keeper_;
-  std::jthread memory_keeper_;
+  FleetKeeper fleet_keeper_{view_};
+  Outcomes outcomes_{view_};
 };
 
 }  // namespace cudagate::inspector

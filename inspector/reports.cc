@@ -1,6 +1,7 @@
 #include "inspector/reports.h"
 
 #include "cluster/pod_actions.h"
+#include "serve/log.h"
 
 namespace cudagate::inspector {
 
@@ -28,7 +29,11 @@ void Reports::PostFindings(const policy::Pod& pod, const cluster::Decided& decid
     // A DaemonSet's pods are never denied, so nothing else would show on it.
     if (pod.owner && pod.owner->kind == "DaemonSet") cluster::PostOn(client_, *pod.owner, cluster::kWarned, warning);
   }
-  if (pod.IsHeld() && !explanation.steering_cause.empty())
+  if (decided.decision->would_be_denied)
+    serve::LogInfo("a pod would be denied", {{"pod", pod.DisplayName()}, {"cause", explanation.warnings.front()}});
+  const bool was_steered =
+      pod.IsHeld() || policy::SteeredAffinity(pod.node_affinity, decided.decision->steering) == pod.node_affinity;
+  if (was_steered && !explanation.steering_cause.empty())
     post(cluster::kSteered, "kept off some nodes: " + explanation.steering_cause);
 }
 

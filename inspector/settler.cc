@@ -65,6 +65,7 @@ std::optional<absl::Time> Settler::SettleHeld(const std::shared_ptr<const policy
       Release(*pod, step == Step::kSteer ? decided.decision->steering : policy::Steering(), has_time);
   if (!released.ok()) return RetryTime(*pod, released);
   cluster::CountPod(*pod, decided, *view_.decider.Explain(*pod, decided));
+  cluster::CountDecision(*pod, decided.mode, cluster::FactOf(decided));
   CountWhyReleased(decided, step);
   ReportLater(pod, decided, false);
   return std::nullopt;
@@ -78,6 +79,8 @@ absl::StatusOr<cluster::Claim> Settler::TryToFail(const policy::Pod& pod, const 
   if (claim == cluster::Claim::kMayFail) {
     RETURN_IF_ERROR(cluster::FailPod(pod_writer_, pod, cause));
     cluster::CountPod(pod, decided, *explanation);
+    cluster::CountDecision(pod, decided.mode, Ledger::DENIED);
+    view_.ledger.Note(pod, Ledger::DENIED);
   }
   cluster::PostOn(event_writer_, pod.ref, claim == cluster::Claim::kMayFail ? cluster::kIncompatible : cluster::kWarned,
                   cause);
@@ -106,7 +109,10 @@ void Settler::ReportLater(const std::shared_ptr<const policy::Pod>& pod, const c
     for (const cluster::ImageState& image : decided.images) {
       if (image.resolved && !image.IsOpen()) collector_.Touch(*image.resolved);
     }
-    if (!is_repeat) reports_.PostFindings(*pod, decided, *explanation);
+    if (!is_repeat) {
+      reports_.PostFindings(*pod, decided, *explanation);
+      if (const std::optional<Ledger::Fact> fact = cluster::FactOf(decided)) view_.ledger.Note(*pod, *fact);
+    }
     if (!decided.grounds.tags_are_fresh || !pod->CanBeSteered()) return;
     // It was steered while there was hope, and that has ended.
     const bool is_stranded = is_repeat && decided.decision->Denies();

@@ -95,6 +95,16 @@ absl::StatusOr<Json> Client::Get(const std::string& path, const JsonShape& shape
   return Send(path, {}, shape);
 }
 
+absl::StatusOr<std::string> Client::GetText(const std::string& path) const {
+  std::string text;
+  const auto append = [&](string_view bytes) {
+    absl::StrAppend(&text, bytes);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(Send(path, {.deadline = absl::Now() + absl::Seconds(10), .sink = append}).status());
+  return text;
+}
+
 absl::Status Client::Delete(const std::string& path) const { return Send(path, {.method = "DELETE"}).status(); }
 
 absl::StatusOr<Json> Client::Create(const std::string& collection, const Json& object) const {

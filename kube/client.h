@@ -50,6 +50,8 @@ class Client {
 
   // A `shape` keeps only those members of an object.
   absl::StatusOr<Json> Get(const std::string& path, const JsonShape& shape = {}) const;
+  // For a reply that is no JSON, such as a log.
+  absl::StatusOr<std::string> GetText(const std::string& path) const;
   absl::StatusOr<Json> Create(const std::string& collection, const Json& object) const;
   absl::StatusOr<Json> Patch(const std::string& path, PatchType type, const Json& patch) const;
   absl::Status Delete(const std::string& path) const;

@@ -18,12 +18,15 @@ std::optional<ObjectRef> ControllerOf(const Json& object, const std::string& nam
   return std::nullopt;
 }
 
-ObjectRef TopOwner(const Client& client, const ObjectRef& owner) {
-  const bool replica_set = owner.api_version == "apps/v1" && owner.kind == "ReplicaSet";
-  if (!replica_set && (owner.api_version != "batch/v1" || owner.kind != "Job")) return owner;
-  const absl::StatusOr<Json> object =
-      client.Get(PathOf(owner.api_version, replica_set ? "replicasets" : "jobs", owner.name_space, owner.name));
-  return object.ok() ? ControllerOf(*object, owner.name_space).value_or(owner) : owner;
+Workload WorkloadOf(const Client& client, const ObjectRef& owner) {
+  const std::string type = absl::StrCat(owner.api_version, "/", owner.kind);
+  if (!IsOneOf(type, {"apps/v1/ReplicaSet", "apps/v1/StatefulSet", "batch/v1/Job"})) return {owner};
+  const std::string resource = absl::AsciiStrToLower(owner.kind) + "s";
+  const Json object = client.Get(PathOf(owner.api_version, resource, owner.name_space, owner.name)).value_or(Json());
+  const int64_t replicas = AsInteger(At(object, "spec", owner.kind == "Job" ? "parallelism" : "replicas"));
+  // A StatefulSet is what people describe, whoever made it.
+  return {owner.kind == "StatefulSet" ? owner : ControllerOf(object, owner.name_space).value_or(owner),
+          static_cast<uint32_t>(std::clamp<int64_t>(replicas, 1, 100'000))};
 }
 
 std::string SecretData(const Json& secret, string_view key) {

@@ -21,8 +21,13 @@ std::string PathOf(string_view api_version, string_view resource, string_view na
 
 std::optional<ObjectRef> ControllerOf(const Json& object, const std::string& name_space);
 
-// The Deployment of a ReplicaSet, the CronJob of a Job, and otherwise `owner` itself.
-ObjectRef TopOwner(const Client& client, const ObjectRef& owner);
+struct Workload {
+  ObjectRef top;          // The Deployment of a ReplicaSet, the CronJob of a Job, and otherwise the owner itself.
+  uint32_t replicas = 1;  // The pods that the owner wants at a time, where that can be read.
+};
+
+Workload WorkloadOf(const Client& client, const ObjectRef& owner);
+inline ObjectRef TopOwner(const Client& client, const ObjectRef& owner) { return WorkloadOf(client, owner).top; }
 
 // Empty if the Secret lacks it.
 std::string SecretData(const Json& secret, string_view key);

@@ -58,8 +58,7 @@ std::vector<ClassResult> ClassesAmong(const Candidates& candidates) {
 
 void JudgeClass(const Pod& pod, const PodJudge& judge, ClassResult& result) {
   const NodeClass& node_class = *result.node_class;
-  for (const auto& container : judge.containers())
-    result.by_container.push_back(container->OutcomeOn(node_class.key, node_class.node));
+  for (size_t i = 0; i < pod.containers.size(); ++i) result.by_container.push_back(judge.OutcomeOn(i, node_class));
   result.outcome =
       pod.any_container_suffices ? std::ranges::min(result.by_container) : std::ranges::max(result.by_container);
   result.ruled_out = judge.RulesOut(node_class.key, node_class.node);
@@ -133,9 +132,7 @@ Outcome OutcomeOfAdmitted(const Pod& pod, const Decision& decision) {
 std::vector<const NodeClass*> AvoidLikelyFailures(const PodJudge& judge, Avoidance avoidance, Decision& decision) {
   std::vector<const NodeClass*> left;
   if (avoidance == Avoidance::kOff) return left;
-  const auto is_doubtful = [&](const ClassResult& one) {
-    return judge.AdvisesAgainst(one.node_class->key, one.node_class->node);
-  };
+  const auto is_doubtful = [&](const ClassResult& one) { return judge.AdvisesAgainst(*one.node_class); };
   for (const ClassResult& result : decision.classes) {
     // A preference makes no autoscaler add a node.
     const bool can_take_it = result.nodes > 0 || (avoidance == Avoidance::kRequire && result.is_pool);
@@ -187,11 +184,15 @@ Decision Decide(const Pod& pod, compat::Mode mode, const PodJudge& judge, const 
   for (const Candidates::Group& group : reach.candidates.unprofiled) decision.unprofiled += group.present;
   for (ClassResult& result : decision.classes) JudgeClass(pod, judge, result);
   const bool enforced = mode == compat::Mode::kEnforce && !pod.tied_to_its_node;
-  if (enforced && (!pod.annotation_errors.empty() || HasNowhereToRun(pod, judge, fleet, reach, now, decision))) {
+  const bool is_unfit = !pod.tied_to_its_node &&
+                        (!pod.annotation_errors.empty() || HasNowhereToRun(pod, judge, fleet, reach, now, decision));
+  if (enforced && is_unfit) {
     decision.action = Decision::Action::kDeny;
     decision.outcome = Outcome::kFails;
     return decision;
   }
+  decision.would_be_denied = is_unfit;
+  if (!enforced) decision.hope = Hope::kNone;  // It is not steered, and so does not wait.
   decision.outcome = OutcomeOfAdmitted(pod, decision);
   if (enforced && pod.node_name.empty() && !pod.containers.empty()) Steer(pod, judge, fleet, now, decision);
   return decision;

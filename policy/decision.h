@@ -50,6 +50,7 @@ struct Decision {
   Action action = Action::kAdmit;
   compat::Outcome outcome = compat::Outcome::kRuns;  // kFails exactly if it is denied.
   bool has_candidates = false;
+  bool would_be_denied = false;  // It is admitted only because its mode is not `kEnforce`.
   std::vector<ClassResult> classes;
   int unprofiled = 0;  // Candidates of which nothing is known.
   // For a denied pod without classes: the models that its selector, or the labels of its candidates, name.

@@ -1,4 +1,5 @@
 #include "policy/explanation.h"
+#include "compat/verdict/diagnosis.h"
 
 namespace cudagate::policy {
 namespace {
@@ -28,13 +29,33 @@ KeyedGroups MentionedGroups(const Pod& pod, const std::vector<ClassResult>& clas
   return groups;
 }
 
+void AddUnforeseenCrashes(const std::vector<ClassResult>& classes, const PodJudge& judge, size_t container,
+                          Verdict& verdict) {
+  Strings named;
+  bool is_doomed = true;
+  for (const ClassResult& result : classes) {
+    if (!result.mentioned) continue;
+    const NodeClass& node_class = *result.node_class;
+    const compat::Outcome outcome = judge.OutcomeOn(container, node_class);
+    is_doomed &= outcome == compat::Outcome::kLikelyFails || outcome == compat::Outcome::kFails;
+    const compat::KnownCrash* crash = judge.UnforeseenCrash(container, node_class);
+    if (crash == nullptr || Contains(named, node_class.name)) continue;
+    named.push_back(node_class.name);
+    *verdict.add_findings() = compat::LikelyToCrashAgain(*crash, node_class.node);
+  }
+  if (named.empty()) return;
+  verdict.set_verdict(compat::NameOf(compat::Outcome::kWarns));
+  if (is_doomed) verdict.set_likely_fails(true);
+}
+
 Lines LinesOver(const std::vector<ClassResult>& classes, const Pod& pod, const PodJudge& judge) {
   const KeyedGroups groups = MentionedGroups(pod, classes);
   Lines lines;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     RememberingJudge& container = *judge.containers()[i];
     const std::string& name = pod.containers[i].spec.name;
-    const Verdict& verdict = lines.verdicts.emplace_back(container.Explain(groups));
+    Verdict& verdict = lines.verdicts.emplace_back(container.Explain(groups));
+    if (judge.HasCrashed(i)) AddUnforeseenCrashes(classes, judge, i, verdict);
     if (verdict.has_reason())
       lines.other.push_back(absl::StrCat("container ", Quoted(name), " was not checked: ", verdict.reason()));
     lines.omitted += verdict.omitted_findings();
@@ -95,8 +116,14 @@ Explanation Explain(const Pod& pod, const PodJudge& judge, const Decision& decis
   const Lines lines = LinesOver(decision.models.empty() ? decision.classes : decision.models, pod, judge);
   Explanation explanation{lines.verdicts, lines.findings};
   const auto warn = [&](const Strings& more) { std::ranges::copy(more, std::back_inserter(explanation.warnings)); };
+  const Strings& causes_of_denial = pod.annotation_errors.empty() ? lines.fatal : pod.annotation_errors;
   if (decision.Denies()) {
-    explanation.denial = JoinLines(pod.annotation_errors.empty() ? lines.fatal : pod.annotation_errors);
+    explanation.denial = JoinLines(causes_of_denial);
+  } else if (decision.would_be_denied) {
+    warn({"under enforce it would be denied: " + JoinLines(causes_of_denial)});
+    if (!pod.annotation_errors.empty()) warn(lines.fatal);
+    warn(lines.likely);
+    warn(lines.other);
   } else if (decision.action == Decision::Action::kSteer) {
     Strings causes = lines.fatal;
     if (std::ranges::any_of(decision.classes, &ClassResult::avoided))

@@ -29,6 +29,8 @@ inline void AddSettingsFlags(CLI::App& app, Settings& settings) {
   app.add_option_function<std::string>("--mode", set_mode, "For namespaces without a cudagate.io/mode label")
       ->check(CLI::IsMember({"enforce", "warn", "off"}));
   app.add_option("--allow-mode-annotation", settings.allows_mode_annotation, "Whether a pod may relax its own mode");
+  app.add_option("--explain-crashes", settings.explains_crashes,
+                 "Whether the end of a failed GPU container's log becomes its termination message");
   AddEach(app, "--severity", std::bind_front(&Settings::AddSeverity, &settings), "CODE=fails, CODE=warns or CODE=off");
   const auto set_avoidance = [&settings](const std::string& text) {
     if (text != "prefer") settings.avoid_likely_failures = text == "require" ? Avoidance::kRequire : Avoidance::kOff;

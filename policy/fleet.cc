@@ -108,6 +108,7 @@ std::shared_ptr<const NodeClass> Fleet::FindClass(const std::string& profile, co
   const absl::StatusOr<NodeProfile> parsed = compat::ParseNodeProfile(profile);
   if (!parsed.ok()) return nullptr;
   found.node = compat::Node::FromProfile(*parsed);
+  found.name = compat::ClassOf(*parsed);
   auto shared = std::make_shared<const NodeClass>(std::move(found));
   known = shared;
   return shared;
@@ -194,6 +195,13 @@ void Fleet::Recall(const FleetMemory& stored) {
   recalled_autoscaler_ = memory.autoscaler();
   recalled_autoscaler_until_ = absl::FromUnixSeconds(memory.autoscaler_until());
   NoteChange();
+}
+
+Roster Fleet::TakeRoster(absl::Time now) const {
+  const std::shared_lock lock(mutex_);
+  Roster roster{.present = {members_.begin(), members_.end()}, .label_keys = label_keys_, .pool_labels = pool_labels_};
+  for (const auto* former : Remembered(now)) roster.remembered.emplace_back(former->first, former->second.member);
+  return roster;
 }
 
 void Fleet::SetAutoscalerSign(const std::string& source, string_view autoscaler) {

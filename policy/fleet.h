@@ -36,6 +36,18 @@ struct Candidates {
   std::vector<std::shared_ptr<const NodeClass>> pools;
 };
 
+// A copy of every node, by its name.
+struct Roster {
+  bool DefinesClass(const std::string& label) const {
+    return Contains(kSteeringLabels, label) || Contains(pool_labels, label);
+  }
+
+  std::vector<std::pair<std::string, Member>> present;
+  std::vector<std::pair<std::string, Member>> remembered;
+  std::set<std::string> label_keys;
+  Strings pool_labels;
+};
+
 class Fleet {
  public:
   // `settings` must outlive it.
@@ -51,7 +63,8 @@ class Fleet {
   // What there is to store, for other replicas and later ones. It changes seldom.
   FleetMemory Memory(absl::Time now) const;
   // Replaces what was recalled before. A format that this release does not know counts as empty.
-  void Recall(const FleetMemory& memory);
+  void Recall(const FleetMemory& stored);
+  Roster TakeRoster(absl::Time now) const;
 
   const Settings& settings() const { return settings_; }
   // Changes whenever an answer below may, other than by time.

@@ -32,11 +32,15 @@ Member Member::OfNode(const Json& node, const Settings& settings) {
   return member;
 }
 
-Member Member::OfRecord(const FleetMemory::Kind& kind) {
+StringMap LabelsOfRecord(const FleetMemory::Kind& kind) {
   StringMap labels;
   for (const std::string& label : kind.labels())
     labels.insert(std::pair<std::string, std::string>(absl::StrSplit(label, absl::MaxSplits('=', 1))));
-  Member member{.labels = labels,
+  return labels;
+}
+
+Member Member::OfRecord(const FleetMemory::Kind& kind) {
+  Member member{.labels = LabelsOfRecord(kind),
                 .varying_labels = {kind.varying_labels().begin(), kind.varying_labels().end()},
                 .resources = {kind.resources().begin(), kind.resources().end()}};
   for (const FleetMemory::Kind::Taint& taint : kind.taints())
@@ -57,7 +61,7 @@ bool Member::IsAsWellAs(const Member& earlier) const {
 FleetMemory::Kind RecordOf(const std::vector<const Member*>& members, const std::set<std::string>& label_keys) {
   const Member& first = *members.front();
   FleetMemory::Kind kind;
-  kind.set_profile(first.node_class->profile);
+  if (first.node_class) kind.set_profile(first.node_class->profile);
   kind.mutable_resources()->Add(first.resources.begin(), first.resources.end());
   for (const kube::Taint& taint : first.taints) {
     FleetMemory::Kind::Taint& stored = *kind.add_taints();

@@ -26,6 +26,7 @@ struct NodeClass {
   compat::Node node;
   StringMap labels;
   std::string profile;  // As JSON. Empty for what is no class of real nodes.
+  std::string name;     // Its cudagate.io/class, which several may share. Empty likewise.
 };
 
 // A node of which only the GPU's model is known, if that.
@@ -54,6 +55,8 @@ struct Member {
 // The record of members that have one class, the same taints and the same resources, without its examples and its time.
 // `label_keys` has the names of their labels.
 FleetMemory::Kind RecordOf(const std::vector<const Member*>& members, const std::set<std::string>& label_keys);
+
+StringMap LabelsOfRecord(const FleetMemory::Kind& kind);
 
 // Never by allocatable, which drops to zero while a plugin restarts.
 bool IsGpuNode(const Json& node, const Settings& settings);

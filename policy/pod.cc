@@ -10,6 +10,7 @@ namespace {
 
 // Each costs a registry's answer and a judge.
 constexpr size_t kMostJudgedContainers = 32;
+constexpr char kLogOnError[] = "FallbackToLogsOnError";
 
 bool ClaimsGpu(const Json& container, const Json& pod_spec, const ClaimTest& brings_gpu) {
   for (const Json& use : ArrayAt(container, "resources", "claims")) {
@@ -40,6 +41,26 @@ Strings GpuResourcesOf(const Json& pod_spec, const Settings& settings) {
     }
   }
   return resources;
+}
+
+uint32_t GpusOf(const Json& pod_spec, const Settings& settings) {
+  uint32_t gpus = 0;
+  for (const Json& container : ArrayAt(pod_spec, "containers")) {
+    for (const auto& [resource, quantity] : AsStringMap(At(container, "resources", "limits"))) {
+      uint32_t count = 0;
+      if (settings.IsGpuResource(resource) && absl::SimpleAtoi(quantity, &count)) gpus += std::min(count, 1000U);
+    }
+  }
+  return std::max(gpus, 1U);
+}
+
+std::string PointerTo(const Json& container, const Json& pod_spec) {
+  for (const char* section : {"initContainers", "containers"}) {
+    const Json::array_t& list = ArrayAt(pod_spec, section);
+    const auto found = std::ranges::find_if(list, [&](const Json& one) { return &one == &container; });
+    if (found != list.end()) return absl::StrCat("/spec/", section, "/", found - list.begin());
+  }
+  return "";
 }
 
 bool IsInKueueGroup(const Json& metadata) {
@@ -131,7 +152,8 @@ void AddContainers(const Json& object, const Settings& settings, const ClaimTest
     pod.needs_profiled_node |= own.ConstrainNode();
     std::string fingerprint = FingerprintOf(spec, annotations);
     pod.containers.push_back({StringAt(*container, "image"), StringAt(*container, "imagePullPolicy") == "Never",
-                              std::move(spec), std::move(fingerprint)});
+                              std::move(spec), std::move(fingerprint), PointerTo(*container, pod_spec),
+                              StringAt(*container, "terminationMessagePolicy") == kLogOnError});
   }
 }
 
@@ -144,6 +166,7 @@ Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings
   const std::string& name = StringAt(metadata, "name");
   Pod pod{.ref = {"v1", "Pod", name_space, name.empty() ? StringAt(metadata, "generateName") : name,
                   StringAt(metadata, "uid")},
+          .generate_name = StringAt(metadata, "generateName"),
           .resource_version = StringAt(metadata, "resourceVersion"),
           .created = kube::TimeOf(At(metadata, "creationTimestamp")),
           .owner = kube::ControllerOf(object, name_space),
@@ -156,11 +179,21 @@ Pod Pod::Parse(const Json& object, const std::string& name_space, const Settings
   pod.pull_secrets = PullSecretsOf(spec);
   pod.is_in_kueue_group = IsInKueueGroup(metadata);
   pod.gpu_resources = GpuResourcesOf(spec, settings);
+  pod.gpus = GpusOf(spec, settings);
   AddContainers(object, settings, brings_gpu, pod);
   if (pod.gpu_resources.empty() && pod.gets_gpu && ArrayAt(spec, "resourceClaims").empty())
     pod.gpu_resources = {kSharedResource};
   WarnOfMisplacedKeys(object, At(metadata, "annotations"), pod.annotation_warnings);
   return pod;
+}
+
+Json::array_t LogReportingPatch(const Pod& pod) {
+  Json::array_t patch;
+  for (const GpuContainer& container : pod.containers) {
+    if (container.reports_its_log) continue;
+    patch.push_back({{"op", "add"}, {"path", container.pointer + "/terminationMessagePolicy"}, {"value", kLogOnError}});
+  }
+  return patch;
 }
 
 Strings PodFields() {
@@ -174,7 +207,7 @@ Strings PodFields() {
                "serviceAccountName", "resourceClaims", "securityContext.runAsUser"});
   for (const string_view section : {"spec.initContainers", "spec.containers"}) {
     add(section, {"name", "image", "imagePullPolicy", "command", "args", "env", "envFrom", "workingDir", "resources",
-                  "volumeMounts.mountPath", "securityContext.runAsUser"});
+                  "volumeMounts.mountPath", "securityContext.runAsUser", "terminationMessagePolicy"});
   }
   return fields;
 }

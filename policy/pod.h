@@ -17,7 +17,9 @@ struct GpuContainer {
   std::string image;
   bool never_pulled = false;  // Then the registry says nothing about what the node will run.
   compat::Container spec;
-  std::string fingerprint;  // Equal for equal specs.
+  std::string fingerprint;       // Equal for equal specs.
+  std::string pointer;           // Its place in the pod, such as "/spec/containers/0".
+  bool reports_its_log = false;  // When it fails, the end of its log becomes its termination message.
 };
 
 // Whether an entry of a pod's resourceClaims brings a GPU, in the named request or, without a name, in any.
@@ -43,6 +45,7 @@ struct Pod {
   std::string DisplayName() const { return absl::StrCat(ref.name_space, "/", ref.name); }
 
   kube::ObjectRef ref;
+  std::string generate_name;
   std::string resource_version;
   absl::Time created;
   std::optional<kube::ObjectRef> owner;
@@ -57,6 +60,7 @@ struct Pod {
 
   std::vector<GpuContainer> containers;  // Empty unless it is a GPU pod.
   Strings gpu_resources;
+  uint32_t gpus = 1;      // A share of one, and a claim, count as one.
   bool gets_gpu = false;  // By a resource or a claim, not only by annotations.
   // With annotations but no GPU resource, any one of the containers may be the one that they are meant for.
   bool any_container_suffices = false;
@@ -65,6 +69,9 @@ struct Pod {
   Strings annotation_errors;
   Strings annotation_warnings;
 };
+
+// The JSON Patch that makes every GPU container report its log.
+Json::array_t LogReportingPatch(const Pod& pod);
 
 // What is read of a Pod, and of a workload, as paths for JsonShape.
 Strings PodFields();

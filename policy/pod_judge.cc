@@ -3,6 +3,13 @@
 #include "base/sha256.h"
 
 namespace cudagate::policy {
+namespace {
+
+bool ExpectsFailure(compat::Outcome outcome) {
+  return outcome == compat::Outcome::kLikelyFails || outcome == compat::Outcome::kFails;
+}
+
+}  // namespace
 
 void KeyedGroups::Add(const std::string& node_key, compat::NodeGroup group) {
   key = Sha256Of(absl::StrCat(key, node_key, "\n", group.count, "\n", group.name));
@@ -30,27 +37,44 @@ Verdict RememberingJudge::Explain(const KeyedGroups& groups) {
   return verdict;
 }
 
-PodJudge::PodJudge(const Pod& pod, const std::vector<compat::ImageVariants>& images)
-    : any_container_suffices_(pod.any_container_suffices) {
+PodJudge::PodJudge(const Pod& pod, std::vector<std::shared_ptr<RememberingJudge>> judges,
+                   std::vector<CrashesByClass> crashes)
+    : any_container_suffices_(pod.any_container_suffices), judges_(std::move(judges)), crashes_(std::move(crashes)) {
+  crashes_.resize(pod.containers.size());
+}
+
+PodJudge::PodJudge(const Pod& pod, const std::vector<compat::ImageVariants>& images,
+                   std::vector<CrashesByClass> crashes)
+    : PodJudge(pod, std::vector<std::shared_ptr<RememberingJudge>>(), std::move(crashes)) {
   for (size_t i = 0; i < pod.containers.size(); ++i)
     judges_.push_back(std::make_shared<RememberingJudge>(images[i], pod.containers[i].spec));
 }
 
-bool PodJudge::HoldsForPod(const std::function<bool(RememberingJudge&)>& holds) const {
-  const auto counts = [&](const std::shared_ptr<RememberingJudge>& one) { return !one->OnlyWarns() && holds(*one); };
-  return any_container_suffices_ ? !judges_.empty() && std::ranges::all_of(judges_, counts)
-                                 : std::ranges::any_of(judges_, counts);
+bool PodJudge::HoldsForPod(const std::function<bool(size_t container)>& holds) const {
+  for (size_t i = 0; i < judges_.size(); ++i) {
+    const bool counts = !judges_[i]->OnlyWarns() && holds(i);
+    if (counts != any_container_suffices_) return counts;
+  }
+  return any_container_suffices_ && !judges_.empty();
 }
 
 bool PodJudge::RulesOut(const std::string& key, const compat::Node& node) const {
-  return HoldsForPod([&](RememberingJudge& one) { return one.Fails(key, node); });
+  return HoldsForPod([&](size_t container) { return judges_[container]->Fails(key, node); });
 }
 
-bool PodJudge::AdvisesAgainst(const std::string& key, const compat::Node& node) const {
-  return HoldsForPod([&](RememberingJudge& one) {
-    const compat::Outcome outcome = one.OutcomeOn(key, node);
-    return outcome == compat::Outcome::kLikelyFails || outcome == compat::Outcome::kFails;
-  });
+bool PodJudge::AdvisesAgainst(const NodeClass& node_class) const {
+  return HoldsForPod([&](size_t container) { return ExpectsFailure(OutcomeOn(container, node_class)); });
+}
+
+compat::Outcome PodJudge::OutcomeOn(size_t container, const NodeClass& node_class) const {
+  if (UnforeseenCrash(container, node_class) != nullptr) return compat::Outcome::kLikelyFails;
+  return judges_[container]->OutcomeOn(node_class.key, node_class.node);
+}
+
+const compat::KnownCrash* PodJudge::UnforeseenCrash(size_t container, const NodeClass& node_class) const {
+  const auto crash = crashes_[container].find(node_class.name);
+  if (crash == crashes_[container].end()) return nullptr;
+  return ExpectsFailure(judges_[container]->OutcomeOn(node_class.key, node_class.node)) ? nullptr : crash->second;
 }
 
 }  // namespace cudagate::policy

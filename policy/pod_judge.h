@@ -8,6 +8,8 @@
 
 #include "base/cache.h"
 #include "compat/verdict/explain.h"
+#include "policy/crash_memory.h"
+#include "policy/member.h"
 #include "policy/pod.h"
 
 namespace cudagate::policy {
@@ -42,24 +44,29 @@ class RememberingJudge {
 
 class PodJudge {
  public:
-  // Each has one entry for each of the pod's GPU containers.
-  PodJudge(const Pod& pod, std::vector<std::shared_ptr<RememberingJudge>> judges)
-      : any_container_suffices_(pod.any_container_suffices), judges_(std::move(judges)) {}
-  PodJudge(const Pod& pod, const std::vector<compat::ImageVariants>& images);
+  // Each list has one entry for each of the pod's GPU containers. That of crashes may be empty.
+  PodJudge(const Pod& pod, std::vector<std::shared_ptr<RememberingJudge>> judges, std::vector<CrashesByClass> crashes);
+  PodJudge(const Pod& pod, const std::vector<compat::ImageVariants>& images, std::vector<CrashesByClass> crashes = {});
 
   // Whether the pod must be kept off `node`, for which `key` stands.
   bool RulesOut(const std::string& key, const compat::Node& node) const;
 
   // Whether it is at least likely to fail there.
-  bool AdvisesAgainst(const std::string& key, const compat::Node& node) const;
+  bool AdvisesAgainst(const NodeClass& node_class) const;
+
+  compat::Outcome OutcomeOn(size_t container, const NodeClass& node_class) const;
+  bool HasCrashed(size_t container) const { return !crashes_[container].empty(); }
+  // How the container has lately crashed there, although the judge expects no failure. Otherwise null.
+  const compat::KnownCrash* UnforeseenCrash(size_t container, const NodeClass& node_class) const;
 
   const std::vector<std::shared_ptr<RememberingJudge>>& containers() const { return judges_; }
 
  private:
-  bool HoldsForPod(const std::function<bool(RememberingJudge&)>& holds) const;
+  bool HoldsForPod(const std::function<bool(size_t container)>& holds) const;
 
   bool any_container_suffices_;
   std::vector<std::shared_ptr<RememberingJudge>> judges_;
+  std::vector<CrashesByClass> crashes_;
 };
 
 }  // namespace cudagate::policy

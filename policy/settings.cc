@@ -11,6 +11,7 @@ absl::StatusOr<Pool> Pool::Parse(const std::string& json) {
   const StringMap selector = AsStringMap(At(entry, "selector"));
   if (selector.size() != 1) return absl::InvalidArgumentError("a pool's selector is one label and its value");
   Pool pool{selector.begin()->first, selector.begin()->second};
+  pool.entry = json;
   NodeProfile& profile = pool.profile;
   ASSIGN_OR_RETURN(*profile.add_gpus(), compat::ParseGpu(StringAt(entry, "gpu")));
   profile.set_driver_version(StringAt(entry, "driver"));
@@ -44,8 +45,7 @@ bool Settings::IsExemptImage(const std::string& image) const {
 }
 
 absl::Status Settings::AddSeverity(const std::string& code_and_severity) {
-  static const std::map<std::string, compat::Severity> kNames = {
-      {"off", compat::Severity::kOff}, {"warns", compat::Severity::kWarns}, {"fails", compat::Severity::kFails}};
+  static const std::map<std::string, compat::Severity> kNames(std::begin(kSeverityNames), std::end(kSeverityNames));
   const std::pair<std::string, std::string> parts = absl::StrSplit(code_and_severity, '=');
   if (compat::FindKind(parts.first) == nullptr || !kNames.contains(parts.second)) {
     return absl::InvalidArgumentError("write a finding's code, \"=\", and fails, warns or off");

@@ -19,6 +19,19 @@ enum class FleetKind { kAuto, kFixed, kElastic };
 // How a pod is kept from nodes on which it is likely to fail.
 enum class Avoidance { kOff, kPrefer, kRequire };
 
+// As flags and the chart write them.
+inline constexpr std::pair<const char*, compat::Mode> kModeNames[] = {
+    {"enforce", compat::Mode::kEnforce}, {"warn", compat::Mode::kWarn}, {"off", compat::Mode::kOff}};
+inline constexpr std::pair<const char*, compat::Severity> kSeverityNames[] = {
+    {"off", compat::Severity::kOff}, {"warns", compat::Severity::kWarns}, {"fails", compat::Severity::kFails}};
+inline constexpr std::pair<const char*, Avoidance> kAvoidanceNames[] = {
+    {"prefer", Avoidance::kPrefer}, {"require", Avoidance::kRequire}, {"off", Avoidance::kOff}};
+
+template <typename Value, size_t kSize>
+const char* NameIn(const std::pair<const char*, Value> (&names)[kSize], Value value) {
+  return std::ranges::find(names, value, &std::pair<const char*, Value>::second)->first;
+}
+
 // A group of nodes that may be at zero.
 struct Pool {
   // From an entry of the chart's `pools`.
@@ -28,6 +41,7 @@ struct Pool {
   std::string label;
   std::string value;
   NodeProfile profile;
+  std::string entry;  // As it was written.
 };
 
 struct RegistrySettings {
@@ -43,6 +57,7 @@ struct Settings {
   kube::Lease lease{.name = "cudagate-inspector"};
   compat::Mode mode = compat::Mode::kEnforce;
   bool allows_mode_annotation = true;
+  bool explains_crashes = true;
   compat::Severities severities;
   Avoidance avoid_likely_failures = Avoidance::kPrefer;
   Strings gpu_resources = {"nvidia.com/gpu", "nvidia.com/gpu.shared", "nvidia.com/mig-*"};

@@ -39,7 +39,7 @@ class SteeringBuilder {
   SteeringBuilder(const PodJudge& judge, const Fleet& fleet, bool avoids_likely, absl::Time now)
       : judge_(judge), classes_(fleet.Classes(now)) {
     const auto fails = [&](const NodeClass& one) {
-      return avoids_likely ? judge.AdvisesAgainst(one.key, one.node) : judge.RulesOut(one.key, one.node);
+      return avoids_likely ? judge.AdvisesAgainst(one) : judge.RulesOut(one.key, one.node);
     };
     for (const Candidates::Group& group : classes_) {
       if (!fails(*group.node_class)) {

@@ -22,10 +22,13 @@ function(target_proto target name)
 endfunction()
 
 add_library(cudagate_proto STATIC)
+target_proto(cudagate_proto crash_memory)
 target_proto(cudagate_proto fleet_memory)
 target_proto(cudagate_proto image_profile)
 target_proto(cudagate_proto layer_record)
+target_proto(cudagate_proto ledger)
 target_proto(cudagate_proto node_profile)
+target_proto(cudagate_proto published_fleet)
 target_proto(cudagate_proto verdict)
 target_link_libraries(cudagate_proto PUBLIC protobuf::libprotobuf)
 

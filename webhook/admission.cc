@@ -37,15 +37,24 @@ serve::Response Admission::Serve(const serve::Request& request) {
 Answer Admission::Mutate(const Review& review) {
   const absl::Time deadline = absl::Now() + kCreateBudget;
   const policy::Pod pod = view_.reader.ReadPod(review.object, review.name_space, deadline);
+  const compat::Mode mode = view_.modes.OfPod(pod);
   const bool is_ours = !pod.containers.empty() || !pod.annotation_errors.empty();
-  if (!is_ours || view_.modes.OfPod(pod) != compat::Mode::kEnforce || !pod.CanBeSteered() || pod.IsHeld()) return {};
+  if (!is_ours || mode == compat::Mode::kOff) return {};
+  Answer answer;
+  if (mode == compat::Mode::kEnforce && pod.CanBeSteered() && !pod.IsHeld())
+    answer.patch = SteerOrHold(review, pod, deadline);
+  if (view_.settings.explains_crashes)
+    std::ranges::move(policy::LogReportingPatch(pod), std::back_inserter(answer.patch));
+  return answer;
+}
+
+Json::array_t Admission::SteerOrHold(const Review& review, const policy::Pod& pod, absl::Time deadline) {
   const cluster::Decided decided = DecideAfresh(view_, pod, ActsOn::kSteering, deadline);
   const Step step = policy::StepAtMutation(pod, *decided.decision, decided.grounds, inspector_.InspectorIsUp());
   if (step == Step::kLeave && !decided.grounds.tags_are_fresh && !review.dry_run)
     cluster::CountFailOpen(cluster::FailOpen::kUnconfirmedTag);
-  return {.patch = policy::CreationPatch(review.object,
-                                         step == Step::kSteer ? decided.decision->steering : policy::Steering(),
-                                         step == Step::kHold)};
+  return policy::CreationPatch(review.object, step == Step::kSteer ? decided.decision->steering : policy::Steering(),
+                               step == Step::kHold);
 }
 
 Answer Admission::Validate(const Review& review) {
@@ -56,13 +65,17 @@ Answer Admission::Validate(const Review& review) {
   const bool denied = policy::StepAtValidation(pod, *decided.decision, decided.grounds) == Step::kReject;
   if (pod.IsHeld() && !denied) return {.warnings = pod.annotation_warnings};
   const std::shared_ptr<const policy::Explanation> explanation = view_.decider.Explain(pod, decided);
-  if (!review.dry_run) cluster::CountPod(pod, decided, *explanation);
+  if (!review.dry_run && (denied || !pod.containers.empty())) {
+    cluster::CountPod(pod, decided, *explanation);
+    cluster::CountDecision(pod, decided.mode, denied ? Ledger::DENIED : cluster::FactOf(decided));
+  }
   if (denied) {
     if (!review.dry_run) NoteDenial(pod, explanation->denial);
     return {explanation->denial, explanation->warnings};
   }
   if (decided.decision->Denies()) return {.warnings = {explanation->denial}};
   Answer answer{.warnings = explanation->warnings};
+  if (decided.decision->would_be_denied && !review.dry_run) NoteWouldBeDenied(pod, explanation->warnings.front());
   if (!explanation->waits_for.empty()) answer.warnings.push_back(explanation->waits_for);
   if (!decided.grounds.image_is_open) return answer;
   answer.warnings.emplace_back("the image has not been read yet, so its CUDA code was not checked");
@@ -70,15 +83,22 @@ Answer Admission::Validate(const Review& review) {
   return answer;
 }
 
-void Admission::NoteUnreadImage(const policy::Pod& pod) const {
+void Admission::NoteUnreadImage(const policy::Pod& pod) {
   const bool inspector_up = inspector_.InspectorIsUp();
   cluster::CountFailOpen(inspector_up ? cluster::FailOpen::kNotHeld : cluster::FailOpen::kInspectorDown);
-  if (!inspector_up)
-    serve::LogWarning("admitting a pod unchecked: the inspector is not running", {{"pod", pod.DisplayName()}});
+  if (inspector_up) return;
+  serve::LogWarning("admitting a pod unchecked: the inspector is not running", {{"pod", pod.DisplayName()}});
+  view_.ledger.Note(pod, Ledger::UNREAD);
+}
+
+void Admission::NoteWouldBeDenied(const policy::Pod& pod, const std::string& cause) {
+  serve::LogInfo("a pod would be denied", {{"pod", pod.DisplayName()}, {"cause", cause}});
+  view_.ledger.Note(pod, Ledger::WOULD_BE_DENIED);
 }
 
 void Admission::NoteDenial(const policy::Pod& pod, const std::string& cause) {
   serve::LogInfo("denied a pod", {{"pod", pod.DisplayName()}, {"cause", cause}});
+  view_.ledger.Note(pod, Ledger::DENIED);
   // A controller shows the denial only on itself, and users describe the Deployment, not its ReplicaSet.
   if (!pod.owner || recently_posted_.Find(pod.owner->uid + cause)) return;
   recently_posted_.Put(pod.owner->uid + cause, true);

@@ -20,12 +20,14 @@ class Admission {
 
  private:
   Answer Mutate(const Review& review);
+  Json::array_t SteerOrHold(const Review& review, const policy::Pod& pod, absl::Time deadline);
   Answer Validate(const Review& review);
   Answer WarnOfWorkload(const Review& review);
   Answer CheckBinding(const Review& review) { return bindings_.Check(review); }
 
   void NoteDenial(const policy::Pod& pod, const std::string& cause);
-  void NoteUnreadImage(const policy::Pod& pod) const;
+  void NoteWouldBeDenied(const policy::Pod& pod, const std::string& cause);
+  void NoteUnreadImage(const policy::Pod& pod);
 
   cluster::View view_;
   InspectorWatch inspector_{view_.client, view_.settings, view_.clock};

@@ -80,7 +80,10 @@ Answer BindingCheck::Refuse(const kube::Client& client, const policy::Pod& pod, 
     cluster::PostOn(view_.client, pod.ref, is_failed ? cluster::kIncompatible : cluster::kWarned, cause);
     cluster::PostOnOwner(view_.client, pod, cluster::kIncompatible, cause);
   });
-  if (is_failed) return {cause};
+  if (is_failed) {
+    view_.ledger.Note(pod, Ledger::DENIED);
+    return {cause};
+  }
   if (!status.ok()) return AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kBindingError, status.message());
   return AdmitUnchecked(pod.DisplayName(), cluster::FailOpen::kRoundSpent, "its owner has had pods failed already");
 }

@@ -23,6 +23,13 @@ findings: {}
 # required node affinity as long as another node is left (require), or not at all ("off"). It is never denied for that.
 avoidLikelyFailures: prefer
 
+# Gives GPU containers terminationMessagePolicy: FallbackToLogsOnError, so that a CUDA error on stderr can be explained.
+# The end of a failed container's log then shows in the pod's status.
+explainCrashes: true
+
+# Groups that may read the published fleet, so that `kubectl cudagate` works for users who may not list nodes.
+fleetReaders: []
+
 # A pod that requests one of these is a GPU pod. A name may end in *.
 gpuResources: [nvidia.com/gpu, nvidia.com/gpu.shared, nvidia.com/mig-*]
 # So is one with a resource claim on one of these device classes.
@@ -166,8 +173,10 @@ networkPolicy:
   # Egress rules for the webhook and the inspector. Empty leaves egress open.
   egress: []
 
-# These need the Prometheus Operator's CRDs.
 monitoring:
+  # A ConfigMap with a Grafana dashboard, labelled for Grafana's sidecar.
+  dashboard: false
+  # These two need the Prometheus Operator's CRDs.
   serviceMonitor: false
   alerts: false
   labels: {}

@@ -1,4 +1,4 @@
-// The policy that cudagate was installed with, as the webhook's own flags.
+// The policy that applies in a cluster, as the daemons' flags. Saved `nodes` files have it in that form.
 #pragma once
 
 #include "kube/client.h"
@@ -6,9 +6,9 @@
 
 namespace cudagate::cli {
 
-// Without the chart's flags if cudagate is not installed, or the user may not see it. What the webhook learns by
-// watching becomes flags too: the namespaces whose label turns it off, and whether there is an autoscaler.
-Strings InstalledPolicy(const kube::Client& client, const Json::array_t& nodes);
+// For a cluster that publishes none: the defaults, the namespaces whose label turns cudagate off, and whether there is
+// an autoscaler.
+Strings AssumedPolicy(const kube::Client& client, const Json::array_t& nodes);
 
 // Flags that this release does not know are ignored.
 absl::StatusOr<policy::Settings> SettingsOf(Strings policy);

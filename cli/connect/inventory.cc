@@ -16,7 +16,6 @@ std::string WhyUnlabelled(const Json& annotations) {
 
 Inventory::Inventory(policy::Settings settings, const Json::array_t& nodes)
     : settings_(std::move(settings)), fleet_(settings_) {
-  for (const auto& pool : fleet_.pools()) names_by_key_[pool->key] = "pool/" + pool->labels.begin()->second;
   for (const Json& node : nodes) {
     fleet_.Update(node, absl::Now());
     const std::string& name = StringAt(node, "metadata", "name");
@@ -28,13 +27,27 @@ Inventory::Inventory(policy::Settings settings, const Json::array_t& nodes)
   }
 }
 
+Inventory::Inventory(policy::Settings settings, const Snapshot& snapshot)
+    : Inventory(std::move(settings), snapshot.nodes) {
+  const PublishedFleet& published = snapshot.published;
+  fleet_.Recall(policy::MemoryOf(published));
+  crashes_ = policy::CrashIndex(published.crashes());
+  if (!snapshot.has_real_nodes)
+    withheld_labels_.emplace(published.withheld_labels().begin(), published.withheld_labels().end());
+}
+
+std::string Inventory::WhatIsWithheldFrom(const policy::Pod& pod) const {
+  if (!withheld_labels_ || pod.containers.empty()) return "";
+  if (!pod.node_name.empty())
+    return absl::StrCat("the published fleet does not tell what node ", pod.node_name, " has");
+  const std::string label = policy::WithheldLabelIn(pod.placement, *withheld_labels_);
+  return label.empty() ? ""
+                       : absl::StrCat("it chooses nodes by ", Quoted(label), ", which the published fleet leaves out");
+}
+
 void Inventory::AddToClass(const Json& node, const policy::NodeClass& node_class) {
-  const NodeProfile profile =
-      compat::ParseNodeProfile(StringAt(node, "metadata", "annotations", compat::kProfileAnnotation))
-          .value_or(policy::DiscoveredProfile(At(node, "metadata", "labels")).value_or(NodeProfile()));
-  const std::string name = compat::ClassOf(profile);
-  names_by_key_[node_class.key] = name;
-  Class& members = classes_.try_emplace(name, Class{profile}).first->second;
+  const NodeProfile profile = compat::ParseNodeProfile(node_class.profile).value();
+  Class& members = classes_.try_emplace(node_class.name, Class{profile}).first->second;
   members.nodes.push_back(node);
   const auto describe = [](std::string* out, const GpuModel& gpu) {
     absl::StrAppend(out, gpu.count() > 0 ? absl::StrCat(gpu.count(), " x ") : "", gpu.product());
@@ -42,7 +55,9 @@ void Inventory::AddToClass(const Json& node, const policy::NodeClass& node_class
   AppendNew(members.gpus, absl::StrJoin(profile.gpus(), " + ", describe));
 }
 
-std::string Inventory::NameOf(const policy::NodeClass& node_class) const { return names_by_key_.at(node_class.key); }
+std::string Inventory::NameOf(const policy::NodeClass& node_class) {
+  return node_class.name.empty() ? "pool/" + node_class.labels.begin()->second : node_class.name;
+}
 
 std::string Inventory::ClassOfNode(const std::string& name) const {
   const auto node_class = fleet_.ClassOfNode(name);

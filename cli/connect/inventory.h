@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "policy/fleet.h"
+#include "cli/connect/snapshot.h"
+#include "policy/pod.h"
 
 namespace cudagate::cli {
 
@@ -19,15 +20,21 @@ class Inventory {
   };
 
   Inventory(policy::Settings settings, const Json::array_t& nodes);
+  // With what admission remembers: the nodes that have lately gone, and crashes.
+  Inventory(policy::Settings settings, const Snapshot& snapshot);
 
   const policy::Settings& settings() const { return settings_; }
   const policy::Fleet& fleet() const { return fleet_; }
   const std::map<std::string, Class>& classes() const { return classes_; }
   // The GPU nodes without a profile, each with the reason.
   const StringMap& unlabelled() const { return unlabelled_; }
+  const policy::CrashIndex& crashes() const { return crashes_; }
+
+  // Why the published fleet cannot tell where this pod may go. Empty if it can, or the nodes are the real ones.
+  std::string WhatIsWithheldFrom(const policy::Pod& pod) const;
 
   // That of its class, or "pool/VALUE" for one of the chart's pools.
-  std::string NameOf(const policy::NodeClass& node_class) const;
+  static std::string NameOf(const policy::NodeClass& node_class);
   // Empty for a node without a profile.
   std::string ClassOfNode(const std::string& name) const;
   kube::Placement Unsteered(const kube::Placement& placement) const;
@@ -38,8 +45,9 @@ class Inventory {
   const policy::Settings settings_;
   policy::Fleet fleet_;
   std::map<std::string, Class> classes_;
-  StringMap names_by_key_;
   StringMap unlabelled_;
+  policy::CrashIndex crashes_;
+  std::optional<Strings> withheld_labels_;  // None with real nodes.
 };
 
 }  // namespace cudagate::cli

@@ -30,7 +30,7 @@ Session::Session(std::optional<kube::Client> cluster, std::string chosen_namespa
     : client(std::move(cluster)),
       name_space(std::move(chosen_namespace)),
       snapshot(std::move(taken)),
-      inventory(settings, snapshot.nodes),
+      inventory(settings, snapshot),
       images({client, inventory.fleet().Architectures(), plain_http, settings.registries.access.plain_http}),
       parser(inventory.settings(), client) {}
 

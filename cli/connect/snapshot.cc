@@ -4,6 +4,8 @@
 
 #include "cli/connect/installed_policy.h"
 #include "cli/input/documents.h"
+#include "cli/report/output.h"
+#include "cluster/cuda_fleet.h"
 #include "compat/inputs/labels.h"
 #include "policy/fleet.h"
 
@@ -24,6 +26,41 @@ Json EssentialsOf(const Json& node) {
           {"status", {{"capacity", AsStringMap(At(node, "status", "capacity"))}}}};
 }
 
+bool IsCurrent(const PublishedFleet& published) { return absl::FromUnixSeconds(published.until()) >= absl::Now(); }
+
+// For a user who may not list nodes.
+absl::StatusOr<Snapshot> OfPublished(const absl::StatusOr<PublishedFleet>& published) {
+  std::string problem(published.status().message());
+  if (absl::IsPermissionDenied(published.status())) {
+    problem =
+        "you may not read the published fleet either. Ask for one of your groups to be added to the chart's value "
+        "fleetReaders";
+  } else if (absl::IsNotFound(published.status())) {
+    problem = "the cluster has published no fleet for the groups in the chart's value fleetReaders";
+  } else if (published.ok() && !IsCurrent(*published)) {
+    problem = "the published fleet is out of date, since cudagate's inspector is not running";
+  } else if (published.ok() && published->is_too_large()) {
+    problem = "the fleet has too many kinds of node to be published";
+  }
+  if (problem.empty())
+    return Snapshot{policy::FlagsOf(published->policy()), policy::NodesOf(*published), *published, false};
+  return absl::PermissionDeniedError(absl::StrCat("listing the nodes is forbidden, and ", problem,
+                                                  ". Or give --nodes the output of `kubectl cudagate nodes -o json`"));
+}
+
+// For a user who has listed the nodes.
+Snapshot WithPolicy(const kube::Client& client, const Json::array_t& nodes, absl::StatusOr<PublishedFleet> published) {
+  if (published.ok()) {
+    Strings flags = policy::FlagsOf(published->policy());
+    return {.policy = std::move(flags), .published = IsCurrent(*published) ? *std::move(published) : PublishedFleet()};
+  }
+  const bool is_installed = std::ranges::any_of(
+      nodes, [](const Json& node) { return At(node, "metadata", "annotations").contains(compat::kProfileAnnotation); });
+  if (is_installed)
+    Complain(Within("the default policy applies, since the cluster's own cannot be read", published.status()));
+  return {AssumedPolicy(client, nodes)};
+}
+
 }  // namespace
 
 absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
@@ -32,12 +69,10 @@ absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
   Strings fields = policy::Fleet::NodeFields();
   fields.emplace_back("metadata.name");
   const absl::Status listed = client.List("/api/v1/nodes", add, JsonShape::Of(fields)).status();
-  if (absl::IsPermissionDenied(listed) && absl::StrContains(listed.message(), "forbidden")) {
-    return absl::PermissionDeniedError(
-        absl::StrCat(listed.message(), ". Ask for the output of `kubectl cudagate nodes -o json`, and give --nodes"));
-  }
+  if (absl::IsPermissionDenied(listed) && absl::StrContains(listed.message(), "forbidden"))
+    return OfPublished(cluster::ReadCudaFleet(client));
   if (!listed.ok()) return absl::UnavailableError(absl::StrCat("cannot list the nodes: ", listed.message()));
-  Snapshot snapshot{InstalledPolicy(client, nodes)};
+  Snapshot snapshot = WithPolicy(client, nodes, cluster::ReadCudaFleet(client));
   ASSIGN_OR_RETURN(const policy::Settings settings, SettingsOf(snapshot.policy));
   for (const Json& node : nodes) {
     if (policy::IsGpuNode(node, settings)) snapshot.nodes.push_back(EssentialsOf(node));

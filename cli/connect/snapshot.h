@@ -4,6 +4,7 @@
 #include <string>
 
 #include "kube/client.h"
+#include "policy/publication.h"
 
 namespace cudagate::cli {
 
@@ -15,6 +16,9 @@ struct Snapshot {
 
   Strings policy;       // See installed_policy.h.
   Json::array_t nodes;  // The GPU nodes, less what no verdict rests on.
+  // These are not saved. Without the right to list nodes, `nodes` stand for the published groups.
+  PublishedFleet published;
+  bool has_real_nodes = true;
 };
 
 }  // namespace cudagate::cli

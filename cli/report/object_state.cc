@@ -15,6 +15,13 @@ std::string CauseIn(const Json& status) {
   return cause;
 }
 
+// The message may be the end of a log.
+Json WithLastLine(Json ended) {
+  const string_view message = absl::StripTrailingAsciiWhitespace(StringAt(ended, "message"));
+  ended["message"] = std::string(message.substr(message.rfind('\n') + 1));
+  return ended;
+}
+
 void AddContainerStates(const Json::array_t& statuses, Strings& lines) {
   for (const Json& status : statuses) {
     const std::string container = "Container " + Quoted(StringAt(status, "name"));
@@ -22,7 +29,9 @@ void AddContainerStates(const Json::array_t& statuses, Strings& lines) {
       lines.push_back(container + " is waiting" + CauseIn(waiting));
     const Json& ended = At(status, At(status, "state").contains("terminated") ? "state" : "lastState", "terminated");
     if (const int64_t code = AsInteger(At(ended, "exitCode")); code != 0)
-      lines.push_back(absl::StrCat(container, " exited with status ", code, CauseIn(ended)));
+      lines.push_back(absl::StrCat(container, " exited with status ", code, CauseIn(WithLastLine(ended))));
+    if (const int64_t restarts = AsInteger(At(status, "restartCount")); restarts > 1)
+      lines.push_back(absl::StrCat(container, " has been restarted ", restarts, " times"));
   }
 }
 

@@ -50,8 +50,7 @@ std::optional<InstallFinding> MissingLibrary(const Start& start, const Component
       component.name, " needs ", name,
       misses.size() > 1 ? absl::StrCat(" and ", misses.size() - 1, " more CUDA libraries") : "",
       copies.empty() ? ", which the image lacks" : absl::StrCat(", and does not look for it in ", directory),
-      ": it would fail with \"", name, ": ", finding.kind->error, "\"",
-      habits.falls_back ? ", or fall back to the CPU" : "");
+      ": it would fail with \"", name, ": ", finding.kind->error, "\"", habits.falls_back ? kOrFallsBack : "");
   finding.fix = copies.empty() ? absl::StrCat("install ", name, ", or a build for the libraries that the image has")
                                : absl::StrCat("add ", directory, " to LD_LIBRARY_PATH");
   if (!copies.empty() && habits.has_preload && absl::StrContains(directory, "/nvidia/"))

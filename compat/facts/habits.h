@@ -8,6 +8,9 @@
 
 namespace cudagate::compat {
 
+// How a finding ends for a package that falls back.
+inline constexpr char kOrFallsBack[] = ", or fall back to the CPU";
+
 struct Habits {
   string_view package;
 

@@ -20,6 +20,13 @@ struct Variant {
 };
 
 struct Resolution {
+  // In hexadecimal: all by which a node may know the image.
+  Strings Digests() const {
+    Strings digests = {top.hex()};
+    for (const Variant& variant : variants) AppendNew(digests, variant.digest.hex());
+    return digests;
+  }
+
   Digest top;
   std::vector<Variant> variants;  // Linux only, one an architecture, never empty.
 };

@@ -3,6 +3,7 @@
 
 #include "cluster/metrics.h"
 #include "cluster/profiles.h"
+#include "cluster/stored_ledger.h"
 #include "policy/settings.h"
 #include "tests/support/fake_api.h"
 #include "tests/support/fake_registry.h"
@@ -32,6 +33,7 @@ class DaemonTest : public ::testing::Test {
     AddNode("a100", "A100 535.104.05");
     settings.lease.name_space = "cudagate";
     settings.registries.access.plain_http = {registry.Host()};
+    settings.explains_crashes = false;  // So that only steering and holding give a patch.
   }
 
   void AddNode(const std::string& name, const char* description) {
@@ -81,6 +83,17 @@ class DaemonTest : public ::testing::Test {
     return message;
   }
 
+  // Waits for the ledger to have it.
+  Ledger::Workload AwaitFact(const std::string& workload, Ledger::Fact fact) const {
+    Ledger::Workload found;
+    Await([&] {
+      Ledger ledger = cluster::ReadLedger(api.Client(), settings).value_or(Ledger());
+      found = (*(*ledger.mutable_namespaces())["team"].mutable_workloads())[workload];
+      return Contains(policy::FactsOf(found, policy::DayOf(clock.Now())), fact);
+    });
+    return found;
+  }
+
   // How far a counter has risen in this test.
   double Rise(const std::string& series) const {
     return ValueIn(MetricsPage(), series) - ValueIn(metrics_at_start, series);
@@ -112,15 +125,18 @@ class DaemonTest : public ::testing::Test {
   Blobs blobs;
   const Json volta = blobs.AddImage(With(VoltaTorch()));
   const Json hopper = blobs.AddImage(With(HopperTorch()));
+  const Json cpu = blobs.AddImage(With(CpuTorch()));
   const Json absent = {{"digest", image::Digest::Of("absent").ToString()}};
   std::atomic<bool> tag_has_moved = false;  // From `volta` to `hopper`.
   std::atomic<bool> layers_hang = false;
+  std::atomic<bool> layer_is_asked_for = false;
   std::atomic<bool> manifests_hang = false;
   std::atomic<bool> registry_is_down = false;
   std::atomic<int> registry_requests = 0;
   FakeRegistry registry{
       blobs, volta, [this](const serve::Request& request) -> std::optional<serve::Response> {
         ++registry_requests;
+        if (absl::StrContains(request.target, "/blobs/")) layer_is_asked_for = true;
         Await([&] { return !(absl::StrContains(request.target, "/blobs/") ? layers_hang : manifests_hang); });
         if (registry_is_down) return serve::Response{503, ""};
         if (!tag_has_moved || !absl::EndsWith(request.target, "/manifests/1")) return std::nullopt;

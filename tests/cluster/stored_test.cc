@@ -2,8 +2,10 @@
 #include "base/file.h"
 #include "base/proto_json.h"
 #include "cluster/cuda_image.h"
-#include "policy/fleet.h"
+#include "cluster/stored_ledger.h"
+#include "policy/publication.h"
 #include "tests/compat/verdicts.h"
+#include "tests/support/fake_api.h"
 
 namespace cudagate::testing {
 namespace {
@@ -26,11 +28,9 @@ TEST(Stored, Version1OpensWholeAndGivesItsVerdict) {
 
 TEST(Stored, WhatScanner1AddedOpensWholeAndIsFollowed) {
   const Json object = Json::parse(ReadFile(TESTS_DIR "/stored/cuda-image-1-scanner-1.json").value());
-  ImageProfile image = cluster::ProfileIn(object).value();
+  const ImageProfile image = cluster::ProfileIn(object).value();
   EXPECT_EQ(Json::parse(ToStoredJson(image)), object["profile"]);
-  EXPECT_EQ(Judged(std::make_shared<compat::Image>(image), "A100 535.104"), "fails: wrong-platform");
-  image.clear_has_only_foreign_programs();
-  EXPECT_EQ(Judged(std::make_shared<compat::Image>(image), "A100 535.104"), "fails: no-kernel-image");
+  EXPECT_EQ(Judged(std::make_shared<compat::Image>(image), "A100 535.104"), "fails: no-kernel-image wrong-platform");
 }
 
 TEST(Stored, Version1OfTheFleetsMemoryOpensWhole) {
@@ -41,6 +41,29 @@ TEST(Stored, Version1OfTheFleetsMemoryOpensWhole) {
   policy::Fleet fleet(settings);
   fleet.Recall(memory);
   EXPECT_EQ(Json::parse(ToStoredJson(fleet.Memory(absl::FromUnixSeconds(1000)))), stored);
+}
+
+TEST(Stored, Version1OfTheCrashesAndOfThePublishedFleetOpenWhole) {
+  CrashMemory crashes;
+  PublishedFleet published;
+  for (const auto& [path, message] :
+       std::map<std::string, google::protobuf::Message*>{{TESTS_DIR "/stored/crash-memory-1.json", &crashes},
+                                                         {TESTS_DIR "/stored/published-fleet-1.json", &published}}) {
+    ASSERT_TRUE(FromJson(ReadFile(path).value(), *message).ok());
+    EXPECT_EQ(Json::parse(ToStoredJson(*message)), Json::parse(ReadFile(path).value()));
+  }
+  EXPECT_EQ(ToStoredJson(policy::CrashIndex(crashes).Anonymous()), ToStoredJson(published.crashes()));
+  EXPECT_EQ(policy::NodesOf(published).size(), 3);
+}
+
+TEST(Stored, Version1OfTheLedgerOpensWhole) {
+  FakeApi api(Clock::Real());
+  const policy::Settings settings{.lease = {.name_space = "gate", .name = "cudagate-inspector"}};
+  api.Put(cluster::PathOfConfigMap(settings, "ledger"),
+          Json::parse(ReadFile(TESTS_DIR "/stored/ledger-1.json").value()));
+  EXPECT_EQ(Json::parse(ToStoredJson(cluster::ReadLedger(api.Client(), settings).value())), Json::parse(R"(
+      {"formatVersion": 1, "namespaces": {"team": {"droppedThrough": 90, "workloads": {
+          "job/train": {"gpus": 4, "marks": [{"fact": "PREDICTED_CRASH", "day": 100, "trial": 7}]}}}}})"));
 }
 
 TEST(Stored, AFactThatTheFirstScannerNeverRecordedIsUnknown) {

@@ -36,7 +36,7 @@ TEST_F(InspectorTest, ReleasesAPodWhoseImageCannotBeRead) {
 TEST_F(InspectorTest, ReleasesAPodWhoseImageTakesTooLong) {
   layers_hang = true;
   api.Put(PodPath("train"), PodOf(volta, kHeld));
-  Await([] { return ValueIn(MetricsPage(), "cudagate_held_pods") == 1; });
+  Await([&] { return layer_is_asked_for.load(); });
   clock.Advance(settings.max_hold);
   EXPECT_THAT(AwaitEvent("train", "CudaUnchecked"), HasSubstr("not read within 5m"));
   EXPECT_FALSE(IsHeld("train"));

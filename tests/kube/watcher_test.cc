@@ -66,7 +66,7 @@ TEST(Client, ShowsTheTokenThatItsFileHoldsNow) {
 // Each watch hangs, without even its headers, until the test ends it.
 class HangingWatchTest : public ::testing::Test {
  protected:
-  ~HangingWatchTest() override { may_end.release(1000); }
+  void TearDown() override { may_end.release(1000); }
 
   void AwaitWatch() { ASSERT_TRUE(begun.try_acquire_for(std::chrono::seconds(30))); }
   void EndWatchWith(int status) {

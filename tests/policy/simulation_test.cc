@@ -82,7 +82,7 @@ struct Tally {
 class Simulation {
  public:
   Simulation(unsigned seed, Tally& tally) : random_(seed), tally_(tally), tag_(random_.Below(4)) {
-    for (size_t i = 0; i < replicas_.size(); ++i) Restart(replicas_[i]);
+    for (Replica& replica : replicas_) Restart(replica);
     for (size_t i = 1 + random_.Below(2); i > 0; --i) AddNode();
     StoreMemory();
   }
@@ -205,7 +205,7 @@ class Simulation {
         Restart(replicas_[random_.Below(3)]);
         break;
       case 6:
-        if (Replica& replica = AnyWebhook(); std::exchange(replica.is_current, false) == false) CatchUp(replica);
+        if (Replica& replica = AnyWebhook(); !std::exchange(replica.is_current, false)) CatchUp(replica);
         break;
       case 7:
         ToggleAutoscaler();

@@ -21,6 +21,7 @@ def chart(request):
         "maxHold": request.config.getoption("--max-hold"),
         "exemptImages": ["*/exempt/*"],
         "findings": {"ptx-jit": "fails"},
+        "fleetReaders": ["system:serviceaccounts:readers"],
         "webhook": {"clientCertificate": clients},
         "networkPolicy": {"enabled": True},
     }

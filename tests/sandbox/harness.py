@@ -146,6 +146,8 @@ def likely_to_need_volta(name, **fields):
     """The spec of a pod that fails on an A100, unless the script that it runs installs another torch."""
     spec = pod_spec(push_volta_torch(name), **fields)
     spec["containers"][0]["command"] = ["sh", "/data/start.sh"]
+    # It replaces the scheduler's default spreading of replicas, which weighs as much as any preference.
+    spec["topologySpreadConstraints"] = [{"maxSkew": 1, "topologyKey": "none", "whenUnsatisfiable": "ScheduleAnyway"}]
     return spec
 
 
@@ -257,5 +259,6 @@ class Namespace:
     def make_known(self, image):
         """Has the image read, through a pod that takes no GPU for long."""
         self.create("first-sight", pod_spec(image, nodeSelector={"no-such": "node"}))
-        until(lambda: not gates(self.get("pod", "first-sight")))
+        # Where the chart has pools, it may be failed for those.
+        until(lambda: not gates(pod := self.get("pod", "first-sight")) or pod["status"]["phase"] == "Failed")
         self.kubectl("delete", "pod", "first-sight")

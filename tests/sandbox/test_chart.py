@@ -139,3 +139,17 @@ def test_each_alert_fires_on_its_trouble_alone(tmp_path):
         tests.append({"interval": "1m", "input_series": series, "promql_expr_test": [query]})
     (tmp_path / "tests.json").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": tests}))
     run("promtool", "test", "rules", tmp_path / "tests.json")
+
+
+def test_the_dashboard_asks_only_for_our_metrics_in_queries_that_parse(tmp_path):
+    manifest = run("helm", "template", CHART, REQUIRED, "--set=monitoring.dashboard=true", "-s=templates/dashboard.yaml")
+    config_map = json.loads(run("kubectl", "create", "--dry-run=client", "-o", "json", "-f-", stdin=manifest))
+    assert config_map["metadata"]["labels"]["grafana_dashboard"] == "1"
+    panels = json.loads(config_map["data"]["cudagate.json"])["panels"]
+    queries = [re.sub(r"\$__\w+", "5m", target["expr"]) for panel in panels for target in panel["targets"]]
+    asked = {name.removesuffix("_bucket") for name in re.findall(r"cudagate_\w+", " ".join(queries))}
+    assert "cudagate_decisions_total" in asked
+    assert asked <= set(re.findall(r"cudagate_\w+", (TOOLS.parent.parent / "cluster" / "metrics.h").read_text()))
+    rules = [{"record": f"panel_{number}", "expr": query} for number, query in enumerate(queries)]
+    (tmp_path / "rules.json").write_text(json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
+    run("promtool", "check", "rules", tmp_path / "rules.json")

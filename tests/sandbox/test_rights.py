@@ -74,7 +74,7 @@ def test_the_policy_lets_us_only_append_preferences(space, faulty):
 
     def change(affinity):
         patch = json.dumps({"spec": {"affinity": affinity, "schedulingGates": None}})
-        account = "--as=system:serviceaccount:cudagate:cudagate-inspector"
+        account = "--as=system:serviceaccount:cudagate:cudagate-webhook"
         return attempt("kubectl", "-n", space.name, "patch", "pod", "held", "--dry-run=server", account, "-p", patch)
 
     image = faulty.serving(push_cuda12_torch("preferences:1"), "hang")

@@ -48,6 +48,47 @@ TEST_F(AdmissionTest, DeniesWithTheCauseAndTellsTheOwner) {
   EXPECT_EQ(Verdicts("fails"), 1);
 }
 
+TEST_F(AdmissionTest, CountsTheRetriesOfADeploymentAsOneWorkloadWithAllItsGpus) {
+  api.Put("/apis/apps/v1/namespaces/team/replicasets/serve-1", Json::parse(R"({"spec": {"replicas": 4},
+      "metadata": {"ownerReferences": [{"kind": "Deployment", "name": "serve", "uid": "1", "controller": true}]}})"));
+  Start();
+  Json pod = PodOf(volta, R"({"metadata": {"ownerReferences": [
+      {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "serve-1", "uid": "2", "controller": true}]}})");
+  pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] = "2";
+  for (int retry = 0; retry < 3; ++retry) Ask("/validate", pod);
+  admission.reset();  // What is not yet written must survive this.
+  const Ledger::Workload workload = AwaitFact("deployment/serve", Ledger::DENIED);
+  EXPECT_EQ(workload.gpus(), 8);
+  EXPECT_EQ(workload.marks_size(), 1);
+  EXPECT_EQ(Rise(R"(cudagate_decisions_total{action="denied",mode="enforce",pod_namespace="team"})"), 3);
+}
+
+TEST_F(AdmissionTest, SaysInWarnModeWhatWouldBeDenied) {
+  settings.mode = compat::Mode::kWarn;
+  Start();
+  const Json pod = PodOf(volta, R"({"metadata": {"generateName": "train-", "name": "train-x7"}})");
+  EXPECT_THAT(AsStrings(Ask("/validate", pod)["warnings"]), ElementsAre(HasSubstr("would be denied: container")));
+  AwaitFact("pod/train-", Ledger::WOULD_BE_DENIED);
+  EXPECT_EQ(Rise(R"(cudagate_decisions_total{action="would-be-denied",mode="warn",pod_namespace="team"})"), 1);
+
+  AddNode("v100", "V100 535.104.05");
+  Await([&] { return !absl::StrContains(Dump(Ask("/validate", PodOf(volta))), "would be denied"); });
+}
+
+TEST_F(AdmissionTest, MakesOnlyGpuContainersReportTheirLogs) {
+  settings.mode = compat::Mode::kWarn;
+  settings.explains_crashes = true;
+  Start();
+  Json pod = PodOf(volta);
+  pod["spec"]["initContainers"] = {{{"name", "fetch"}, {"image", "a"}}, pod["spec"]["containers"][0]};
+  pod["spec"]["initContainers"][1]["name"] = "compile";
+  const Json spec = Mutated(pod)["spec"];
+  EXPECT_FALSE(spec["initContainers"][0].contains("terminationMessagePolicy"));
+  EXPECT_EQ(spec["initContainers"][1]["terminationMessagePolicy"], "FallbackToLogsOnError");
+  EXPECT_EQ(spec["containers"][0]["terminationMessagePolicy"], "FallbackToLogsOnError");
+  EXPECT_FALSE(Ask("/mutate", Mutated(pod)).contains("patch"));
+}
+
 TEST_F(AdmissionTest, HoldsAnUnreadImageOnlyWhileTheLeaseIsFresh) {
   RenewLease();
   Start();

@@ -1,6 +1,6 @@
 {{/*
-A role and its binding. Takes root, name, accounts (components), rules (the end of a name below), and optionally namespace, without which
-they are cluster-wide, and annotations.
+A role and its binding. Takes root, name, accounts (components) or groups, rules (the end of a name below), and
+optionally namespace, without which they are cluster-wide, and annotations.
 */}}
 {{- define "cudagate.grant" -}}
 {{- $kind := ternary "Role" "ClusterRole" (hasKey . "namespace") -}}
@@ -22,6 +22,9 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $pref
 subjects:
   {{- range $.accounts }}
   - {kind: ServiceAccount, name: {{ $prefix }}-{{ . }}, namespace: {{ quote $.root.Release.Namespace }}}
+  {{- end }}
+  {{- range $.groups }}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote . }}}
   {{- end }}
 {{- else }}
 rules:
@@ -57,9 +60,9 @@ rules:
   verbs: [list, watch]
 # To release a pod, and to fail one.
 - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
-# To post a cause on the Deployment or CronJob.
+# To post a cause on the Deployment or CronJob, and to count its replicas.
 {{ include "cudagate.rules.events" . }}
-- {apiGroups: [apps], resources: [replicasets], verbs: [get]}
+- {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get]}
 {{- end -}}
 
@@ -76,8 +79,9 @@ rules:
 {{- end -}}
 
 {{- define "cudagate.rules.judgingAtHome" -}}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "cudagate.name" . }}-fleet], verbs: [list, watch]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "cudagate.name" . }}-rounds], verbs: [get, create, patch]}
+{{- $name := include "cudagate.name" . -}}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-fleet, {{ $name }}-crashes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-rounds, {{ $name }}-ledger], verbs: [get, create, patch]}
 {{- end -}}
 
 {{- define "cudagate.rules.webhookAtHome" -}}
@@ -93,12 +97,18 @@ rules:
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
 - {apiGroups: [cudagate.io], resources: [cudaimages, cudalayers], verbs: [get, list, create, patch, delete]}
+- {apiGroups: [cudagate.io], resources: [cudafleets], verbs: [create, patch]}
 {{- end -}}
 
 {{- define "cudagate.rules.inspectorAtHome" -}}
 {{ include "cudagate.rules.judgingAtHome" . }}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "cudagate.name" . }}-fleet], verbs: [create, patch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "cudagate.name" . }}-crashes], verbs: [get, create, patch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "cudagate.name" . }}-inspector], verbs: [get, create, patch]}
+{{- end -}}
+
+{{- define "cudagate.rules.fleetReader" -}}
+- {apiGroups: [cudagate.io], resources: [cudafleets], verbs: [get, list]}
 {{- end -}}
 
 {{- define "cudagate.rules.cleanup" -}}

@@ -28,7 +28,7 @@
   "avoid-likely-failures" (ternary "off" .Values.avoidLikelyFailures (kindIs "bool" .Values.avoidLikelyFailures))
   "max-hold" .Values.maxHold "gpu-resource" .Values.gpuResources "gpu-device-class" .Values.gpuDeviceClasses
   "exempt-namespace" .Values.exemptNamespaces "exempt-image" .Values.exemptImages
-  "fleet" .Values.fleet "pool" .Values.pools
+  "fleet" .Values.fleet "pool" .Values.pools "explain-crashes" .Values.explainCrashes
   "allowed-registry" $registries.allowed "plain-http" $registries.plainHttp "mirror" $mirrors
   "registry-ca" (ternary "/trust/registries.crt" "" (not (not $registries.caBundle)))
   "read-pod-secrets" ($registries.podSecrets).enabled "secret-namespace" ($registries.podSecrets).namespaces

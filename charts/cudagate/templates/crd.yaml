@@ -57,3 +57,22 @@ spec:
           properties:
             cost: {type: integer, description: The bytes that it takes of the chart's inspector.layerCacheMiB.}
             record: {type: string, format: byte}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cudafleets.cudagate.io
+spec:
+  group: cudagate.io
+  scope: Cluster
+  names: {kind: CudaFleet, singular: cudafleet, plural: cudafleets}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: The policy and the kinds of GPU node, for kubectl cudagate. The inspector writes it.
+          properties:
+            fleet: {type: object, x-kubernetes-preserve-unknown-fields: true}

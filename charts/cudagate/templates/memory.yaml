@@ -1,5 +1,5 @@
 # The daemons fill these. They are here so that they go when the release does.
-{{- range list "fleet" "rounds" }}
+{{- range list "fleet" "rounds" "crashes" "ledger" }}
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -25,3 +25,6 @@ metadata:
 {{- include "cudagate.grant" $grant }}
 {{- end }}
 {{- end }}
+{{- with .Values.fleetReaders }}
+{{- include "cudagate.grant" (dict "root" $ "name" "fleet-readers" "rules" "fleetReader" "groups" .) }}
+{{- end }}

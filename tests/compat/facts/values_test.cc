@@ -46,7 +46,8 @@ TEST(Requests, AContainersOwnKeyWins) {
 TEST(Requests, ValuesAreReadAsPeopleTypeThem) {
   const auto read = [](const std::string& name, const char* value) {
     const compat::Requests all = compat::ParseRequests({{"cudagate.io/" + name, value}}, {"a"}).pod_wide;
-    const std::optional<compat::Constraint> range = all.cuda ? all.cuda : all.driver ? all.driver : all.capability;
+    std::optional<compat::Constraint> range = all.cuda ? all.cuda : all.driver;
+    if (!range) range = all.capability;
     return range ? range->ToString() : "unreadable";
   };
   const std::tuple<const char*, const char*, std::vector<const char*>> cases[] = {

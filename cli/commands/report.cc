@@ -1,0 +1,33 @@
+// cudagate report
+#include "cli/connect/installed_policy.h"
+#include "cli/connect/session.h"
+#include "cli/report/history.h"
+#include "cli/report/output.h"
+#include "cluster/cuda_fleet.h"
+#include "cluster/stored_ledger.h"
+
+namespace cudagate::cli {
+
+Result Report(const ClusterFlags& cluster, const std::string& output) {
+  ASSIGN_OR_RETURN(const Connection connection, Connect(cluster));
+  const kube::Client client(connection.config);
+  const absl::StatusOr<PublishedFleet> published = cluster::ReadCudaFleet(client);
+  if (absl::IsNotFound(published.status()))
+    return absl::UnavailableError("this cluster keeps no report: cudagate is not installed there, or is too old");
+  RETURN_IF_ERROR(published.status());
+  ASSIGN_OR_RETURN(const policy::Settings settings, SettingsOf(policy::FlagsOf(published->policy())));
+  absl::StatusOr<Ledger> ledger = cluster::ReadLedger(client, settings);
+  if (absl::IsNotFound(ledger.status())) ledger = Ledger();
+  if (absl::IsPermissionDenied(ledger.status()))
+    return Within("the report covers every namespace, and so is for the cluster's operators", ledger.status());
+  RETURN_IF_ERROR(ledger.status());
+  const History history(*ledger, cluster.all_namespaces ? "" : cluster.name_space, policy::DayOf(absl::Now()));
+  if (output == "json") {
+    PrintJson(history.ToJson());
+  } else {
+    history.Print();
+  }
+  return compat::Outcome::kRuns;
+}
+
+}  // namespace cudagate::cli

@@ -1,0 +1,33 @@
+// The ledger, added up by namespace and by outcome.
+#pragma once
+
+#include "base/json.h"
+#include "policy/ledger.h"
+
+namespace cudagate::cli {
+
+class History {
+ public:
+  // An empty `name_space` is all of them.
+  History(const Ledger& ledger, const std::string& name_space, uint32_t today);
+
+  void Print() const;
+  Json ToJson() const;
+
+ private:
+  struct Workload {
+    uint32_t gpus = 0;
+    std::vector<Ledger::Fact> facts;
+  };
+  using Workloads = std::map<std::string, Workload>;
+
+  // "NAMESPACE/KIND/NAME"
+  Strings Having(Ledger::Fact fact) const;
+  void PrintNamespaces() const;
+  void PrintOutcomes() const;
+
+  std::map<std::string, Workloads> namespaces_;
+  Strings incomplete_;  // The namespaces that have lost workloads to the ledger's limit.
+};
+
+}  // namespace cudagate::cli
