@@ -65,6 +65,12 @@ DriverState InitializeNewer(const Libcuda& library, const Host& host, DriverStat
 
 }  // namespace
 
+LibcudaSearch LibcudaSearch::OfTheHostAlone() {
+  LibcudaSearch search;
+  search.unseen_possible_ = false;
+  return search;
+}
+
 LibcudaSearch::LibcudaSearch(const Start& start, const Strings& directories) : unseen_possible_(false) {
   const ImageProfile& profile = start.image.profile();
   const size_t places = (7 * directories.size()) + profile.loader_directories().size() + start.image.libcudas().size();

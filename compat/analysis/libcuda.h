@@ -36,6 +36,8 @@ class LibcudaSearch {
   LibcudaSearch() = default;
   // `directories` are those searched before ld.so.cache.
   LibcudaSearch(const Start& start, const Strings& directories);
+  // For code that comes without any libcuda.
+  static LibcudaSearch OfTheHostAlone();
 
   // Holds at least one expected choice.
   std::vector<LibcudaChoice> ChoicesOn(const Host& host) const;

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "compat/analysis/process_code.h"
+#include "compat/facts/libraries.h"
 
 namespace cudagate::compat {
 namespace {
@@ -65,6 +66,38 @@ void ApplyDeclaredTorch(const TorchName& name, Workload& workload) {
   workload.other_use = {};
 }
 
+// How the container finds the driver stays as it is, and so does its other code. Companions change along with torch.
+void ApplySupposedTorch(const TorchName& name, Workload& workload) {
+  if (!IsKnownWheel(name, workload.architecture)) {
+    workload = {.architecture = workload.architecture};
+    return;
+  }
+  Component wheel = DeclaredTorch(name, workload.architecture);
+  wheel.path = "the published wheel";
+  if (const auto cuda = CudaOfVariant(name.variant); cuda && !TorchAsksOnlyWhatItKnows(name.version, *cuda)) {
+    wheel.tools.push_back({.kind = Tool::Kind::kNvrtc,
+                           .path = "in the wheel",
+                           .release = *cuda,
+                           .unused = Likely("when it first calls an operator that it compiles")});
+  }
+  if (!workload.image && !workload.too_intricate) {
+    wheel.libcuda = workload.libcuda = LibcudaSearch::OfTheHostAlone();
+    workload.components = {wheel};
+    return;
+  }
+  std::erase_if(workload.components, [](const Component& one) {
+    return one.role == Component::Role::kExtension && IsCompanion(one.package);
+  });
+  for (Component& installed : workload.components) {
+    if (!installed.IsTorch()) continue;
+    wheel.role = installed.role;
+    wheel.with_previous = installed.with_previous;
+    wheel.libcuda = installed.libcuda;
+    wheel.unused = installed.unused;
+    installed = wheel;
+  }
+}
+
 void ReadRequirements(const Environment& environment, Workload& workload) {
   if (IsOneOf(environment.Get("NVIDIA_DISABLE_REQUIRE"), {"1", "t", "T", "true", "True", "TRUE"})) return;
   workload.requirements_in_doubt = environment.IsInDoubt("NVIDIA_DISABLE_REQUIRE");
@@ -120,6 +153,7 @@ Workload FindWorkload(std::shared_ptr<const Image> image, const Container& conta
   Workload workload{.image = std::move(image), .architecture = architecture};
   if (workload.image && !Analyse(container, workload)) workload = {.too_intricate = true, .architecture = architecture};
   if (container.requests.torch) ApplyDeclaredTorch(*container.requests.torch, workload);
+  if (container.supposed_torch) ApplySupposedTorch(*container.supposed_torch, workload);
   return workload;
 }
 

@@ -101,6 +101,12 @@ std::vector<TorchWheel> WheelsNamed(const TorchName& name, string_view architect
   return wheels;
 }
 
+bool IsKnownWheel(const TorchName& name, string_view architecture) {
+  if (!name.variant.empty() && !CudaOfVariant(name.variant)) return true;
+  return std::ranges::none_of(WheelsNamed(name, architecture),
+                              [](const TorchWheel& wheel) { return wheel.targets.empty(); });
+}
+
 std::vector<TorchWheel> PublishedWheels(string_view architecture) {
   std::vector<TorchWheel> wheels;
   for (const ReleaseRow& release : kReleaseRows) {

@@ -40,6 +40,9 @@ struct TorchWheel {
 // The CUDA wheels that `name` may mean on this CPU architecture.
 std::vector<TorchWheel> WheelsNamed(const TorchName& name, string_view architecture);
 
+// Whether the table has the targets of every wheel that `name` may mean. Builds for other devices than CUDA need none.
+bool IsKnownWheel(const TorchName& name, string_view architecture);
+
 // The last patch release of each version, in every variant with known targets. Oldest first.
 std::vector<TorchWheel> PublishedWheels(string_view architecture);
 

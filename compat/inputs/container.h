@@ -33,6 +33,8 @@ struct Container {
   std::optional<int64_t> run_as_user;
   Requests requests;
   Severities severities;
+  // For advice: a published wheel in place of the image's torch. Without an image, the wheel is all that there is.
+  std::optional<TorchName> supposed_torch;
 
   // Whether a volume hides `path` or something below it.
   bool HasVolumeOver(string_view path) const;

@@ -154,8 +154,9 @@ NodeFaults Judge::FaultsOnNode(const Node& node) const {
     for (const Workload* workload : workloads) AddGpuFaults(*workload, node, gpu, certainty, on_node);
   }
   if (!on_node.entries.empty()) on_node.outcome = std::max(on_node.outcome, Outcome::kWarns);
-  const bool unread = std::ranges::any_of(workloads, [](const Workload* workload) { return !workload->image; });
-  if (unread && !container_.requests.torch) on_node.outcome = std::max(on_node.outcome, Outcome::kUnknown);
+  // A wheel that is named stands in for an image that is unread.
+  const auto is_blank = [](const Workload* workload) { return !workload->image && workload->components.empty(); };
+  if (std::ranges::any_of(workloads, is_blank)) on_node.outcome = std::max(on_node.outcome, Outcome::kUnknown);
   return on_node;
 }
 

@@ -25,11 +25,22 @@ Component ModelOf(const Version& cuda, const Targets& targets, const Version& co
   return model;
 }
 
-// From the name of its site.
-std::optional<Version> PythonOf(const Component& component) {
-  const std::pair<string_view, string_view> around = absl::StrSplit(component.path, absl::MaxSplits("/python", 1));
-  const std::optional<Version> python = Version::ParseStart(around.second);
-  return python && python->size() == 2 ? python : std::nullopt;
+// Whether `holds` is true of the faults of its code and its tools, on every host that the node may be.
+template <typename Test>
+bool OnEveryHost(const Judge& judge, const Component& component, const LibcudaSearch& search, const Node& node,
+                 const Test& holds) {
+  return std::ranges::all_of(PlausibleHosts(node, node.gpus.front(), judge.landmarks()), [&](const Host& host) {
+    return std::ranges::all_of(search.ChoicesOn(host), [&](const LibcudaChoice& choice) {
+      DriverState driver = Initialize(choice, host);
+      if (driver.error != InitError::kNone) driver = Initialize({}, host);
+      return !choice.expected ||
+             (holds(CodeFaults(component, host, driver)) && holds(ToolFaults(component, host, driver)));
+    });
+  });
+}
+
+bool AtWorstStartsSlowly(const Faults& faults) {
+  return std::ranges::all_of(faults, [](const Fault& fault) { return fault.reason == Reason::kPtxJit; });
 }
 
 // The smallest step up from the installed version comes first, and then the smallest step down.
@@ -94,7 +105,7 @@ class Chooser {
       absl::StrAppend(&advice, " and a release of ", absl::StrJoin(best->ruled_out_by, " and "), " that allows it");
     if (highest.failing < failing_.size() || highest.candidates < candidates_.size()) {
       absl::StrAppend(&advice, " for ", highest.failing < failing_.size() ? "some of " : "",
-                      "these nodes (no one build runs on all candidates)");
+                      "these nodes (no one build runs on all candidates", WhatItLoses(*best), ")");
     }
     return advice;
   }
@@ -114,6 +125,24 @@ class Chooser {
   size_t CountSuited(const Suggestion& suggestion, const std::vector<Node>& nodes) const {
     return std::ranges::count_if(
         nodes, [&](const Node& node) { return RunsCleanly(judge_, suggestion.model, installed_.libcuda, node); });
+  }
+  std::string WhatItLoses(const Suggestion& suggestion) const {
+    Strings lost;
+    for (const Node& node : candidates_) {
+      const auto runs = [&](const Component& one) {
+        return OnEveryHost(judge_, one, installed_.libcuda, node, AtWorstStartsSlowly);
+      };
+      if (installed_.backend != Component::Backend::kCuda || runs(suggestion.model)) continue;
+      const Outcome now = judge_.FaultsOnNode(node).outcome;
+      // A mere warning may be this very fault, in a container that idles.
+      if (now == Outcome::kRuns || (now == Outcome::kWarns && runs(installed_)))
+        AppendNew(lost,
+                  absl::StrCat("sm_", SmOf(*node.gpus.front().capability), " with driver ", node.driver->major()));
+    }
+    if (lost.empty()) return "";
+    const std::string others = lost.size() == 2 ? lost.back() : absl::StrCat(lost.size() - 1, " other kinds of node");
+    return absl::StrCat(": this one fails on ", lost.front(), lost.size() == 1 ? "" : " and " + others,
+                        ", where the image runs now");
   }
   bool SuitsPython(const Suggestion& suggestion) const { return !python_ || suggestion.pythons.Has(*python_); }
   int NearestPython(const Suggestion& suggestion) const {
@@ -158,14 +187,23 @@ std::string CodeAdvice(const Chooser& chooser, const std::vector<Node>& failing)
 }  // namespace
 
 bool RunsCleanly(const Judge& judge, const Component& component, const LibcudaSearch& search, const Node& node) {
-  return std::ranges::all_of(PlausibleHosts(node, node.gpus.front(), judge.landmarks()), [&](const Host& host) {
-    return std::ranges::all_of(search.ChoicesOn(host), [&](const LibcudaChoice& choice) {
-      DriverState driver = Initialize(choice, host);
-      if (driver.error != InitError::kNone) driver = Initialize({}, host);
-      return !choice.expected ||
-             (CodeFaults(component, host, driver).empty() && ToolFaults(component, host, driver).empty());
+  return OnEveryHost(judge, component, search, node, [](const Faults& faults) { return faults.empty(); });
+}
+
+bool MaySuitCuda(const Version& cuda, const Node& node) {
+  const Component model = ModelOf(cuda, {}, cuda);
+  return std::ranges::all_of(node.gpus, [&](const Gpu& gpu) {
+    return std::ranges::any_of(PlausibleHosts(node, gpu, {}), [&](const Host& host) {
+      const DriverState driver = Initialize({}, host);
+      return CodeFaults(model, host, driver).empty() && ToolFaults(model, host, driver).empty();
     });
   });
+}
+
+std::optional<Version> PythonOf(const Component& component) {
+  const std::pair<string_view, string_view> around = absl::StrSplit(component.path, absl::MaxSplits("/python", 1));
+  const std::optional<Version> python = Version::ParseStart(around.second);
+  return python && python->size() == 2 ? python : std::nullopt;
 }
 
 std::optional<std::string> SuggestBuild(const Judge& judge, const GpuFault& entry, const FixNodes& nodes) {

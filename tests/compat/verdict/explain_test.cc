@@ -95,7 +95,8 @@ TEST(Explain, ASuggestionIsCheckedAgainstEveryCandidate) {
   EXPECT_THAT(FixOn({torch}, {{"B200 580.95", 1}}), HasSubstr("torch==2.7.1+cu128"));
   EXPECT_THAT(FixOn({torch}, {{"B200 580.95", 1}, {"V100 580.95", 1}}), HasSubstr("torch==2.8.0+cu128"));
   EXPECT_THAT(FixOn({torch}, {{"B200 580.95", 1}, {"P100 580.95", 1}}),
-              EndsWith("for these nodes (no one build runs on all candidates)"));
+              EndsWith("for these nodes (no one build runs on all candidates: this one fails on sm_60 with driver 580, "
+                       "where the image runs now)"));
 }
 
 TEST(Explain, APackageThatPinsTorchIsPartOfTheFix) {
