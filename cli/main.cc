@@ -41,12 +41,12 @@ int Check(const CLI::App& command, const Flags& flags, bool as_plugin) {
         absl::StrCat(node_flag, " describes one node, and ", cluster_flag, " is for a cluster: give only one"));
   if (!flags.files.paths.empty()) {
     if (!flags.check.command.empty()) return wrong("with --filename, the command is that of the file");
-    return ExitStatusOf(CheckFiles(flags.cluster, flags.files, flags.image.output));
+    return ExitStatusOf(CheckFiles(flags.cluster, flags.files, flags.check.gate, flags.image.output));
   }
   if (command.count("IMAGE") == 0) return wrong("give IMAGE or -f FILE");
   if (node_flag.empty() && (!cluster_flag.empty() || as_plugin || HasClusterButNoGpu(flags.check.machine)))
-    return ExitStatusOf(CheckImageOnCluster(flags.cluster, flags.image, flags.check));
-  return CheckOnNode(flags.image, flags.check);
+    return ExitStatusOf(CheckImagesOnCluster(flags.cluster, flags.image, flags.check));
+  return ExitStatusOf(CheckOnNode(flags.image, flags.check));
 }
 
 int Dispatch(const CLI::App& command, const Flags& flags, bool as_plugin) {
@@ -56,6 +56,7 @@ int Dispatch(const CLI::App& command, const Flags& flags, bool as_plugin) {
   if (name == "inspect") return Inspect(flags.image);
   if (name == "probe") return Probe(flags.check.machine, output);
   if (name == "nodes") return ExitStatusOf(Nodes(flags.cluster, output));
+  if (name == "recommend") return ExitStatusOf(Recommend(flags.cluster, flags.image, flags.check));
   if (name == "explain") return ExitStatusOf(Explain(flags.cluster, flags.target, output));
   if (name == "audit") return ExitStatusOf(Audit(flags.cluster, output));
   if (name == "plan") return ExitStatusOf(Plan(flags.cluster, flags.plan, output));

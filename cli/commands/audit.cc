@@ -1,6 +1,7 @@
 // cudagate audit
 #include "cli/connect/session.h"
 #include "cli/input/workloads.h"
+#include "cli/report/causes.h"
 #include "cli/report/output.h"
 #include "cli/report/report.h"
 
@@ -59,16 +60,16 @@ Json AuditRowAsJson(const AuditRow& row) {
                {"admission", row.UnderEnforce()},
                {"denial", row.anew.explanation.denial},
                {"findings", FindingsAsJson(row.Cause())},
-               {"unknowns", row.Cause().unknowns}});
+               {"unknowns", row.Cause().AllUnknowns()}});
   return json;
 }
 
 void PrintAudit(const std::vector<AuditRow>& rows) {
   std::vector<Strings> table = {{"NAMESPACE", "WORKLOAD", "PODS", "CLASS", "ON ITS NODE", "UNDER ENFORCE", "FINDINGS"}};
-  std::vector<const AuditRow*> notable;
+  std::vector<Section> notable;
   for (const AuditRow& row : rows) {
     if (row.Outcome() == compat::Outcome::kRuns) continue;
-    notable.push_back(&row);
+    notable.push_back({row.subject->TitleWithNamespace(), ShownName(row.Outcome()), &row.Cause()});
     table.push_back({row.subject->pod.ref.name_space, row.subject->Title(), absl::StrCat(row.pods), row.node_class,
                      row.on_node ? ShownName(row.on_node->WorstFit()) : "", row.UnderEnforce(),
                      absl::StrJoin(row.Cause().FindingCodes(), ",")});
@@ -76,10 +77,7 @@ void PrintAudit(const std::vector<AuditRow>& rows) {
   if (notable.empty()) return;
   PrintTable(table);
   PrintLine();
-  for (const AuditRow* row : notable) {
-    PrintHeading(row->subject->TitleWithNamespace(), ShownName(row->Outcome()));
-    PrintFindings(row->Cause());
-  }
+  PrintCauses(notable);
   PrintLine();
 }
 
@@ -88,9 +86,9 @@ void PrintAudit(const std::vector<AuditRow>& rows) {
 Result Audit(const ClusterFlags& cluster, const std::string& output) {
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kCluster));
   const std::string scope = cluster.all_namespaces ? "" : session->name_space;
-  ASSIGN_OR_RETURN(const auto subjects, ListWorkloads(*session->client, scope, session->parser));
+  ASSIGN_OR_RETURN(const Workloads workloads, ListWorkloads(*session->client, scope, session->parser));
   std::vector<AuditRow> rows;
-  for (const Subject& subject : subjects) AddAuditRows(subject, *session, rows);
+  for (const Subject& subject : workloads.subjects) AddAuditRows(subject, *session, rows);
   std::map<const Subject*, compat::Outcome> outcomes;
   compat::Outcome worst = compat::Outcome::kRuns;
   Json::array_t listed;
@@ -100,7 +98,7 @@ Result Audit(const ClusterFlags& cluster, const std::string& output) {
     listed.push_back(AuditRowAsJson(row));
   }
   if (output == "json") {
-    Json audit = {{"workloads", listed}};
+    Json audit = {{"workloads", listed}, {"leftOut", workloads.left_out}};
     SetVerdict(worst, audit);
     PrintJson(audit);
     return worst;
@@ -108,7 +106,7 @@ Result Audit(const ClusterFlags& cluster, const std::string& output) {
   PrintAudit(rows);
   std::map<std::string, int> tally;
   for (const auto& [subject, outcome] : outcomes) ++tally[compat::NameOf(outcome)];
-  PrintLine(Summary(scope, tally));
+  PrintSummary(scope, tally, workloads.left_out);
   return worst;
 }
 

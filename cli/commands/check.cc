@@ -5,9 +5,13 @@
 #include "base/status.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/flag_values.h"
+#include "cli/connect/user.h"
 #include "cli/images/load.h"
+#include "cli/input/wheel.h"
 #include "cli/report/output.h"
+#include "cli/report/sarif.h"
 #include "compat/verdict/explain.h"
+#include "image/source/content.h"
 #include "machine/machine.h"
 
 namespace cudagate::cli {
@@ -63,32 +67,94 @@ void PrintVerdict(const Verdict& verdict) {
     std::cout << "\nAnd " << Counted(verdict.omitted_findings(), "more finding") << ".\n";
 }
 
+Verdict UnknownVerdict(const std::string& reason) {
+  Verdict verdict;
+  verdict.set_verdict(compat::NameOf(compat::Outcome::kUnknown));
+  verdict.set_reason(reason);
+  return verdict;
+}
+
+// For --platform's CPU, or else for the node's, or else for amd64.
+absl::StatusOr<LoadedImage> StandInFor(const compat::TorchName& wheel, const std::string& platform,
+                                       const NodeProfile& node) {
+  const std::string wanted = Tidy(platform, "linux/");
+  std::string architecture =
+      wanted.empty() ? node.architecture() : image::NormalArchitecture(wanted.substr(0, wanted.find('/')));
+  if (architecture.empty()) architecture = "amd64";
+  if (const std::string why = WhyWheelIsUnknown(wheel, architecture); !why.empty()) return absl::NotFoundError(why);
+  return LoadedImage{NoImageFor({architecture}), architecture};
+}
+
+Verdict VerdictOnNode(const ImageArgument& argument, const std::string& platform, compat::Container container,
+                      NodeProfile node, const std::string& name_of_node) {
+  container.supposed_torch = argument.wheel;
+  const absl::StatusOr<LoadedImage> loaded = argument.wheel ? StandInFor(*argument.wheel, platform, node)
+                                                            : LoadImage({.image = argument.name, .platform = platform});
+  if (!loaded.ok())
+    return UnknownVerdict(
+        absl::StrCat(argument.wheel ? "" : "cannot read the image: ", WithTlsHint(loaded.status()).message()));
+  if (node.architecture().empty() || !platform.empty()) node.set_architecture(loaded->architecture);
+  const compat::Judge judge(loaded->variants, std::move(container));
+  return compat::Explain(judge, {{compat::Node::FromProfile(node), 1, name_of_node}});
+}
+
+using NamedVerdicts = std::vector<std::pair<std::string, Verdict>>;
+
+// It has the keys of one verdict too, so that a script need not mind how many images there are.
+Json SeveralAsJson(const NamedVerdicts& verdicts) {
+  Json json = {{"findings", Json::array()}};
+  compat::Outcome worst = compat::Outcome::kRuns;
+  for (const auto& [name, verdict] : verdicts) {
+    Json own = ParseJson(ToPrintedJson(verdict)).value_or(Json());
+    for (const Json& finding : ArrayAt(own, "findings")) json["findings"].push_back(finding);
+    own["image"] = name;
+    json["images"].push_back(own);
+    worst = std::max(worst, OutcomeOf(verdict));
+    if (verdict.has_reason()) json["reason"] = verdict.reason();
+  }
+  if (worst != compat::Outcome::kUnknown) json.erase("reason");
+  SetVerdict(worst, json);
+  return json;
+}
+
+void PrintVerdicts(const NamedVerdicts& verdicts, const Gate& gate, const std::string& output) {
+  if (output == "sarif") {
+    SarifLog log(gate);
+    for (const auto& [name, verdict] : verdicts) log.Add(name, verdict);
+    PrintJson(log.ToJson());
+  } else if (output == "json" && verdicts.size() > 1) {
+    PrintJson(SeveralAsJson(verdicts));
+  } else if (output == "json") {
+    std::cout << ToPrintedJson(verdicts.front().second);
+  } else {
+    for (size_t i = 0; i < verdicts.size(); ++i) {
+      if (verdicts.size() > 1) std::cout << (i == 0 ? "" : "\n") << Printable(verdicts[i].first) << ": ";
+      PrintVerdict(verdicts[i].second);
+    }
+  }
+}
+
 }  // namespace
 
-int CheckOnNode(const ImageFlags& image, const CheckFlags& flags) {
-  absl::StatusOr<NodeProfile> node = NodeOfFlags(flags);
+Result CheckOnNode(const ImageFlags& image, const CheckFlags& flags) {
+  const absl::StatusOr<std::vector<ImageArgument>> arguments = ImagesOfFlags(flags, image.platform);
+  const absl::StatusOr<NodeProfile> node = NodeOfFlags(flags);
   const absl::StatusOr<compat::Container> container = ContainerOfFlags(flags);
-  for (const absl::Status& usage : {CheckUsage(image), node.status(), container.status()}) {
-    if (!usage.ok()) return Complain(usage, kExitUsage);
+  for (const absl::Status& usage : {arguments.status(), node.status(), container.status()}) {
+    if (!usage.ok()) return AsUsageError(usage);
   }
-  Verdict verdict;
-  if (const absl::StatusOr<LoadedImage> loaded = LoadImage(image); loaded.ok()) {
-    if (node->architecture().empty() || !image.platform.empty()) node->set_architecture(loaded->architecture);
-    const compat::Judge judge(loaded->variants, *container);
-    verdict = compat::Explain(judge,
-                              {{compat::Node::FromProfile(*node), 1, flags.gpu.empty() ? "this machine" : "the node"}});
-  } else {
-    verdict.set_verdict(compat::NameOf(compat::Outcome::kUnknown));
-    verdict.set_reason(absl::StrCat("cannot read the image: ", loaded.status().message()));
+  const Gate gate(flags.gate);
+  NamedVerdicts verdicts;
+  compat::Outcome worst = compat::Outcome::kRuns;
+  for (const ImageArgument& argument : *arguments) {
+    Verdict verdict =
+        VerdictOnNode(argument, image.platform, *container, *node, flags.gpu.empty() ? "this machine" : "the node");
+    MakePrintable(verdict);
+    worst = std::max(worst, gate.Stops(OutcomeOf(verdict)) ? compat::Outcome::kFails : OutcomeOf(verdict));
+    verdicts.emplace_back(argument.name, std::move(verdict));
   }
-  MakePrintable(verdict);
-  if (image.output == "json") {
-    std::cout << ToPrintedJson(verdict);
-  } else {
-    PrintVerdict(verdict);
-  }
-  if (verdict.has_reason()) return kExitUnknown;
-  return verdict.verdict() == compat::NameOf(compat::Outcome::kFails) ? kExitFails : kExitRuns;
+  PrintVerdicts(verdicts, gate, image.output);
+  return worst;
 }
 
 }  // namespace cudagate::cli

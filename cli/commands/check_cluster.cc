@@ -1,21 +1,54 @@
 // cudagate check, on a cluster
 #include "cli/commands/flag_values.h"
-#include "cli/connect/session.h"
-#include "cli/images/load.h"
-#include "cli/input/manifests.h"
+#include "cli/commands/selected_fleet.h"
+#include "cli/input/wheel.h"
 #include "cli/report/output.h"
-#include "cli/report/report.h"
+#include "cli/report/sarif.h"
 
 namespace cudagate::cli {
 namespace {
 
-compat::Outcome Publish(const std::vector<SubjectReport>& all, const std::string& output) {
-  if (output == "json") {
-    PrintJson(ReportAsJson(all));
+struct GateSummary {
+  const char* Word() const {
+    if (outcome == compat::Outcome::kUnknown) return "unknown";
+    return outcome == compat::Outcome::kFails ? "fails" : "passes";
+  }
+
+  compat::Outcome outcome = compat::Outcome::kRuns;
+  Strings reasons;
+};
+
+GateSummary PassThrough(const Gate& gate, const std::vector<SubjectReport>& all) {
+  GateSummary summary;
+  for (const SubjectReport& one : all) {
+    const GateResult result = gate.On(one);
+    summary.outcome = std::max(summary.outcome, result.outcome);
+    if (!result.reason.empty()) summary.reasons.push_back(absl::StrCat(one.subject.Title(), " ", result.reason));
+  }
+  return summary;
+}
+
+compat::Outcome Publish(const std::vector<SubjectReport>& all, const SelectedFleet& fleet, const Gate& gate,
+                        const std::string& output) {
+  const GateSummary summary = PassThrough(gate, all);
+  if (output == "sarif") {
+    SarifLog log(gate);
+    for (const SubjectReport& one : all) log.Add(one);
+    PrintJson(log.ToJson());
+  } else if (output == "json") {
+    Json report = ReportAsJson(all);
+    if (gate.IsStricter()) report["gate"] = {{"result", summary.Word()}, {"reasons", summary.reasons}};
+    PrintJson(report);
   } else {
     PrintReport(all);
+    if (fleet.narrowed || gate.IsStricter()) PrintLine();
+    if (fleet.narrowed) PrintLine("This is as if the cluster had only the nodes and pools that -l selects.");
+    if (gate.IsStricter()) {
+      PrintHeading(gate.AsTyped(), summary.Word());
+      for (const std::string& reason : summary.reasons) PrintWrapped(reason, 2);
+    }
   }
-  return WorstOutcome(all);
+  return summary.outcome;
 }
 
 // A bare image says nothing of placement, so it may use every GPU node.
@@ -28,34 +61,45 @@ Json PodAround(const std::string& image, const compat::Container& spec, string_v
   return {{"spec", {{"containers", Json::array({container})}, {"tolerations", Json::array({every_taint})}}}};
 }
 
-}  // namespace
-
-Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags) {
-  RETURN_IF_ERROR(CheckUsage(image));
-  ASSIGN_OR_RETURN(const compat::Container spec, ContainerOfFlags(flags));
-  ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kNodes));
-  const Json pod = PodAround(image.image, spec, session->inventory.settings().gpu_resources.front());
-  const Subject subject{.name = image.image, .pod = session->parser.Parse(pod, session->name_space)};
-  std::vector<SubjectReport> all;
-  if (subject.IsJudged())
-    all.push_back({subject, ReportOn(subject.pod, {session->images.ReadAnywhere(image.image)}, session->inventory)});
-  return Publish(all, image.output);
+PodReport ReportOnWheel(const compat::TorchName& wheel, policy::Pod pod, const Inventory& inventory) {
+  pod.containers.front().spec.supposed_torch = wheel;
+  const std::set<std::string> architectures = inventory.fleet().Architectures();
+  PodReport report = ReportOn(pod, {{NoImageFor(architectures)}}, inventory);
+  for (const std::string& architecture : architectures) {
+    if (const std::string why = WhyWheelIsUnknown(wheel, architecture); !why.empty()) report.unknowns.push_back(why);
+  }
+  return report;
 }
 
-Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const std::string& output) {
-  ASSIGN_OR_RETURN(const std::vector<Manifest> manifests, ReadManifests(files.paths, files.recursive));
-  ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kNodes));
-  for (const Manifest& manifest : manifests) session->parser.LearnClaim(manifest.object, session->name_space);
+}  // namespace
+
+Result CheckImagesOnCluster(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags) {
+  ASSIGN_OR_RETURN(const std::vector<ImageArgument> arguments, ImagesOfFlags(flags, image.platform));
+  ASSIGN_OR_RETURN(const compat::Container spec, ContainerOfFlags(flags));
+  ASSIGN_OR_RETURN(const SelectedFleet fleet, SelectedFleet::Open(cluster));
+  Session& session = *fleet.session;
   std::vector<SubjectReport> all;
-  for (const auto& [object, place] : manifests) {
-    const auto subjects = TemplatesIn(object, session->name_space, session->parser);
-    RETURN_IF_ERROR(Within(place, subjects.status()));
-    for (const Subject& subject : *subjects) all.push_back({subject});
+  for (const auto& [name, wheel] : arguments) {
+    const Json pod = PodAround(name, spec, session.inventory.settings().gpu_resources.front());
+    const Subject subject{.name = name, .pod = session.parser.Parse(pod, session.name_space)};
+    if (!subject.IsJudged()) continue;
+    all.push_back({subject, wheel ? ReportOnWheel(*wheel, subject.pod, fleet.inventory())
+                                  : ReportOn(subject.pod, {session.images.ReadAnywhere(name)}, fleet.inventory())});
   }
-  // Only now, so that a slip in the last file does not wait for a scan.
-  for (auto& [subject, report] : all)
-    report = ReportOn(subject.pod, session->images.ImagesOf(subject), session->inventory);
-  return Publish(all, output);
+  return Publish(all, fleet, Gate(flags.gate), image.output);
+}
+
+Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const GateFlags& gate,
+                  const std::string& output) {
+  ASSIGN_OR_RETURN(const std::vector<Manifest> manifests, ReadManifests(files.paths, files.recursive));
+  ASSIGN_OR_RETURN(const SelectedFleet fleet, SelectedFleet::Open(cluster));
+  Session& session = *fleet.session;
+  // All of them first, so that a slip in the last file does not wait for a scan.
+  ASSIGN_OR_RETURN(const std::vector<Subject> subjects, SubjectsIn(manifests, session.name_space, session.parser));
+  std::vector<SubjectReport> all;
+  for (const Subject& subject : subjects)
+    all.push_back({subject, ReportOn(subject.pod, session.images.ImagesOf(subject), fleet.inventory())});
+  return Publish(all, fleet, Gate(gate), output);
 }
 
 }  // namespace cudagate::cli

@@ -1,6 +1,7 @@
 // The commands of `cudagate`.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -22,7 +23,14 @@ struct MachineFlags {
   std::string driver_root;
 };
 
+struct GateFlags {
+  std::string require;  // "some", "all" or empty.
+  std::string fail_on = "fails";
+};
+
 struct CheckFlags {
+  Strings images;
+  GateFlags gate;
   MachineFlags machine;  // Used without --gpu.
   std::string gpu;
   std::string driver;
@@ -39,6 +47,7 @@ struct ClusterFlags {
   std::string name_space;
   bool all_namespaces = false;
   std::string nodes_file;
+  std::string selector;
   Strings plain_http;
 };
 
@@ -50,20 +59,23 @@ struct FileFlags {
 struct PlanFlags {
   std::string driver;
   std::string gpu;
-  std::string selector;
+  std::optional<int> added;  // That many nodes are added, rather than any changed.
 };
 
 // These print their result and return the exit status.
 int Probe(const MachineFlags& machine, const std::string& output);
 int Inspect(const ImageFlags& image);
-int CheckOnNode(const ImageFlags& image, const CheckFlags& flags);
 
 // These print their result and return the worst that they found. InvalidArgument and NotFound are wrong usage.
 using Result = absl::StatusOr<compat::Outcome>;
 
 Result Nodes(const ClusterFlags& cluster, const std::string& output);
-Result CheckImageOnCluster(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags);
-Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const std::string& output);
+// The checks take their images from `flags`, and return what the gate makes of the verdicts.
+Result CheckOnNode(const ImageFlags& image, const CheckFlags& flags);
+Result CheckImagesOnCluster(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags);
+Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const GateFlags& gate,
+                  const std::string& output);
+Result Recommend(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags);
 // `target` is POD, TYPE/NAME, or TYPE and NAME.
 Result Explain(const ClusterFlags& cluster, const Strings& target, const std::string& output);
 Result Audit(const ClusterFlags& cluster, const std::string& output);

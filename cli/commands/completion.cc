@@ -42,7 +42,9 @@ Strings ObjectNames(const Strings& words, const std::string& resource) {
 // None where the value is a file.
 std::optional<Strings> ValuesOfFlag(const std::string& flag, const Strings& words) {
   if (IsOneOf(flag, {"--filename", "--nodes", "--kubeconfig", "--host-root", "--driver-root"})) return std::nullopt;
-  if (flag == "--output") return Strings{"text", "json"};
+  if (flag == "--output") return Contains(words, "check") ? Strings{"text", "json", "sarif"} : Strings{"text", "json"};
+  if (flag == "--require") return Strings{"some", "all"};
+  if (flag == "--fail-on") return Strings{"fails", "likely", "warns"};
   if (flag == "--runtime") return Strings{"legacy", "cdi", "plain"};
   if (flag == "--platform") return Strings{"linux/amd64", "linux/arm64", "linux/ppc64le"};
   if (flag == "--brand") return compat::BrandNames();

@@ -1,5 +1,9 @@
 #include "cli/commands/flag_values.h"
 
+#include "base/status.h"
+#include "cli/images/load.h"
+#include "cli/input/wheel.h"
+
 namespace cudagate::cli {
 
 absl::Status WrongFlag(string_view flag, string_view value, string_view expected) {
@@ -25,6 +29,26 @@ absl::StatusOr<compat::Container> ContainerOfFlags(const CheckFlags& flags) {
     container.env.push_back({assignment.substr(0, equals), assignment.substr(equals + 1)});
   }
   return container;
+}
+
+absl::StatusOr<std::optional<compat::TorchName>> WheelOrImage(const ImageFlags& flags) {
+  ASSIGN_OR_RETURN(std::optional<compat::TorchName> wheel, WheelNamedBy(flags.image));
+  if (!wheel) RETURN_IF_ERROR(CheckUsage(flags));
+  return wheel;
+}
+
+absl::StatusOr<std::vector<ImageArgument>> ImagesOfFlags(const CheckFlags& flags, const std::string& platform) {
+  std::vector<ImageArgument> arguments;
+  for (const std::string& name : flags.images) {
+    // It may be a command, or a piece of "torch == 2.7.1", and as an image it would be sent to Docker Hub.
+    if (flags.images.size() > 1 && name.find_first_of(":/@=") == std::string::npos) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Quoted(name), " needs a tag if it is one of several images. A command needs -- before it"));
+    }
+    ASSIGN_OR_RETURN(const auto wheel, WheelOrImage({.image = name, .platform = platform}));
+    arguments.push_back({wheel ? "torch==" + wheel->ToString() : name, wheel});
+  }
+  return arguments;
 }
 
 }  // namespace cudagate::cli

@@ -3,6 +3,8 @@
 namespace cudagate::cli {
 namespace {
 
+constexpr char kImageForms[] = "A registry reference, oci:DIR[:TAG], docker-archive:FILE or dir:ROOTFS";
+
 CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& purpose, string_view remarks,
                      const Strings& examples) {
   std::string footer = absl::StrCat(remarks, remarks.empty() ? "" : "\n\n", "Examples:");
@@ -10,8 +12,13 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& 
   return *app.add_subcommand(name, purpose)->footer(footer);
 }
 
+void AddChoice(CLI::App& command, const std::string& name, std::string& value, const Strings& choices,
+               const std::string& purpose) {
+  command.add_option(name, value, purpose)->transform(CLI::IsMember(choices, CLI::ignore_case));
+}
+
 void AddOutputFlag(CLI::App& command, std::string& output) {
-  command.add_option("-o,--output", output, "The format")->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+  AddChoice(command, "-o,--output", output, {"text", "json"}, "The format");
 }
 
 void AddMachineFlags(CLI::App& command, MachineFlags& flags) {
@@ -22,8 +29,12 @@ void AddMachineFlags(CLI::App& command, MachineFlags& flags) {
 
 CLI::Option* AddImage(CLI::App& command, ImageFlags& flags) {
   AddOutputFlag(command, flags.output);
-  return command.add_option("IMAGE", flags.image,
-                            "A registry reference, oci:DIR[:TAG], docker-archive:FILE or dir:ROOTFS");
+  return command.add_option("IMAGE", flags.image, kImageForms);
+}
+
+CLI::Option* AddEnvFlag(CLI::App& command, CheckFlags& flags) {
+  return command.add_option("-e,--env", flags.env, "NAME=VALUE, as in a pod's env; may be repeated")
+      ->allow_extra_args(false);
 }
 
 void AddPlatformFlag(CLI::App& command, ImageFlags& flags) {
@@ -42,6 +53,10 @@ void AddSavedNodesFlag(CLI::App& command, ClusterFlags& flags) {
                      "The saved output of `nodes -o json`, in place of the cluster's nodes");
 }
 
+void AddSelectorFlag(CLI::App& command, ClusterFlags& flags, const std::string& purpose) {
+  command.add_option("-l,--selector", flags.selector, purpose);
+}
+
 // For the commands that read pods' images.
 void AddClusterFlags(CLI::App& command, ClusterFlags& flags) {
   AddConnectionFlags(command, flags);
@@ -52,15 +67,19 @@ void AddClusterFlags(CLI::App& command, ClusterFlags& flags) {
 
 void DeclareCheck(CLI::App& app, Flags& flags) {
   CLI::App& check = AddCommand(
-      app, "check", "Tell where an image, or the pods in a file, would run",
+      app, "check", "Tell where images, a torch wheel, or the pods in a file would run",
       "Words after -- replace the image's entrypoint and cmd. Facts left out are tried at every plausible value.\n"
       "Without flags of either group, `kubectl cudagate` judges the cluster, and `cudagate` this machine if it has a\n"
-      "GPU.\nExit status: 0 runs or warns, 1 fails, 2 wrong usage, 3 unknown.",
+      "GPU.\nExit status: 0 runs or warns, 1 fails or misses --require or --fail-on, 2 wrong usage, 3 unknown.",
       {" registry.example.com/team/app:1 --gpu A100 --driver 535.104.05 -- python train.py",
-       " registry.example.com/team/app:1 --context production", " -f job.yaml", " -f - --nodes nodes.json <job.yaml"});
-  CLI::Option* image = AddImage(check, flags.image);
-  CLI::Option* env = check.add_option("-e,--env", flags.check.env, "NAME=VALUE, as in a pod's env; may be repeated");
-  env->allow_extra_args(false);
+       " registry.example.com/team/app:1 --context production", " -f job.yaml", " -f - --nodes nodes.json <job.yaml",
+       " -f deploy/ --nodes nodes.json --require all -o sarif", " torch==2.7.1+cu128 -l pool=training"});
+  AddChoice(check, "-o,--output", flags.image.output, {"text", "json", "sarif"}, "The format");
+  CLI::Option* image =
+      check.add_option("IMAGE", flags.check.images, absl::StrCat(kImageForms, "; or a wheel, as torch==2.7.1+cu128"));
+  CLI::Option* env = AddEnvFlag(check, flags.check);
+  AddChoice(check, "--fail-on", flags.check.gate.fail_on, {"fails", "likely", "warns"},
+            "The mildest outcome that counts as a failure; by default fails");
 
   check.option_defaults()->group(kNodeGroup);
   CLI::Option* gpu = check.add_option("--gpu", flags.check.gpu, "A100, \"rtx 4090\", sm_86, 8.6; else this machine's");
@@ -73,10 +92,25 @@ void DeclareCheck(CLI::App& app, Flags& flags) {
 
   AddClusterFlags(check, flags.cluster);
   AddSavedNodesFlag(check, flags.cluster);
+  AddSelectorFlag(check, flags.cluster, "Only the nodes and pools with these labels");
+  AddChoice(check, "--require", flags.check.gate.require, {"some", "all"},
+            "Exit with 1 unless it fits some, or all, of the nodes and pools that it may use");
   CLI::Option* file = check.add_option("-f,--filename", flags.files.paths,
                                        "A YAML or JSON file, a directory of them, or -; may be repeated");
   file->excludes(image, env);
   check.add_flag("-R,--recursive", flags.files.recursive, "Also the directories below that of -f")->needs(file);
+}
+
+void DeclareRecommend(CLI::App& app, Flags& flags) {
+  CLI::App& recommend =
+      AddCommand(app, "recommend", "Tell which torch builds and CUDA versions fit the cluster's GPU nodes",
+                 "With IMAGE, it keeps to that image's Python, and says which nodes a build would gain or lose.",
+                 {"", " registry.example.com/team/app:1", " -l pool=training --nodes nodes.json"});
+  AddImage(recommend, flags.image);
+  AddEnvFlag(recommend, flags.check);
+  AddClusterFlags(recommend, flags.cluster);
+  AddSavedNodesFlag(recommend, flags.cluster);
+  AddSelectorFlag(recommend, flags.cluster, "Only the nodes and pools with these labels");
 }
 
 void DeclareClusterCommands(CLI::App& app, Flags& flags) {
@@ -87,6 +121,7 @@ void DeclareClusterCommands(CLI::App& app, Flags& flags) {
   AddSavedNodesFlag(nodes, flags.cluster);
 
   DeclareCheck(app, flags);
+  DeclareRecommend(app, flags);
 
   CLI::App& explain = AddCommand(app, "explain", "Tell why a pod is held, pending or failed, or a workload denied", "",
                                  {" train-0", " deployment/serve -n team"});
@@ -95,10 +130,14 @@ void DeclareClusterCommands(CLI::App& app, Flags& flags) {
                                "It exits with 1 if it finds one.", {" -A", " -n team -o json"});
   CLI::App& plan = AddCommand(app, "plan", "Tell which workloads another driver or GPU would break or mend",
                               "It covers all namespaces unless -n is given, and exits with 1 if something breaks.",
-                              {" --driver 580.95.05", " --gpu B200 -l cudagate.io/sm=80"});
+                              {" --driver 580.95.05", " --gpu B200 -l cudagate.io/sm=80", " --gpu B200 --add 4"});
   plan.add_option("--driver", flags.plan.driver, "The driver that the nodes would get");
-  plan.add_option("--gpu", flags.plan.gpu, "The GPU that would replace theirs");
-  plan.add_option("-l,--selector", flags.plan.selector, "The nodes that would change; by default all");
+  CLI::Option* gpu = plan.add_option("--gpu", flags.plan.gpu, "The GPU that would replace theirs");
+  plan.add_option("--add", flags.plan.added, "Add this many nodes with that GPU, and change none; 0 is an empty pool")
+      ->check(CLI::Range(0, 100'000))
+      ->needs(gpu);
+  AddSelectorFlag(plan, flags.cluster,
+                  "The nodes and pools that would change, or that new ones would join; by default all");
   for (CLI::App* command : {&explain, &audit, &plan}) {
     AddOutputFlag(*command, flags.image.output);
     AddClusterFlags(*command, flags.cluster);

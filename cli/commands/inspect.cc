@@ -6,6 +6,7 @@
 #include "base/proto_json.h"
 #include "base/status.h"
 #include "cli/commands/commands.h"
+#include "cli/images/image_reader.h"
 #include "cli/images/load.h"
 #include "cli/report/output.h"
 #include "compat/verdict/fixes.h"
@@ -134,7 +135,7 @@ void PrintProfile(const LoadedImage& loaded, const std::shared_ptr<const compat:
 int Inspect(const ImageFlags& image) {
   if (const absl::Status usage = CheckUsage(image); !usage.ok()) return Complain(usage, kExitUsage);
   const absl::StatusOr<LoadedImage> loaded = LoadImage(image);
-  if (!loaded.ok()) return Complain(Within("cannot read the image", loaded.status()), kExitUnknown);
+  if (!loaded.ok()) return Complain(Within("cannot read the image", WithTlsHint(loaded.status())), kExitUnknown);
   const auto variant = loaded->variants.by_architecture.find(loaded->architecture);
   if (variant == loaded->variants.by_architecture.end()) {
     Strings offered;

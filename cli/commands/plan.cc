@@ -1,8 +1,8 @@
 // cudagate plan
 #include "cli/commands/flag_values.h"
 #include "cli/connect/session.h"
-#include "cli/connect/user.h"
 #include "cli/input/workloads.h"
+#include "cli/report/causes.h"
 #include "cli/report/forecast.h"
 #include "cli/report/output.h"
 #include "cli/report/report.h"
@@ -24,15 +24,6 @@ absl::StatusOr<Hardware> HardwareOfFlags(const PlanFlags& flags) {
   return hardware;
 }
 
-// The API server reads the selector, so that it means what it means to kubectl.
-absl::StatusOr<std::set<std::string>> SelectNodes(const kube::Client& client, const std::string& selector) {
-  std::set<std::string> names;
-  const auto add = [&](const Json& node) { names.insert(StringAt(node, "metadata", "name")); };
-  const absl::Status listed = client.List("/api/v1/nodes?labelSelector=" + UrlEscape(selector), add).status();
-  if (!listed.ok()) return selector.empty() ? listed : AsUsageError(Within("--selector", listed));
-  return names;
-}
-
 compat::Outcome OutcomeOfPlan(const Forecast& forecast, const std::vector<Effect>& effects, const Strings& unlabelled) {
   constexpr compat::Outcome kOfKind[] = {compat::Outcome::kFails, compat::Outcome::kUnknown, compat::Outcome::kWarns,
                                          compat::Outcome::kRuns};
@@ -48,7 +39,8 @@ Json PlanAsJson(const Forecast& forecast, const std::vector<Effect>& effects) {
   Json plan = {{"changes", Json::array()}, {"workloads", Json::array()}};
   for (const Forecast::Step& step : forecast.steps()) {
     plan["changes"].push_back({{"class", step.node_class},
-                               {"nodes", step.change.nodes.size()},
+                               {"nodes", step.nodes},
+                               {"added", step.Adds()},
                                {"before", step.change.before},
                                {"after", step.change.after},
                                {"unsupported", step.change.unsupported}});
@@ -60,7 +52,7 @@ Json PlanAsJson(const Forecast& forecast, const std::vector<Effect>& effects) {
                 {"pods", effect.pods},
                 {"usableNodesAfter", effect.usable_after},
                 {"findings", FindingsAsJson(effect.cause)},
-                {"unknowns", effect.cause.unknowns},
+                {"unknowns", effect.cause.AllUnknowns()},
                 {"notes", effect.cause.notes}});
     plan["workloads"].push_back(row);
   }
@@ -69,8 +61,8 @@ Json PlanAsJson(const Forecast& forecast, const std::vector<Effect>& effects) {
 
 void PrintChanges(const Forecast& forecast, const Strings& unlabelled) {
   std::vector<Strings> rows = {{"CLASS", "NODES", "BEFORE", "AFTER"}};
-  for (const auto& [name, change, before, after] : forecast.steps()) {
-    rows.push_back({name, absl::StrCat(change.nodes.size()), change.before,
+  for (const auto& [name, nodes, change, before, after] : forecast.steps()) {
+    rows.push_back({name, absl::StrCat(nodes), change.before,
                     change.after + (change.unsupported.empty() ? "" : ", but " + change.unsupported)});
   }
   if (!unlabelled.empty()) rows.push_back({"", absl::StrCat(unlabelled.size()), "no cudagate labels", "unknown"});
@@ -88,36 +80,46 @@ void PrintEffects(const std::vector<Effect>& effects) {
   }
   PrintTable(rows);
   PrintLine();
+  std::vector<Section> sections;
   for (const Effect& effect : effects) {
     // What is mended needs no fix.
-    if (effect.kind == Effect::Kind::kMends) continue;
-    PrintHeading(effect.subject->TitleWithNamespace(), effect.Name(), " on " + effect.node_class);
-    PrintFindings(effect.cause);
+    if (effect.kind != Effect::Kind::kMends)
+      sections.push_back({effect.subject->TitleWithNamespace(), effect.Name(), &effect.cause});
   }
-  if (effects.front().kind != Effect::Kind::kMends) PrintLine();
+  PrintCauses(sections);
+  if (!sections.empty()) PrintLine();
 }
 
 }  // namespace
 
 Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::string& output) {
   ASSIGN_OR_RETURN(const Hardware hardware, HardwareOfFlags(flags));
+  ASSIGN_OR_RETURN(const Selector selector, Selector::Parse(cluster.selector));
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kCluster));
-  ASSIGN_OR_RETURN(const std::set<std::string> selected, SelectNodes(*session->client, flags.selector));
-  const Forecast forecast(session->inventory, selected, hardware);
+  const Inventory& inventory = session->inventory;
+  const Json::array_t& nodes = session->snapshot.nodes;
+  const std::vector<policy::Pool>& pools = inventory.settings().pools;
+  const Selection selected = Selection::Of(selector, nodes, pools);
+  const Forecast forecast = flags.added
+                                ? Forecast(inventory, Change::Addition(selector, nodes, pools, hardware), *flags.added)
+                                : Forecast(inventory, selected, hardware);
   Strings unlabelled;
-  for (const auto& [name, reason] : session->inventory.unlabelled()) {
-    if (selected.contains(name)) unlabelled.push_back(name);
+  for (const Json& node : selected.nodes) {
+    const std::string& name = StringAt(node, "metadata", "name");
+    if (!flags.added && inventory.unlabelled().contains(name)) unlabelled.push_back(name);
   }
-  if (forecast.steps().empty() && unlabelled.empty())
-    return absl::NotFoundError(flags.selector.empty() ? "the cluster has no GPU nodes"
-                                                      : "--selector matches no GPU node");
+  if (forecast.steps().empty() && unlabelled.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat(cluster.selector.empty() ? "the cluster has no GPU nodes" : kNothingSelected,
+                     ". For nodes that are still to come, give --add COUNT"));
+  }
 
   // Nodes are shared, so the context's namespace alone would give false comfort.
   const std::string scope = cluster.all_namespaces ? "" : cluster.name_space;
-  ASSIGN_OR_RETURN(const auto subjects, ListWorkloads(*session->client, scope, session->parser));
+  ASSIGN_OR_RETURN(const Workloads workloads, ListWorkloads(*session->client, scope, session->parser));
   std::vector<Effect> effects;
   std::map<std::string, int> tally;
-  for (const Subject& subject : subjects) {
+  for (const Subject& subject : workloads.subjects) {
     std::vector<Effect> own;
     if (forecast.Concerns(subject)) own = forecast.EffectsOn(subject, session->images.ImagesOf(subject));
     ++tally[own.empty() ? "unchanged" : std::ranges::min_element(own, {}, &Effect::kind)->Name()];
@@ -127,12 +129,12 @@ Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::stri
   const compat::Outcome outcome = OutcomeOfPlan(forecast, effects, unlabelled);
   if (output == "json") {
     Json plan = PlanAsJson(forecast, effects);
-    plan.update({{"verdict", compat::NameOf(outcome)}, {"unlabelled", unlabelled}});
+    plan.update({{"verdict", compat::NameOf(outcome)}, {"unlabelled", unlabelled}, {"leftOut", workloads.left_out}});
     PrintJson(plan);
   } else {
     PrintChanges(forecast, unlabelled);
     PrintEffects(effects);
-    PrintLine(Summary(scope, tally));
+    PrintSummary(scope, tally, workloads.left_out);
   }
   return outcome;
 }

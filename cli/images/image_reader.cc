@@ -10,13 +10,21 @@
 namespace cudagate::cli {
 namespace {
 
+constexpr char kNoImageNamed[] = "the object names none in full, and only its controller knows which it will use";
+
 ReadImage ResultOf(const absl::StatusOr<compat::ImageVariants>& variants) {
-  return {.variants = variants.value_or(compat::ImageVariants()), .problem = variants.status()};
+  return {.variants = variants.value_or(compat::ImageVariants()), .problem = WithTlsHint(variants.status())};
 }
 
 std::string RepositoryOf(const image::Reference& reference) { return reference.registry + "/" + reference.repository; }
 
 }  // namespace
+
+absl::Status WithTlsHint(const absl::Status& error) {
+  if (!HasMark(error, kFailedHandshake)) return error;
+  return {error.code(), absl::StrCat(error.message(), ". If the registry has no TLS, ",
+                                     "the commands for a cluster take --plain-http HOST")};
+}
 
 ReadImages ImageReader::ImagesOf(const Subject& subject) {
   ReadImages images;
@@ -24,6 +32,9 @@ ReadImages ImageReader::ImagesOf(const Subject& subject) {
     const auto running = subject.running_images.find(container.spec.name);
     if (running != subject.running_images.end()) {
       images.push_back(Read(running->second));
+    } else if (container.image.empty()) {
+      const string_view why = subject.no_image.empty() ? string_view(kNoImageNamed) : subject.no_image;
+      images.push_back({.problem = absl::FailedPreconditionError(why)});
     } else if (container.never_pulled) {
       images.push_back({.problem = absl::FailedPreconditionError("with imagePullPolicy Never, only the node has it")});
     } else {

@@ -21,6 +21,9 @@ struct ReadImage {
 // One for each of a pod's GPU containers.
 using ReadImages = std::vector<ReadImage>;
 
+// Adds the likely way out to a failed TLS handshake, and leaves other errors as they are.
+absl::Status WithTlsHint(const absl::Status& error);
+
 class ImageReader {
  public:
   struct Options {

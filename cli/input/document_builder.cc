@@ -56,11 +56,18 @@ DocumentBuilder::Value DocumentBuilder::Copy(const Value& value) {
   return value;
 }
 
+std::string DocumentBuilder::PointerToNextValue() const {
+  Json::json_pointer pointer;
+  for (const Collection& open : open_) pointer.push_back(open.key.value_or(absl::StrCat(open.value.json.size())));
+  return pointer.to_string();
+}
+
 void DocumentBuilder::Add(Value value, size_t anchor) {
   if (anchor != 0) anchors_[anchor] = Copy(value);
   if (open_.empty()) {
     anchors_.clear();
-    if (!value.json.is_null()) documents.push_back({std::move(value.json), first_line_});
+    if (!value.json.is_null())
+      documents.push_back({std::move(value.json), first_line_, std::exchange(image_lines_, {})});
     return;
   }
   auto& [parent, parent_anchor, key] = open_.back();
@@ -71,6 +78,7 @@ void DocumentBuilder::Add(Value value, size_t anchor) {
   } else if (!key) {
     if (value.json.is_structured()) throw Error("a key must be text. If this is a template, render it first");
     key = AsString(value.json);
+    if (key == "image") image_lines_[PointerToNextValue()] = line;
   } else if (const std::string name = *std::exchange(key, std::nullopt); name == "<<") {
     MergeInto(parent.json, value.json);
   } else {

@@ -41,11 +41,13 @@ class DocumentBuilder {
 
   void Add(Value value, size_t anchor);
   Value Copy(const Value& value);
+  std::string PointerToNextValue() const;
 
   std::vector<Collection> open_;
   std::map<size_t, Value> anchors_;
   size_t copied_bytes_ = 0;
   int first_line_ = 0;
+  std::map<std::string, int> image_lines_;
 };
 
 }  // namespace cudagate::cli

@@ -54,7 +54,12 @@ class YamlEvents : public YAML::EventHandler {
 // JSON is nearly YAML, but yaml-cpp refuses its surrogate pairs and reads it many times slower.
 class JsonEvents : public Json::json_sax_t {
  public:
-  explicit JsonEvents(DocumentBuilder& builder) : builder_(builder) {}
+  JsonEvents(const std::string& text, DocumentBuilder& builder) : text_(text), stream_(text), builder_(builder) {}
+
+  void Parse() {
+    builder_.line = 1;
+    Json::sax_parse(stream_, this);
+  }
 
   bool null() override { return Scalar(nullptr); }
   bool boolean(bool value) override { return Scalar(value ? "true" : "false"); }
@@ -76,15 +81,24 @@ class JsonEvents : public Json::json_sax_t {
   }
 
  private:
+  DocumentBuilder& Here() {
+    const std::streamoff read = stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in);
+    builder_.line += static_cast<int>(std::count(text_.begin() + counted_, text_.begin() + read, '\n'));
+    counted_ = read;
+    return builder_;
+  }
   bool Scalar(Json value) {
-    builder_.Scalar(std::move(value));
+    Here().Scalar(std::move(value));
     return true;
   }
   bool Open(Json empty) {
-    builder_.Open(std::move(empty));
+    Here().Open(std::move(empty));
     return true;
   }
 
+  const std::string& text_;
+  std::istringstream stream_;  // The parser does not tell where it is, but its stream does.
+  std::streamoff counted_ = 0;
   DocumentBuilder& builder_;
 };
 
@@ -133,8 +147,8 @@ absl::StatusOr<std::vector<Document>> ParseDocuments(const std::string& text, co
   };
   DocumentBuilder builder;
   try {
-    if (JsonEvents events(builder); Json::accept(text)) {
-      Json::sax_parse(text, &events);
+    if (Json::accept(text)) {
+      JsonEvents(text, builder).Parse();
     } else {
       ParseYaml(text, builder);
     }

@@ -1,6 +1,7 @@
 // Reads the YAML and JSON files that users give.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace cudagate::cli {
 struct Document {
   Json value;    // Every scalar is null or a string with its source text, so 12.10 never becomes 12.1.
   int line = 0;  // Zero if unknown.
+  std::map<std::string, int> image_lines;  // Of each key "image", by the JSON pointer to its value.
 };
 
 // "-" is standard input. Aliases and merge keys are resolved, and empty documents are left out.

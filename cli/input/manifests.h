@@ -1,6 +1,7 @@
 // The Kubernetes objects in a user's files.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,9 @@ namespace cudagate::cli {
 
 struct Manifest {
   Json object;
-  std::string place;  // "FILE, line N"
+  std::string file;                            // As the user wrote it.
+  int line = 0;                                // Of its document.
+  std::map<std::string, int> lines_of_images;  // A line that names each.
 };
 
 // Each path is a file, a directory of .yaml, .yml and .json files, or "-". Lists give their items. Never empty.

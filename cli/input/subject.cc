@@ -1,38 +1,12 @@
 #include "cli/input/subject.h"
 
 #include "cli/input/documents.h"
+#include "cli/input/implied_pods.h"
 #include "policy/misplaced.h"
 #include "policy/sharing.h"
 
 namespace cudagate::cli {
 namespace {
-
-struct FoundPod {
-  Json metadata;
-  Json spec;
-  Strings path;
-};
-
-// Whatever the kind, a pod's spec is the mapping that has a list of containers.
-void FindPods(const Json& value, const Json& metadata, Strings& path, std::vector<FoundPod>& found) {
-  const Json& containers = At(value, "containers");
-  // One container without its dash is found too, to be reported.
-  if (std::ranges::any_of(AsArray(containers), &Json::is_object) || At(containers, "image").is_string()) {
-    found.push_back({metadata.is_object() ? metadata : Json::object(), value, path});
-    return;
-  }
-  if (!value.is_structured()) return;
-  for (const auto& [key, inner] : value.items()) {
-    if (key == "metadata" || key == "status") continue;
-    std::string step = key;
-    for (const char* label : {"name", "groupName"}) {
-      if (value.is_array() && !StringAt(inner, label).empty()) step = StringAt(inner, label);
-    }
-    path.push_back(step);
-    FindPods(inner, At(value, "metadata"), path, found);
-    path.pop_back();
-  }
-}
 
 absl::Status CheckLists(const Json& mapping, std::initializer_list<const char*> keys) {
   for (const char* key : keys) {
@@ -47,12 +21,6 @@ void RestoreUserId(Json& spec_or_container) {
     spec_or_container["securityContext"]["runAsUser"] = user;
 }
 
-// Not what is no number, such as ${GPUS}: that pod is to be judged.
-bool IsZero(string_view quantity) {
-  const string_view number = quantity.substr(0, quantity.find_first_not_of("+-.0123456789"));
-  return quantity.empty() || (!number.empty() && number.find_first_of("123456789") == string_view::npos);
-}
-
 // Admission tells only zero from the rest, and expects it as "0".
 void NormaliseGpus(Json& container, const policy::Settings& settings, Json& tolerations) {
   if (policy::AsksHamiForGpu(container)) container["resources"]["limits"][policy::kSharedResource] = "1";
@@ -60,9 +28,7 @@ void NormaliseGpus(Json& container, const policy::Settings& settings, Json& tole
     const Json quantities = At(container, "resources", section);
     for (const auto& [resource, value] : quantities.items()) {
       if (!quantities.is_object() || !settings.IsGpuResource(resource)) continue;
-      // The API server keeps a custom resource's numbers as they came.
-      const std::string quantity = value.is_number() ? Dump(value) : AsString(value);
-      if (IsZero(quantity)) {
+      if (IsZeroQuantity(value)) {
         container["resources"][section][resource] = "0";
       } else {  // As the ExtendedResourceToleration admission plugin of managed clusters does.
         tolerations.push_back({{"key", resource}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
@@ -97,15 +63,27 @@ void WarnOfOwnMetadata(const Json& object, const std::vector<FoundPod>& pods, st
   policy::WarnOfMisplacedKeys(object, in_effect, subject.pod.annotation_warnings);
 }
 
+const std::string& NameOfObject(const Json& object) {
+  const Json& metadata = At(object, "metadata");
+  return StringAt(metadata, metadata.contains("name") ? "name" : "generateName");
+}
+
+void PlaceAt(const Manifest& manifest, Subject& subject) {
+  subject.file = manifest.file;
+  subject.line = manifest.line;
+  if (subject.pod.containers.empty()) return;
+  const auto line = manifest.lines_of_images.find(subject.pod.containers.front().image);
+  if (line != manifest.lines_of_images.end()) subject.line = line->second;
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space, PodParser& parser) {
+absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::string& name_space, PodParser& parser,
+                                                 const std::vector<Manifest>& others) {
   const Json& metadata = At(object, "metadata");
-  const Subject whole{.kind = StringAt(object, "kind"),
-                      .name = StringAt(metadata, metadata.contains("name") ? "name" : "generateName")};
-  std::vector<FoundPod> found;
-  Strings path;
-  FindPods(object, Json(), path, found);
+  const Subject whole{.kind = StringAt(object, "kind"), .name = NameOfObject(object)};
+  std::vector<FoundPod> found = FindPods(object);
+  std::ranges::move(ImpliedPods(object, found, others, parser.settings()), std::back_inserter(found));
   // A slip in a key or its indentation must not pass for a workload that needs no GPU.
   if (found.empty() && IsOneOf(StringAt(object, "apiVersion"), {"v1", "apps/v1", "batch/v1"}) &&
       IsOneOf(whole.kind, {"Pod", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"})) {
@@ -117,8 +95,9 @@ absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::
   std::vector<Subject> subjects;
   for (FoundPod& pod : found) {
     Subject subject = whole;
-    std::erase_if(pod.path, [](const std::string& step) { return IsOneOf(step, {"spec", "template", "jobTemplate"}); });
-    subject.part = absl::StrJoin(pod.path, ".");
+    subject.part = pod.part;
+    subject.no_image = pod.no_image;
+    subject.lender = pod.lender;
     RETURN_IF_ERROR(Within(subject.Title(), NormaliseSpec(pod.spec, parser.settings())));
     const bool daemon =
         subject.kind == "DaemonSet" || std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
@@ -131,6 +110,31 @@ absl::StatusOr<std::vector<Subject>> TemplatesIn(const Json& object, const std::
   WarnOfOwnMetadata(object, found, subjects);
   std::erase_if(subjects, [](const Subject& subject) { return !subject.IsJudged(); });
   return subjects;
+}
+
+absl::StatusOr<std::vector<Subject>> SubjectsIn(const std::vector<Manifest>& manifests, const std::string& name_space,
+                                                PodParser& parser) {
+  for (const Manifest& manifest : manifests) parser.LearnClaim(manifest.object, name_space);
+  std::vector<std::vector<Subject>> by_manifest;
+  for (const Manifest& manifest : manifests) {
+    absl::StatusOr<std::vector<Subject>> subjects = TemplatesIn(manifest.object, name_space, parser, manifests);
+    RETURN_IF_ERROR(Within(PlaceIn(manifest.file, manifest.line), subjects.status()));
+    by_manifest.push_back(*std::move(subjects));
+  }
+  // What lends its image asks for no GPU itself, but it is where that image would be mended.
+  for (const std::vector<Subject>& subjects : by_manifest) {
+    for (const Subject& borrower : subjects) {
+      if (!borrower.lender || !by_manifest[*borrower.lender].empty()) continue;
+      const Json& lender = manifests[*borrower.lender].object;
+      by_manifest[*borrower.lender] = {
+          {.kind = StringAt(lender, "kind"), .name = NameOfObject(lender), .pod = borrower.pod}};
+    }
+  }
+  std::vector<Subject> all;
+  for (size_t i = 0; i < manifests.size(); ++i) {
+    for (Subject& subject : by_manifest[i]) PlaceAt(manifests[i], all.emplace_back(std::move(subject)));
+  }
+  return all;
 }
 
 Subject SubjectOfLivePod(const Json& pod, PodParser& parser) {

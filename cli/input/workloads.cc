@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "cli/input/families.h"
+#include "cli/input/resource_types.h"
 #include "cli/report/output.h"
 
 namespace cudagate::cli {
@@ -52,46 +54,94 @@ absl::StatusOr<std::vector<Subject>> ListPods(const kube::Client& client, const 
   return subjects;
 }
 
+// Each custom kind says so in its own way, by a condition or by one word.
 bool HasEnded(const Json& workload) {
-  return std::ranges::any_of(ArrayAt(workload, "status", "conditions"), [](const Json& condition) {
-    return IsOneOf(StringAt(condition, "type"), {"Complete", "Failed"}) && StringAt(condition, "status") == "True";
-  });
+  const auto is_end = [](const Json& word) {
+    return IsOneOf(absl::AsciiStrToLower(AsString(word)),
+                   {"complete", "completed", "succeeded", "finished", "failed", "error"});
+  };
+  const Json& status = At(workload, "status");
+  return is_end(At(status, "phase")) || is_end(At(status, "state")) || is_end(At(status, "state", "phase")) ||
+         is_end(At(status, "jobStatus")) || is_end(At(status, "applicationState", "state")) ||
+         std::ranges::any_of(ArrayAt(status, "conditions"), [&](const Json& condition) {
+           return is_end(At(condition, "type")) && StringAt(condition, "status") == "True";
+         });
 }
+
+class TemplateLister {
+ public:
+  TemplateLister(const kube::Client& client, const std::string& name_space, PodParser& parser)
+      : client_(client), name_space_(name_space), parser_(parser) {}
+
+  // Adds the templates of the objects that have not ended.
+  absl::Status List(const ResourceType& type, std::vector<Subject>& templates) {
+    const auto add = [&](Json workload) {
+      workload.update({{"apiVersion", type.api_version}, {"kind", type.kind}});
+      families.Note(workload);
+      const std::optional<kube::ObjectRef> owner = kube::ControllerOf(workload, "");
+      if (HasEnded(workload) || (owner && owner->kind == "CronJob")) return;
+      absl::StatusOr<std::vector<Subject>> found = TemplatesIn(workload, name_space_, parser_);
+      if (found.ok()) {
+        std::ranges::move(*found, std::back_inserter(templates));
+      } else {
+        left_out.push_back(absl::StrCat(type.FullName(), "/", StringAt(workload, "metadata", "name")));
+      }
+    };
+    absl::Status listed = client_.List(kube::PathOf(type.api_version, type.plural, name_space_), add).status();
+    if (!listed.ok()) left_out.push_back(type.FullName());
+    return listed;
+  }
+
+  Families families;
+  Strings left_out;
+
+ private:
+  const kube::Client& client_;
+  const std::string& name_space_;
+  PodParser& parser_;
+};
 
 }  // namespace
 
-absl::StatusOr<std::vector<Subject>> ListWorkloads(const kube::Client& client, const std::string& name_space,
-                                                   PodParser& parser) {
+absl::StatusOr<Workloads> ListWorkloads(const kube::Client& client, const std::string& name_space, PodParser& parser) {
   ASSIGN_OR_RETURN(std::vector<Subject> subjects, ListPods(client, name_space, parser));
   std::set<std::string> with_pods;
   for (const Subject& subject : subjects) with_pods.insert(OriginKey(subject));
+  TemplateLister lister(client, name_space, parser);
+  std::vector<Subject> built_in;
   for (const auto& [api, kind] : {std::pair{"apps/v1", "Deployment"},
                                   {"apps/v1", "StatefulSet"},
                                   {"apps/v1", "DaemonSet"},
                                   {"batch/v1", "CronJob"},
                                   {"batch/v1", "Job"}}) {
-    const auto add = [&, kind = kind](Json workload) {
-      const std::optional<kube::ObjectRef> owner = kube::ControllerOf(workload, "");
-      if (HasEnded(workload) || (owner && owner->kind == "CronJob")) return;
-      workload["kind"] = kind;
-      for (Subject& subject : TemplatesIn(workload, name_space, parser).value_or(std::vector<Subject>())) {
-        if (!with_pods.contains(OriginKey(subject))) subjects.push_back(std::move(subject));
-      }
-    };
-    const std::string resource = absl::AsciiStrToLower(kind) + "s";
-    absl::Status listed = client.List(kube::PathOf(api, resource, name_space), add).status();
-    if (!listed.ok() && !absl::IsPermissionDenied(listed)) return listed;
-    if (!listed.ok()) Complain(Within("leaving out the " + resource + " that have no pods", listed));
+    const absl::Status listed = lister.List({api, kind, absl::AsciiStrToLower(kind) + "s"}, built_in);
+    if (!absl::IsPermissionDenied(listed)) RETURN_IF_ERROR(listed);
+  }
+  std::ranges::copy_if(built_in, std::back_inserter(subjects),
+                       [&](const Subject& subject) { return !with_pods.contains(OriginKey(subject)); });
+  std::vector<Subject> custom;
+  // One operator's broken webhook must not hide all the other workloads.
+  for (const ResourceType& type : CustomTypes(client, lister.left_out)) lister.List(type, custom).IgnoreError();
+  for (Subject& subject : lister.families.Unrepresented(std::move(custom), subjects)) {
+    // As unknown workloads, the likes of a chart's values would keep every audit from passing.
+    if (subject.NamesItsImages()) {
+      subjects.push_back(std::move(subject));
+    } else {
+      AppendNew(lister.left_out, absl::StrCat("each ", subject.kind, " that names no image"));
+    }
   }
   std::ranges::stable_sort(subjects, {}, OriginKey);
-  return subjects;
+  return Workloads{std::move(subjects), std::move(lister.left_out)};
 }
 
-std::string Summary(const std::string& name_space, const std::map<std::string, int>& tally) {
+void PrintSummary(const std::string& name_space, const std::map<std::string, int>& tally, const Strings& left_out) {
   size_t total = 0;
   for (const auto& [word, count] : tally) total += count;
-  return absl::StrCat(Counted(total, "GPU workload"), name_space.empty() ? " in all namespaces" : " in namespace ",
-                      name_space, tally.empty() ? "" : ": ", absl::StrJoin(tally, ", ", absl::PairFormatter(" ")));
+  PrintLine(absl::StrCat(Counted(total, "GPU workload"), name_space.empty() ? " in all namespaces" : " in namespace ",
+                         name_space, tally.empty() ? "" : ": ", absl::StrJoin(tally, ", ", absl::PairFormatter(" "))));
+  if (!left_out.empty())
+    PrintWrapped(
+        absl::StrCat("These could not be listed or judged, so they count only by their pods: ", Listed(left_out), "."));
 }
 
 }  // namespace cudagate::cli

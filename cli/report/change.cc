@@ -2,6 +2,7 @@
 
 #include "base/proto_json.h"
 #include "compat/facts/drivers.h"
+#include "policy/gpu_labels.h"
 
 namespace cudagate::cli {
 namespace {
@@ -37,38 +38,90 @@ std::string WhyUnsupported(const NodeProfile& profile, const compat::Version& dr
 std::string DescribeHardware(const NodeProfile& profile) {
   Strings gpus;
   for (const GpuModel& gpu : profile.gpus()) gpus.push_back(NameOfGpu(gpu));
-  return absl::StrCat(absl::StrJoin(gpus, " + "), ", driver ", profile.driver_version());
+  const std::string& driver = profile.driver_version();
+  return absl::StrCat(absl::StrJoin(gpus, " + "), driver.empty() ? ", any driver" : ", driver ", driver);
 }
 
-Json Relabelled(Json node, const NodeProfile& profile, const StringMap& labels) {
+Json Relabelled(Json node, const NodeProfile& profile) {
+  // The profile leaves CUDA open, so that a bare branch is judged at both of its ends. The labels need a value.
+  NodeProfile labelled = profile;
+  if (const auto cuda = compat::Node::FromProfile(profile).Cuda()) labelled.set_cuda_version(cuda->ToString());
   node["metadata"]["annotations"][compat::kProfileAnnotation] = ToStoredJson(profile);
-  for (const auto& [key, value] : labels) {
+  for (const auto& [key, value] : compat::NodeLabels(labelled)) {
     node["metadata"]["labels"][key] = value;
     if (value.empty()) node["metadata"]["labels"].erase(key);
   }
   return node;
 }
 
-}  // namespace
-
-Change Change::Of(const Inventory::Class& members, const Hardware& hardware) {
-  NodeProfile profile = members.profile;
-  compat::Version driver = compat::Version::Parse(profile.driver_version()).value_or(compat::Version());
+Change ChangeOfProfile(const NodeProfile& before, const Hardware& hardware) {
+  NodeProfile profile = before;
+  profile.set_format_version(compat::kNodeFormatVersion);
+  // A pool need not state its driver, which then stays open.
+  std::optional<compat::Version> driver = compat::Version::Parse(profile.driver_version());
   if (hardware.gpu) {
     profile.clear_gpus();
     *profile.add_gpus() = *hardware.gpu;
-    driver = DriverNeededBy(*hardware.gpu, driver).value_or(driver);
+    if (driver) driver = DriverNeededBy(*hardware.gpu, *driver).value_or(*driver);
   }
-  driver = hardware.driver.value_or(driver);
-  if (driver.ToString() != profile.driver_version()) profile.clear_cuda_version();
-  profile.set_driver_version(driver.ToString());
+  if (hardware.driver) driver = hardware.driver;
+  if (driver && driver->ToString() != profile.driver_version()) {
+    profile.clear_cuda_version();
+    profile.set_driver_version(driver->ToString());
+  }
+  return {DescribeHardware(before), DescribeHardware(profile), driver ? WhyUnsupported(profile, *driver) : "", profile};
+}
 
-  // The profile leaves CUDA open, so that a bare branch is judged at both of its ends. The labels need a value.
-  NodeProfile labelled = profile;
-  if (const auto cuda = compat::Node::FromProfile(profile).Cuda()) labelled.set_cuda_version(cuda->ToString());
-  const StringMap labels = compat::NodeLabels(labelled);
-  Change change{DescribeHardware(members.profile), DescribeHardware(profile), WhyUnsupported(profile, driver)};
-  for (const Json& node : members.nodes) change.nodes.push_back(Relabelled(node, profile, labels));
+// New nodes are most likely to be set up as the latest were.
+NodeProfile ProfileWithNewestDriver(const Selection& models) {
+  std::vector<NodeProfile> profiles;
+  const Inventory inventory({}, models.nodes);
+  for (const auto& [name, members] : inventory.classes()) profiles.push_back(members.profile);
+  for (const policy::Pool& pool : models.pools_at_zero) profiles.push_back(pool.profile);
+  const auto newest = std::ranges::max_element(
+      profiles, {}, [](const NodeProfile& profile) { return compat::Version::Parse(profile.driver_version()); });
+  return newest == profiles.end() ? NodeProfile() : *newest;
+}
+
+// Without the labels that name one node, or the GPU that it has.
+Json WhatNodesShare(const Json::array_t& nodes) {
+  if (nodes.empty()) return Json::object();
+  StringMap labels = AsStringMap(At(nodes.front(), "metadata", "labels"));
+  Json::array_t taints = ArrayAt(nodes.front(), "spec", "taints");
+  for (const Json& node : nodes) {
+    std::erase_if(labels, [&](const auto& one) { return At(node, "metadata", "labels", one.first) != one.second; });
+    std::erase_if(taints, [&](const Json& one) { return !Contains(ArrayAt(node, "spec", "taints"), one); });
+  }
+  std::erase_if(labels, [](const auto& one) {
+    return one.first == policy::kHostnameLabel || policy::GpuNamedBy(one.first, one.second);
+  });
+  return {{"metadata", {{"labels", labels}}}, {"spec", {{"taints", taints}}}};
+}
+
+}  // namespace
+
+Change Change::Of(const Inventory::Class& members, const Hardware& hardware) {
+  Change change = ChangeOfProfile(members.profile, hardware);
+  for (const Json& node : members.nodes) change.nodes.push_back(Relabelled(node, change.profile));
+  return change;
+}
+
+Change Change::Of(const policy::Pool& pool, const Hardware& hardware) {
+  return ChangeOfProfile(pool.profile, hardware);
+}
+
+Change Change::Addition(const Selector& selector, const Json::array_t& nodes, const std::vector<policy::Pool>& pools,
+                        const Hardware& hardware) {
+  Selection models = Selection::Of(selector, nodes, pools);
+  if (models.empty()) models = Selection::Of({}, nodes, pools);
+  Change change = ChangeOfProfile(ProfileWithNewestDriver(models), hardware);
+  change.before.clear();
+  Json node = WhatNodesShare(models.nodes.empty() ? nodes : models.nodes);
+  node["metadata"]["name"] = "a new node";
+  for (const auto& [key, value] : selector.FixedLabels()) {
+    if (key != policy::kHostnameLabel) node["metadata"]["labels"][key] = value;
+  }
+  change.nodes.push_back(Relabelled(node, change.profile));
   return change;
 }
 

@@ -1,10 +1,10 @@
-// A class of nodes as it would be with another driver or GPU.
+// Nodes and pools as they would be with another driver or GPU, and nodes that would be added.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "cli/connect/inventory.h"
+#include "cli/input/selection.h"
 
 namespace cudagate::cli {
 
@@ -13,14 +13,19 @@ struct Hardware {
   std::optional<GpuModel> gpu;
 };
 
+// A new GPU without a driver keeps the present one if that knows it, and otherwise gets the first that does.
 struct Change {
-  // A new GPU without a driver keeps the nodes' own if that knows it, and otherwise gets the first that does.
   static Change Of(const Inventory::Class& members, const Hardware& hardware);
+  static Change Of(const policy::Pool& pool, const Hardware& hardware);
+  // One node that stands for new ones. It is like what is selected, or like all nodes if that is a group that is new.
+  static Change Addition(const Selector& selector, const Json::array_t& nodes, const std::vector<policy::Pool>& pools,
+                         const Hardware& hardware);
 
-  std::string before;  // "Tesla V100, driver 535.104.05"
+  std::string before;  // "Tesla V100, driver 535.104.05". Empty for an addition.
   std::string after;
   std::string unsupported;  // Why the driver cannot drive the GPU, if it cannot.
-  Json::array_t nodes;      // With the new profile, and the labels that the plugin would give them.
+  NodeProfile profile;      // The new one.
+  Json::array_t nodes;      // With that profile, and the labels that the plugin would give them.
 };
 
 }  // namespace cudagate::cli

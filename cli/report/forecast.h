@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -12,7 +11,7 @@
 
 namespace cudagate::cli {
 
-// On the changed nodes of one class.
+// On the changed nodes of one class, on a pool, or on the new nodes.
 struct Effect {
   // From bad to good.
   enum class Kind { kBreaks, kUnknown, kWarns, kMends };
@@ -30,14 +29,19 @@ struct Effect {
 class Forecast {
  public:
   struct Step {
+    bool Adds() const { return before == nullptr; }
+
     std::string node_class;
+    int nodes = 0;  // None for a pool at zero.
     Change change;
-    std::unique_ptr<Inventory> before;  // Each has only the nodes that change.
+    std::unique_ptr<Inventory> before;  // Each has only what changes.
     std::unique_ptr<Inventory> after;
   };
 
-  // `selected` names the nodes that get `hardware`. `inventory` must outlive it.
-  Forecast(const Inventory& inventory, const std::set<std::string>& selected, const Hardware& hardware);
+  // What is `selected` gets `hardware`. `inventory` must outlive it.
+  Forecast(const Inventory& inventory, const Selection& selected, const Hardware& hardware);
+  // The cluster gains `count` nodes like that of `addition`.
+  Forecast(const Inventory& inventory, const Change& addition, int count);
 
   const std::vector<Step>& steps() const { return steps_; }
 
@@ -51,9 +55,13 @@ class Forecast {
   // The pod that would replace it, which is steered afresh.
   policy::Pod Successor(const Subject& subject) const;
 
+  std::optional<Effect> EffectOfChange(const Step& step, const Subject& subject, const ReadImages& images) const;
+  std::optional<Effect> EffectOfAddition(const Step& step, const Subject& subject, const ReadImages& images) const;
+  std::unique_ptr<Inventory> InventoryOf(const Json::array_t& nodes, std::vector<policy::Pool> pools = {}) const;
+
   const Inventory& inventory_;
   std::vector<Step> steps_;
-  std::unique_ptr<Inventory> whole_after_;
+  std::unique_ptr<Inventory> whole_after_;  // Without the nodes that are added.
 };
 
 }  // namespace cudagate::cli

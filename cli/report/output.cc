@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <numeric>
 
 #include "cli/connect/user.h"
 
@@ -18,27 +19,102 @@ std::string Painted(const std::string& word) {
   return kColour && code != kCodes.end() ? absl::StrCat("\033[", code->second, "m", word, "\033[0m") : word;
 }
 
+// Each piece ends with one of `marks`, or with the text.
+Strings PiecesOf(string_view text, std::initializer_list<string_view> marks) {
+  Strings pieces(1);
+  for (const char letter : text) {
+    const auto is_at = [&](string_view mark) { return absl::EndsWith(pieces.back(), mark); };
+    if (letter != ' ' && std::ranges::any_of(marks, is_at)) pieces.emplace_back();
+    pieces.back() += letter;
+  }
+  return pieces;
+}
+
+Strings WordsOf(string_view text) { return PiecesOf(text, {" ", ","}); }
+
+size_t WidthOf(string_view text) { return absl::StripTrailingAsciiWhitespace(text).size(); }
+
+// Never empty.
+Strings Wrapped(string_view text, size_t width) {
+  Strings lines(1);
+  for (const std::string& clause : PiecesOf(Printable(text), {", ", ": ", "; ", ". "})) {
+    for (const std::string& piece : WidthOf(clause) <= width ? Strings{clause} : WordsOf(clause)) {
+      if (!lines.back().empty() && lines.back().size() + WidthOf(piece) > width) lines.emplace_back();
+      lines.back() += piece;
+    }
+  }
+  for (std::string& line : lines) absl::StripTrailingAsciiWhitespace(&line);
+  return lines;
+}
+
+struct Columns {
+  size_t Total() const { return std::accumulate(widths.begin(), widths.end(), gap * (widths.size() - 1)); }
+
+  std::vector<size_t> widths;
+  size_t gap = 3;
+};
+
+Columns ColumnsFor(const std::vector<Strings>& rows) {
+  Columns columns{std::vector<size_t>(rows.front().size(), 1)};
+  std::vector<size_t>& widths = columns.widths;
+  std::vector<size_t> least = widths;
+  for (const Strings& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = Printable(row[i]);
+      widths[i] = std::max(widths[i], cell.size());
+      for (const std::string& word : WordsOf(cell)) least[i] = std::max(least[i], WidthOf(word));
+    }
+  }
+  if (columns.Total() > kPageWidth) columns.gap = 2;
+  while (columns.Total() > kPageWidth) {
+    size_t loosest = 0;
+    for (size_t i = 0; i < widths.size(); ++i) {
+      if (widths[i] - least[i] > widths[loosest] - least[loosest]) loosest = i;
+    }
+    if (widths[loosest] == least[loosest]) break;
+    --widths[loosest];
+  }
+  return columns;
+}
+
+void PrintRow(const Strings& row, const Columns& columns) {
+  std::vector<Strings> cells;
+  size_t height = 0;
+  for (size_t i = 0; i < row.size(); ++i) {
+    cells.push_back(Wrapped(row[i].empty() ? "-" : row[i], columns.widths[i]));
+    height = std::max(height, cells.back().size());
+  }
+  for (size_t depth = 0; depth < height; ++depth) {
+    std::string line;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      const std::string part = depth < cells[i].size() ? cells[i][depth] : "";
+      absl::StrAppend(&line, Painted(part), std::string(columns.widths[i] - part.size() + columns.gap, ' '));
+    }
+    std::cout << absl::StripTrailingAsciiWhitespace(line) << '\n';
+  }
+}
+
 }  // namespace
 
 void PrintTable(const std::vector<Strings>& rows) {
-  constexpr size_t kGap = 3;
-  const auto shown = [](const std::string& cell) { return cell.empty() ? "-" : Printable(cell); };
-  std::vector<size_t> widths(rows.front().size());
-  for (const Strings& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], shown(row[i]).size());
-  }
-  for (const Strings& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string cell = shown(row[i]);
-      std::cout << Painted(cell) << (i + 1 < row.size() ? std::string(widths[i] - cell.size() + kGap, ' ') : "\n");
-    }
-  }
+  const Columns columns = ColumnsFor(rows);
+  for (const Strings& row : rows) PrintRow(row, columns);
 }
 
 void PrintLine(string_view text) { std::cout << Printable(text) << '\n'; }
 
+void PrintWrapped(string_view text, size_t indent) {
+  for (const std::string& line : Wrapped(text, kPageWidth - indent))
+    std::cout << std::string(indent, ' ') << line << '\n';
+}
+
 void PrintHeading(string_view subject, string_view verdict, string_view rest) {
-  std::cout << Printable(subject) << ": " << Painted(Printable(verdict)) << Printable(rest) << '\n';
+  const std::string word = Printable(verdict);
+  for (std::string line : Wrapped(absl::StrCat(subject, ": ", verdict, rest), kPageWidth)) {
+    if (const size_t at = line.find(": " + word); at != std::string::npos)
+      line.replace(at + 2, word.size(), Painted(word));
+    std::cout << line << '\n';
+  }
 }
 
 void PrintJson(const Json& value) {
@@ -59,6 +135,11 @@ void SetVerdict(compat::Outcome outcome, Json& object) {
 }
 
 std::string Counted(size_t count, string_view noun) { return absl::StrCat(count, " ", noun, count == 1 ? "" : "s"); }
+
+std::string Listed(const Strings& items) {
+  if (items.size() < 2) return absl::StrJoin(items, "");
+  return absl::StrCat(absl::StrJoin(items.begin(), items.end() - 1, ", "), " and ", items.back());
+}
 
 int Complain(const absl::Status& error, int exit_status) {
   std::cerr << "cudagate: " << Printable(error.message()) << '\n';

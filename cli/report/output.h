@@ -11,10 +11,16 @@
 
 namespace cudagate::cli {
 
-// Aligned as kubectl aligns them. The first row is the heading. A cell that is a verdict gets its colour.
+inline constexpr size_t kPageWidth = 120;
+
+// Aligned as kubectl aligns them. The first row is the heading. A cell that is a verdict gets its colour. A table that
+// is wider than the page has its longest cells wrapped, though never within a word.
 void PrintTable(const std::vector<Strings>& rows);
 
 void PrintLine(string_view text = "");
+
+// Within the page. Lines break between clauses where they can, so that an error's words can still be searched for.
+void PrintWrapped(string_view text, size_t indent = 0);
 
 // "SUBJECT: VERDICT REST", with the verdict in its colour.
 void PrintHeading(string_view subject, string_view verdict, string_view rest = "");
@@ -31,6 +37,9 @@ void SetVerdict(compat::Outcome outcome, Json& object);
 
 // "1 node", "2 nodes"
 std::string Counted(size_t count, string_view noun);
+
+// "a", "a and b", "a, b and c"
+std::string Listed(const Strings& items);
 
 // To standard error. It returns `exit_status`.
 int Complain(const absl::Status& error, int exit_status = 0);

@@ -26,8 +26,7 @@ void AddContainers(const policy::Pod& pod, const ReadImages& images, PodReport& 
       report.unknowns.push_back(absl::StrCat("container ", Quoted(name), ": ", verdict.reason()));
     report.containers.push_back({.name = name, .image = pod.containers[i].image, .verdict = verdict});
     if (images[i].problem.ok()) continue;
-    report.unknowns.push_back(
-        absl::StrCat("cannot read the image of container ", Quoted(name), ": ", images[i].problem.message()));
+    report.containers.back().unread = std::string(images[i].problem.message());
     report.outcome = std::max(report.outcome, Outcome::kWarns);
   }
 }
@@ -81,6 +80,17 @@ Strings PodReport::FindingCodes() const {
     for (const Finding& finding : container.verdict.findings()) AppendNew(codes, finding.code());
   }
   return codes;
+}
+
+Strings PodReport::AllUnknowns() const {
+  Strings all;
+  for (const Container& container : containers) {
+    if (!container.unread.empty())
+      all.push_back(
+          absl::StrCat("cannot read the image of container ", Quoted(container.name), ": ", container.unread));
+  }
+  std::ranges::copy(unknowns, std::back_inserter(all));
+  return all;
 }
 
 const char* PodReport::Admission() const {

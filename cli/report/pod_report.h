@@ -16,7 +16,8 @@ struct PodReport {
     std::string name;
     std::string image;
     std::map<std::string, compat::Outcome> by_class;
-    Verdict verdict;  // Over all of the candidates.
+    Verdict verdict;     // Over all of the candidates.
+    std::string unread;  // Why its image could not be read. Usually empty.
   };
   struct Fit {
     int nodes = 0;
@@ -26,6 +27,8 @@ struct PodReport {
   // The worst over the classes, whatever admission makes of it. Unknown without any.
   compat::Outcome WorstFit() const;
   Strings FindingCodes() const;
+  // The images that could not be read, and then `unknowns`.
+  Strings AllUnknowns() const;
   // "denied", "steered" or "admitted"
   const char* Admission() const;
 
@@ -35,7 +38,7 @@ struct PodReport {
   std::string waiver;                  // Why admission would only warn, whatever it found. Usually empty.
   std::map<std::string, Fit> classes;  // The candidates that have a profile.
   std::vector<Container> containers;
-  Strings unknowns;  // What could not be judged, and why.
+  Strings unknowns;  // What else than an unread image could not be judged, and why.
   Strings notes;     // On how the pod is written, as on its annotations.
 };
 

@@ -1,30 +1,11 @@
 #include "cli/report/report.h"
 
-#include <set>
-
+#include "cli/report/causes.h"
+#include "cli/report/matrix.h"
 #include "cli/report/output.h"
 
 namespace cudagate::cli {
 namespace {
-
-void PrintMatrix(const std::vector<SubjectReport>& all) {
-  std::set<std::string> classes;
-  for (const auto& [subject, report] : all) {
-    for (const auto& [name, fit] : report.classes) classes.insert(name);
-  }
-  std::vector<Strings> rows = {{"WORKLOAD", "CONTAINER"}};
-  std::ranges::copy(classes, std::back_inserter(rows.front()));
-  for (const auto& [subject, report] : all) {
-    for (const PodReport::Container& container : report.containers) {
-      Strings& row = rows.emplace_back(Strings{subject.Title(), container.name});
-      for (const std::string& name : classes)
-        row.emplace_back(container.by_class.contains(name) ? ShownName(container.by_class.at(name)) : "");
-    }
-  }
-  if (classes.empty()) return;
-  PrintTable(rows);
-  PrintLine();
-}
 
 std::string WhatAdmissionDoes(const PodReport& report) {
   if (report.decision.Denies()) return ". Under enforce it is denied";
@@ -44,7 +25,7 @@ Json WorkloadAsJson(const Subject& subject, const PodReport& report) {
   workload.update({{"admission", report.Admission()},
                    {"denial", report.explanation.denial},
                    {"findings", FindingsAsJson(report)},
-                   {"unknowns", report.unknowns},
+                   {"unknowns", report.AllUnknowns()},
                    {"notes", report.notes},
                    {"containers", Json::array()}});
   for (const PodReport::Container& container : report.containers) {
@@ -65,21 +46,6 @@ Json WorkloadAsJson(const Subject& subject, const PodReport& report) {
 }
 
 }  // namespace
-
-void PrintFindings(const PodReport& report) {
-  for (const PodReport::Container& container : report.containers) {
-    for (const Finding& finding : container.verdict.findings()) {
-      PrintLine(absl::StrCat("  container ", Quoted(container.name), ": ", HeadingOf(finding)));
-      PrintLine(absl::StrCat("    ", finding.message(), "."));
-      PrintLine("    Fix: " + finding.fix());
-    }
-    if (container.verdict.has_omitted_findings())
-      PrintLine(absl::StrCat("  And ", Counted(container.verdict.omitted_findings(), "more finding"), "."));
-  }
-  for (const Strings* lines : {&report.notes, &report.unknowns}) {
-    for (const std::string& line : *lines) PrintLine("  " + line);
-  }
-}
 
 Json::array_t FindingsAsJson(const PodReport& report) {
   Json::array_t findings;
@@ -111,11 +77,12 @@ compat::Outcome WorstOutcome(const std::vector<SubjectReport>& all) {
 
 void PrintReport(const std::vector<SubjectReport>& all) {
   if (all.empty()) PrintLine("There is nothing to judge: no container asks for a GPU, or those that do are exempt.");
+  PrintAnswers(all);
   PrintMatrix(all);
-  for (const auto& [subject, report] : all) {
-    PrintHeading(subject.Title(), ShownName(report.outcome), WhatAdmissionDoes(report));
-    PrintFindings(report);
-  }
+  std::vector<Section> sections;
+  for (const auto& [subject, report] : all)
+    sections.push_back({subject.Title(), ShownName(report.outcome), &report, WhatAdmissionDoes(report)});
+  PrintCauses(sections);
 }
 
 Json ReportAsJson(const std::vector<SubjectReport>& all) {
@@ -126,7 +93,7 @@ Json ReportAsJson(const std::vector<SubjectReport>& all) {
   for (const auto& [subject, report] : all) {
     json["workloads"].push_back(WorkloadAsJson(subject, report));
     for (const Json& finding : FindingsAsJson(report)) json["findings"].push_back(finding);
-    for (const std::string& unknown : report.unknowns) AppendNew(unknowns, unknown);
+    for (const std::string& unknown : report.AllUnknowns()) AppendNew(unknowns, unknown);
   }
   if (worst == compat::Outcome::kUnknown) json["reason"] = absl::StrJoin(unknowns, "; ");
   return json;

@@ -13,8 +13,6 @@ struct SubjectReport {
   PodReport report;
 };
 
-// Causes and fixes, indented below a heading.
-void PrintFindings(const PodReport& report);
 Json::array_t FindingsAsJson(const PodReport& report);
 
 // The keys that name a workload.
@@ -22,7 +20,7 @@ Json SubjectAsJson(const Subject& subject);
 
 compat::Outcome WorstOutcome(const std::vector<SubjectReport>& all);
 
-// A table of containers against classes, and then the findings of each workload.
+// Where each workload runs, a table of containers against GPUs, and then the findings.
 void PrintReport(const std::vector<SubjectReport>& all);
 // It has the keys of a Verdict too, so one script reads `check` on a node and on a cluster.
 Json ReportAsJson(const std::vector<SubjectReport>& all);

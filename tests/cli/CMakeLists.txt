@@ -1,5 +1,6 @@
 add_test_program(cli_tests
-  commands/cli_test.cc commands/cluster_test.cc connect/kubeconfig_test.cc input/manifest_test.cc)
+  commands/cli_test.cc commands/cluster_test.cc commands/gate_test.cc commands/recommend_test.cc
+  connect/kubeconfig_test.cc input/custom_kinds_test.cc input/manifest_test.cc report/readable_test.cc)
 target_compile_definitions(cli_tests PRIVATE CUDAGATE_PROGRAM="$<TARGET_FILE:cudagate>")
 add_dependencies(cli_tests cudagate)
 

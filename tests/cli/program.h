@@ -13,6 +13,15 @@ using ::testing::Not;
 
 inline constexpr char kSavedNodes[] = TESTS_DIR "/stored/nodes-1.json";
 
+// With each line break, and the indent after it, as one space.
+inline std::string Unwrapped(const Output& output) {
+  return absl::StrJoin(absl::StrSplit(output.text, absl::ByAnyChar(" \n"), absl::SkipEmpty()), " ");
+}
+
+inline size_t Occurrences(const Output& output, string_view part) {
+  return Strings(absl::StrSplit(output.text, part)).size() - 1;
+}
+
 class ProgramTest : public ::testing::Test {
  protected:
   Output Run(const Strings& argv) const {

@@ -135,7 +135,7 @@ TEST_F(CliTest, UsesDockersConfigAndItsHelpers) {
 TEST_F(CliTest, AnImageIsJudgedOnEverySavedClass) {
   const Output output = Cudagate({"check", layout, "--nodes", kSavedNodes});
   EXPECT_EQ(output.status, 0);
-  EXPECT_THAT(output.text, ContainsRegex("sm70-r535-.{6} +sm80-r535-.{6}\n[^ ]+ +main +runs +fails\n"));
+  EXPECT_THAT(output.text, ContainsRegex("V100 +A100\n[^ ]+ +main +runs +fails\n"));
   EXPECT_THAT(output.text, HasSubstr("it may also use 1 GPU node without cudagate labels"));
   EXPECT_THAT(Cudagate({"check", layout, "--nodes", kSavedNodes, "--", "sleep", "1"}).text,
               ContainsRegex("main +runs +warns\n"));
@@ -177,6 +177,10 @@ TEST_F(CliTest, HelpAndCompletionFollowTheNameThatItIsRunBy) {
   EXPECT_EQ(Run({hook, "p"}).text, "plan\nprobe\n:4\n");
   EXPECT_EQ(Run({hook, "plan", "--sel"}).text, "--selector\n:4\n");
   EXPECT_EQ(Run({hook, "plan", "--gpu=B20"}).text, "B200\n:4\n");
+  EXPECT_EQ(Run({hook, "check", "--require", ""}).text, "some\nall\n:4\n");
+  EXPECT_EQ(Run({hook, "check", "--fail-on=l"}).text, "likely\n:4\n");
+  EXPECT_EQ(Run({hook, "check", "-o", "s"}).text, "sarif\n:4\n");
+  EXPECT_EQ(Run({hook, "recommend", "-o", "s"}).text, ":4\n");
   EXPECT_EQ(Run({hook, "check", "-f", ""}).text, ":0\n");
   const char* in_bash = R"(PATH=$0:$PATH; source <(cudagate completion bash)
       COMP_WORDS=(cudagate audit -A -o j); COMP_CWORD=4; _cudagate; echo "${COMPREPLY[@]}")";

@@ -19,6 +19,25 @@ class ClusterTest : public ProgramTest {
     return pods.emplace_back(pod);
   }
 
+  // In the namespace `default`, with one template of this image. The kind is only in a version that is not preferred.
+  Json& AddCustom(const std::string& kind, const std::string& name, const Json& image) {
+    const std::string plural = absl::AsciiStrToLower(kind) + "s";
+    custom["/apis"] = Json::parse(R"({"groups": [{"preferredVersion": {"groupVersion": "example.com/v2"},
+                                                  "versions": [{"groupVersion": "example.com/v1"}]}]})");
+    custom["/apis/example.com/v1"]["resources"].push_back(
+        {{"name", plural}, {"kind", kind}, {"namespaced", true}, {"verbs", {"get", "list"}}});
+    Json object = {{"metadata", {{"name", name}, {"namespace", "default"}}}};
+    object["spec"]["worker"]["template"]["spec"]["containers"][0] = {
+        {"name", "main"},
+        {"image", registry.Host() + "/team/app@" + StringAt(image, "digest")},
+        {"resources", {{"limits", {{"nvidia.com/gpu", 1}}}}}};
+    return custom["/apis/example.com/v1/namespaces/default/" + plural]["items"].emplace_back(object);
+  }
+
+  static void SetController(Json& object, const std::string& kind, const std::string& name) {
+    object["metadata"]["ownerReferences"][0] = {{"kind", kind}, {"name", name}, {"uid", name}, {"controller", true}};
+  }
+
   Output Ask(const Strings& arguments) const {
     const Json all_pods = {{"items", pods}};
     Json deployments;
@@ -31,10 +50,12 @@ class ClusterTest : public ProgramTest {
         {"/apis/apps/v1/deployments", deployments},
         {"/api/v1/namespaces/default/pods", all_pods},
         {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}};
+    documents.insert(custom.begin(), custom.end());
     for (const Json& object : cuda_images)
       documents["/apis/cudagate.io/v1alpha1/cudaimages/" + StringAt(object, "metadata", "name")] = object;
     // Any other path has an empty list.
     const LoopbackServer api([&](const serve::Request& request) {
+      if (absl::EndsWith(request.Path(), "/secretjobs")) return serve::Response{403};
       return serve::Response{200, documents.contains(request.Path()) ? Dump(documents.at(request.Path())) : "{}"};
     });
     scratch.Write(".kube/config",
@@ -51,6 +72,7 @@ class ClusterTest : public ProgramTest {
   Json nodes = Json::parse(ReadFile(kSavedNodes).value())["nodes"];
   Json::array_t pods;
   Json::array_t cuda_images;
+  std::map<std::string, Json> custom;  // By path.
   Json events;
   Json webhook = {{"name", "webhook"}};
 };
@@ -67,8 +89,7 @@ TEST_F(ClusterTest, AuditJudgesWhatRunsRatherThanWhatTheTagNames) {
   AddPod("misplaced", "a100-0", manifest);
   for (const char* rank : {"0", "1"}) {
     Json& pod = AddPod(absl::StrCat("tune-", rank), "v100-0", cpu);
-    pod["metadata"]["ownerReferences"][0] = {
-        {"kind", "PyTorchJob"}, {"name", "tune"}, {"uid", "1"}, {"controller", true}};
+    SetController(pod, "PyTorchJob", "tune");
     pod["spec"]["containers"][0]["env"][0] = {{"name", "RANK"}, {"value", rank}};
   }
   const Output output = Ask({"audit", "-A"});
@@ -94,12 +115,36 @@ TEST_F(ClusterTest, AuditAndExplainAgreeOnASteeredPodWhoseNodesHaveGone) {
 }
 
 TEST_F(ClusterTest, AuditTellsApartPodsOfOneOwnerThatGetOtherVerdicts) {
-  for (const char* name : {"plain", "mounted"}) {
-    AddPod(name, "a100-0", manifest)["metadata"]["ownerReferences"][0] = {
-        {"kind", "RayCluster"}, {"name", "ray"}, {"uid", "1"}, {"controller", true}};
-  }
+  for (const char* name : {"plain", "mounted"}) SetController(AddPod(name, "a100-0", manifest), "RayCluster", "ray");
   pods.front()["spec"]["containers"][0]["volumeMounts"][0]["mountPath"] = "/opt/conda";
   EXPECT_THAT(Ask({"audit"}).text, HasSubstr("fails 1, warns 1\n"));
+}
+
+TEST_F(ClusterTest, AuditAndPlanCoverCustomWorkloadsWithoutPods) {
+  Json& pod = AddPod("ray-worker", "a100-0", ampere);
+  pod["spec"]["containers"][0]["image"] = pod["status"]["containerStatuses"][0]["imageID"];
+  SetController(pod, "RayCluster", "ray");
+  SetController(AddCustom("RayCluster", "ray", ampere), "RayJob", "running");
+  AddCustom("RayJob", "running", ampere);
+  AddCustom("RayJob", "done", cpu)["status"]["jobStatus"] = "SUCCEEDED";
+  AddCustom("RayJob", "suspended", cpu)["spec"]["suspend"] = true;
+  SetController(AddCustom("Workload", "its-place-in-the-queue", cpu), "RayJob", "suspended");
+  AddCustom("Model", "at-zero", ampere);
+  AddCustom("SecretJob", "hidden", cpu);
+  AddCustom("Release", "values", cpu)["spec"] = {{"gpus", 1}};
+
+  const Output audit = Ask({"audit"});
+  EXPECT_EQ(audit.status, 1);
+  EXPECT_THAT(audit.text, ContainsRegex("rayjob/suspended worker +0 +- +- +denied +cpu-only-build\n"));
+  EXPECT_THAT(audit.text, HasSubstr("3 GPU workloads in namespace default: fails 1, runs 2\n"));
+  EXPECT_THAT(Unwrapped(audit),
+              HasSubstr("only by their pods: secretjobs.example.com and each Release that names no image."));
+
+  const Output plan = Ask({"plan", "--gpu", "B200", "-n", "default"});
+  EXPECT_THAT(plan.text, ContainsRegex("breaks +default +model/at-zero worker "));
+  EXPECT_EQ(Occurrences(plan, "has code for"), 1);
+  EXPECT_EQ(Json::parse(Ask({"plan", "--gpu=B200", "-n=default", "-o=json"}).text)["leftOut"],
+            Json::array({"secretjobs.example.com", "each Release that names no image"}));
 }
 
 TEST_F(ClusterTest, WithoutTheRegistryAnIndexOrATagIsFoundAmongTheStoredProfiles) {
@@ -122,8 +167,8 @@ TEST_F(ClusterTest, WithoutTheRegistryAnIndexOrATagIsFoundAmongTheStoredProfiles
 
   const Output tag = Ask({"check", registry.Host() + "/team/app:private", "-n", "default"});
   EXPECT_EQ(tag.status, 0);
-  EXPECT_THAT(tag.text, ContainsRegex("main +runs +runs\n"));
-  EXPECT_THAT(tag.text,
+  EXPECT_THAT(tag.text, HasSubstr("runs on V100 and A100"));
+  EXPECT_THAT(Unwrapped(tag),
               HasSubstr("The verdict is on sha256:ffffffffffff, which the tag named in the cluster on 2025-02-01"));
   EXPECT_EQ(Ask({"check", registry.Host() + "/team/app:other", "-n", "default"}).status, 3);
 }
@@ -160,6 +205,44 @@ TEST_F(ClusterTest, ANewGpuBringsADriverThatKnowsIt) {
   EXPECT_THAT(output.text, HasSubstr("NVIDIA B200, driver 570.26\n"));
   EXPECT_THAT(output.text, ContainsRegex("breaks +default +pod/cubins +sm80-[^ ]+ +1 +0 +no-kernel-image\n"));
   EXPECT_THAT(output.text, ContainsRegex("warns +default +pod/ptx +sm80-[^ ]+ +1 +2 +ptx-jit\n"));
+}
+
+TEST_F(ClusterTest, AddedNodesTakeNothingAway) {
+  nodes.erase(2);
+  AddPod("anywhere", "a100-0", ampere);
+  AddPod("ptx", "a100-0", with_ptx);
+  AddPod("pinned", "a100-0", ampere)["spec"]["nodeSelector"]["pool"] = "ampere";
+  const auto effects = [&](Strings flags) {
+    flags.insert(flags.begin(), {"plan", "-o", "json"});
+    const Json plan = Json::parse(Ask(flags).text);
+    Strings found = {absl::StrCat(Dump(plan["changes"][0]["nodes"]), " x ", StringAt(plan["changes"][0], "after"))};
+    for (const Json& row : plan["workloads"])
+      found.push_back(
+          absl::StrCat(StringAt(row, "effect"), " ", StringAt(row, "name"), " ", Dump(row["usableNodesAfter"])));
+    return found;
+  };
+  EXPECT_EQ(effects({"--gpu", "H100", "--add", "2", "-l", "pool=ampere"}),
+            (Strings{"2 x NVIDIA H100, driver 535.104.05", "warns ptx 4"}));
+  EXPECT_EQ(effects({"--gpu", "B200", "--add", "4"}),
+            (Strings{"4 x NVIDIA B200, driver 570.26", "breaks anywhere 2", "warns ptx 6"}));
+  EXPECT_EQ(effects({"--gpu", "B200", "--add", "0", "-l", "pool=ampere"}),
+            (Strings{"0 x NVIDIA B200, driver 570.26", "breaks anywhere 2", "breaks pinned 1", "warns ptx 2"}));
+
+  AddPod("waiting", "", ampere)["spec"]["nodeSelector"]["pool"] = "hopper";
+  EXPECT_THAT(effects({"--gpu", "H100", "--add", "1", "-l", "pool=hopper"}), ::testing::Contains("mends waiting 1"));
+  EXPECT_THAT(Ask({"plan", "--gpu", "H100", "-l", "pool=hopper"}).text, HasSubstr("give --add COUNT"));
+  EXPECT_EQ(Ask({"plan", "--gpu", "B200", "--driver", "535", "--add", "1"}).status, 1);
+  EXPECT_EQ(Ask({"plan", "--driver", "580", "--add", "1"}).status, 2);
+}
+
+TEST_F(ClusterTest, PlanTakesAPoolAtZero) {
+  AddPod("anywhere", "a100-0", ampere);
+  webhook["args"] = {R"(--pool={"selector": {"group": "spare"}, "gpu": "H100"})"};
+  const Output output = Ask({"plan", "--gpu", "B200", "-l", "group=spare"});
+  EXPECT_EQ(output.status, 1);
+  EXPECT_THAT(output.text, ContainsRegex("\npool/spare +0 +NVIDIA H100, any driver +NVIDIA B200, any driver\n\n"));
+  EXPECT_THAT(output.text, ContainsRegex("breaks +default +pod/anywhere +pool/spare +0 +2 +no-kernel-image"));
+  EXPECT_EQ(Ask({"plan", "--gpu", "L4", "-l", "group=spare"}).status, 0);
 }
 
 TEST_F(ClusterTest, PlanSeesDroppedGpusAndSelectorsThatStopMatching) {

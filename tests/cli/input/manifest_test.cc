@@ -103,7 +103,7 @@ TEST_F(ManifestTest, PoolsAutoscalersSeveritiesAndExemptionsCount) {
   EXPECT_THAT(under("--severity=no-kernel-image=warns"), HasSubstr("job/train: warns\n"));
   EXPECT_THAT(under("--exempt-image=*/team/app"), HasSubstr("nothing to judge"));
   EXPECT_THAT(under(R"(--pool={"selector": {"group": "spare"}, "gpu": "V100", "driver": "535.104.05"})"),
-              ContainsRegex("pool/spare +sm80-[^ ]+\njob/train +main +runs +fails\n\njob/train: warns"));
+              ContainsRegex("A100 +pool spare \\(V100\\)\njob/train +main +fails +runs\n\njob/train: warns"));
 }
 
 TEST_F(ManifestTest, AClaimInTheFileMakesAGpuPod) {
