@@ -13,8 +13,7 @@ absl::StatusOr<Advice> AdviceOn(const std::string& image, const compat::Containe
   const ReadImage read = container.supposed_torch ? ReadImage{NoImageFor(fleet.inventory().fleet().Architectures())}
                                                   : fleet.session->images.ReadAnywhere(image);
   if (!read.problem.ok()) {
-    const absl::Status problem =
-        absl::UnavailableError(absl::StrCat("cannot read the image: ", read.problem.message()));
+    absl::Status problem = absl::UnavailableError(absl::StrCat("cannot read the image: ", read.problem.message()));
     if (read.variants.by_architecture.empty()) return problem;
     Complain(problem);
   }

@@ -53,12 +53,12 @@ Trail MainContainerIn(const Json& scope, const std::string& name) {
 // As `runtime: NAME` and `runtimeRef: {name: NAME}` both refer to a ServingRuntime.
 bool RefersTo(const Json& mapping, const Json& other) {
   const std::string& name = StringAt(other, "metadata", "name");
-  for (const auto& [key, value] : mapping.items()) {
-    if (name.empty() || (value.is_object() ? StringAt(value, "name") : AsString(value)) != name) continue;
-    const string_view kind = absl::StripSuffix(absl::StripSuffix(key, "Ref"), "Name");
-    if (!kind.empty() && absl::EndsWithIgnoreCase(StringAt(other, "kind"), kind)) return true;
-  }
-  return false;
+  return !name.empty() && std::ranges::any_of(mapping.get_ref<const Json::object_t&>(), [&](const auto& member) {
+    const Json& value = member.second;
+    const string_view kind = absl::StripSuffix(absl::StripSuffix(member.first, "Ref"), "Name");
+    return (value.is_object() ? StringAt(value, "name") : AsString(value)) == name && !kind.empty() &&
+           absl::EndsWithIgnoreCase(StringAt(other, "kind"), kind);
+  });
 }
 
 std::optional<size_t> ManifestReferredTo(const Trail& trail, const std::vector<Manifest>& others) {

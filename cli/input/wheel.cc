@@ -33,7 +33,7 @@ absl::StatusOr<std::optional<compat::TorchName>> WheelNamedBy(string_view argume
   const std::string text = absl::StrReplaceAll(absl::AsciiStrToLower(argument), {{" ", ""}, {"%2b", "+"}});
   if (NamesFiles(argument) || text.find_first_of("=+") == std::string::npos || absl::StrContains(text, '/'))
     return std::nullopt;
-  const std::optional<compat::TorchName> name = compat::TorchName::Parse(text);
+  std::optional<compat::TorchName> name = compat::TorchName::Parse(text);
   if (name && !name->variant.empty() && IsPublished(*name)) return name;
   const char* problem =
       name && name->variant.empty() ? " does not say which build it is. " : " is not a wheel that cudagate knows. ";

@@ -65,8 +65,8 @@ TEST_F(CustomKindsTest, WhatIsSaidOfItsPodCounts) {
 
 TEST_F(CustomKindsTest, AnImageMayComeFromAnObjectThatItRefersTo) {
   const std::string runtime = Object("ServingRuntime", "{containers: [{name: main, image: OLD}]}", "shared");
-  for (const std::string reference : {"runtime: shared", "runtimeRef: {name: shared}"}) {
-    EXPECT_EQ(Answers(runtime + Object("Model", "{model: {" + reference + ", resources: GPU}}")),
+  for (const char* reference : {"runtime: shared", "runtimeRef: {name: shared}"}) {
+    EXPECT_EQ(Answers(runtime + Object("Model", absl::StrCat("{model: {", reference, ", resources: GPU}}"))),
               (Strings{"ServingRuntime fails", "Model model fails"}));
   }
   EXPECT_THAT(Answers(runtime + Object("Model", "{model: {bucket: shared, resources: GPU}}")),
