@@ -59,6 +59,7 @@ int Dispatch(const CLI::App& command, const Flags& flags, bool as_plugin) {
   if (name == "recommend") return ExitStatusOf(Recommend(flags.cluster, flags.image, flags.check));
   if (name == "explain") return ExitStatusOf(Explain(flags.cluster, flags.target, output));
   if (name == "audit") return ExitStatusOf(Audit(flags.cluster, output));
+  if (name == "report") return ExitStatusOf(Report(flags.cluster, output));
   if (name == "plan") return ExitStatusOf(Plan(flags.cluster, flags.plan, output));
   std::cout << CompletionScript(flags.shell);
   return kExitRuns;

@@ -76,7 +76,7 @@ PodReport ReportOnWheel(const compat::TorchName& wheel, policy::Pod pod, const I
 Result CheckImagesOnCluster(const ClusterFlags& cluster, const ImageFlags& image, const CheckFlags& flags) {
   ASSIGN_OR_RETURN(const std::vector<ImageArgument> arguments, ImagesOfFlags(flags, image.platform));
   ASSIGN_OR_RETURN(const compat::Container spec, ContainerOfFlags(flags));
-  ASSIGN_OR_RETURN(const SelectedFleet fleet, SelectedFleet::Open(cluster));
+  ASSIGN_OR_RETURN(const SelectedFleet fleet, SelectedFleet::Open(cluster, Session::Needs::kPresentNodes));
   Session& session = *fleet.session;
   std::vector<SubjectReport> all;
   for (const auto& [name, wheel] : arguments) {
@@ -92,7 +92,7 @@ Result CheckImagesOnCluster(const ClusterFlags& cluster, const ImageFlags& image
 Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const GateFlags& gate,
                   const std::string& output) {
   ASSIGN_OR_RETURN(const std::vector<Manifest> manifests, ReadManifests(files.paths, files.recursive));
-  ASSIGN_OR_RETURN(const SelectedFleet fleet, SelectedFleet::Open(cluster));
+  ASSIGN_OR_RETURN(const SelectedFleet fleet, SelectedFleet::Open(cluster, Session::Needs::kNodes));
   Session& session = *fleet.session;
   // All of them first, so that a slip in the last file does not wait for a scan.
   ASSIGN_OR_RETURN(const std::vector<Subject> subjects, SubjectsIn(manifests, session.name_space, session.parser));

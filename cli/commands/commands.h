@@ -79,6 +79,7 @@ Result Recommend(const ClusterFlags& cluster, const ImageFlags& image, const Che
 // `target` is POD, TYPE/NAME, or TYPE and NAME.
 Result Explain(const ClusterFlags& cluster, const Strings& target, const std::string& output);
 Result Audit(const ClusterFlags& cluster, const std::string& output);
+Result Report(const ClusterFlags& cluster, const std::string& output);
 Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::string& output);
 
 }  // namespace cudagate::cli

@@ -1,21 +1,23 @@
 // cudagate explain
 #include "cli/connect/session.h"
 #include "cli/input/resource_types.h"
+#include "cli/report/crashes.h"
 #include "cli/report/object_state.h"
 #include "cli/report/output.h"
 #include "cli/report/report.h"
+#include "compat/verdict/diagnosis.h"
 
 namespace cudagate::cli {
 namespace {
 
-absl::StatusOr<Json> GetTarget(const Session& session, const Strings& target) {
+absl::StatusOr<Json> GetTarget(const kube::Client& client, const std::string& name_space, const Strings& target) {
   const Strings parts = absl::StrSplit(absl::StrJoin(target, "/"), '/');
   if (parts.size() > 2 || Contains(parts, ""))
     return absl::InvalidArgumentError("give POD or TYPE/NAME, such as deployment/serve");
-  const absl::StatusOr<Json> object =
-      parts.size() == 1 ? session.client->Get(kube::PathOf("v1", "pods", session.name_space, parts.front()))
-                        : GetObject(*session.client, parts.front(), session.name_space, parts.back());
-  return absl::IsNotFound(object.status()) ? Within("in namespace " + session.name_space, object.status()) : object;
+  const absl::StatusOr<Json> object = parts.size() == 1
+                                          ? client.Get(kube::PathOf("v1", "pods", name_space, parts.front()))
+                                          : GetObject(client, parts.front(), name_space, parts.back());
+  return absl::IsNotFound(object.status()) ? Within("in namespace " + name_space, object.status()) : object;
 }
 
 // A bound pod has its own node's verdict, whatever admission would do. If that is bad, `state` gains the way out.
@@ -51,34 +53,73 @@ void ShortenRepeats(const std::vector<SubjectReport>& all, Strings& state) {
   }
 }
 
+absl::StatusOr<std::vector<SubjectReport>> ReportOnTarget(const Json& object, Session& session, Strings& state) {
+  std::vector<SubjectReport> all;
+  if (StringAt(object, "kind") == "Pod") {
+    if (SubjectReport pod = ReportOnLivePod(object, session, state); pod.subject.IsJudged())
+      all.push_back(std::move(pod));
+    return all;
+  }
+  ASSIGN_OR_RETURN(const auto subjects, TemplatesIn(object, session.name_space, session.parser));
+  for (const Subject& subject : subjects)
+    all.push_back({subject, ReportOn(subject.pod, session.images.ImagesOf(subject), session.inventory)});
+  return all;
+}
+
+// Whatever the image shows, a container that has crashed has failed. `session` may be null.
+std::string NoteCrash(const Crash& crash, const Session* session, std::vector<SubjectReport>& all) {
+  Verdict verdict;
+  for (auto& [subject, report] : all) {
+    const auto container = std::ranges::find(report.containers, crash.container, &PodReport::Container::name);
+    if (container == report.containers.end()) continue;
+    verdict = container->verdict;
+    report.outcome = compat::Outcome::kFails;
+    report.has_crashed = true;
+  }
+  const auto node_class = session == nullptr ? nullptr : session->inventory.fleet().ClassOfNode(crash.node);
+  return compat::Diagnose(crash.container, *crash.error, node_class ? &node_class->node : nullptr, verdict);
+}
+
 }  // namespace
 
 Result Explain(const ClusterFlags& cluster, const Strings& target, const std::string& output) {
-  ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kCluster));
-  ASSIGN_OR_RETURN(const Json object, GetTarget(*session, target));
-  const bool is_pod = StringAt(object, "kind") == "Pod";
-  Strings state = is_pod ? StateOfPod(object) : StateOfWorkload(object);
-  AddNotableEvents(*session->client, object, state);
+  ASSIGN_OR_RETURN(const Connection connection, Connect(cluster));
+  const kube::Client client(connection.config);
+  ASSIGN_OR_RETURN(const Json object, GetTarget(client, connection.name_space, target));
+  const auto session = Session::On(connection, cluster, Session::Needs::kCluster);
+  if (!session.ok() && !absl::IsPermissionDenied(session.status())) return session.status();
+  Strings state = StringAt(object, "kind") == "Pod" ? StateOfPod(object) : StateOfWorkload(object);
   std::vector<SubjectReport> all;
-  if (is_pod) {
-    if (SubjectReport pod = ReportOnLivePod(object, *session, state); pod.subject.IsJudged())
-      all.push_back(std::move(pod));
-  } else {
-    ASSIGN_OR_RETURN(const auto subjects, TemplatesIn(object, session->name_space, session->parser));
-    for (const Subject& subject : subjects)
-      all.push_back({subject, ReportOn(subject.pod, session->images.ImagesOf(subject), session->inventory)});
+  if (session.ok()) {
+    ASSIGN_OR_RETURN(all, ReportOnTarget(object, **session, state));
   }
+  Json::array_t crashes;
+  for (const Crash& crash : CrashesOf(client, object)) {
+    const std::string diagnosis = NoteCrash(crash, session.ok() ? session->get() : nullptr, all);
+    state.push_back(absl::StrCat("In pod ", crash.pod, ", ", diagnosis));
+    crashes.push_back(
+        {{"pod", crash.pod}, {"container", crash.container}, {"error", crash.error->id}, {"message", diagnosis}});
+  }
+  AddNotableEvents(client, object, state);
+  compat::Outcome outcome = session.ok() ? WorstOutcome(all) : compat::Outcome::kUnknown;
+  if (!crashes.empty()) outcome = compat::Outcome::kFails;
   if (output == "json") {
     Json report = ReportAsJson(all);
-    report["state"] = state;
+    SetVerdict(outcome, report);
+    if (!session.ok()) report["reason"] = std::string(session.status().message());
+    report.update({{"state", state}, {"crashes", crashes}});
     PrintJson(report);
-  } else {
-    ShortenRepeats(all, state);
-    for (const std::string& line : state) PrintLine(line);
+    return outcome;
+  }
+  ShortenRepeats(all, state);
+  for (const std::string& line : state) PrintLine(line);
+  if (session.ok()) {
     if (!state.empty()) PrintLine();
     PrintReport(all);
+  } else {
+    Complain(Within("the image was not judged", session.status()));
   }
-  return WorstOutcome(all);
+  return outcome;
 }
 
 }  // namespace cudagate::cli

@@ -144,6 +144,13 @@ void DeclareClusterCommands(CLI::App& app, Flags& flags) {
     if (command != &plan) AddSavedNodesFlag(*command, flags.cluster);
     if (command != &explain) command->add_flag("-A,--all-namespaces", flags.cluster.all_namespaces, "All namespaces");
   }
+
+  CLI::App& report =
+      AddCommand(app, "report", "Count what was denied, steered or crashed, and how often cudagate was right",
+                 "It covers the last 30 days, and all namespaces unless -n is given.", {"", " -n team -o json"});
+  AddOutputFlag(report, flags.image.output);
+  AddConnectionFlags(report, flags.cluster);
+  report.add_flag("-A,--all-namespaces", flags.cluster.all_namespaces, "All namespaces");
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ Result Recommend(const ClusterFlags& cluster, const ImageFlags& image, const Che
   if (!image.image.empty()) {
     ASSIGN_OR_RETURN(container.supposed_torch, WheelOrImage(image));
   }
-  ASSIGN_OR_RETURN(SelectedFleet fleet, SelectedFleet::Open(cluster));
+  ASSIGN_OR_RETURN(SelectedFleet fleet, SelectedFleet::Open(cluster, Session::Needs::kPresentNodes));
   const Inventory& inventory = fleet.inventory();
   if (inventory.classes().empty() && inventory.fleet().pools().empty())
     return absl::FailedPreconditionError("no GPU node has cudagate labels, and no pool is declared");

@@ -9,7 +9,7 @@ namespace cudagate::cli {
 
 struct SelectedFleet {
   // NotFound if -l is given and matches nothing.
-  static absl::StatusOr<SelectedFleet> Open(const ClusterFlags& flags);
+  static absl::StatusOr<SelectedFleet> Open(const ClusterFlags& flags, Session::Needs needs);
 
   const Inventory& inventory() const { return narrowed ? *narrowed : session->inventory; }
 

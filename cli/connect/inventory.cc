@@ -36,6 +36,12 @@ Inventory::Inventory(policy::Settings settings, const Snapshot& snapshot)
     withheld_labels_.emplace(published.withheld_labels().begin(), published.withheld_labels().end());
 }
 
+Inventory::Inventory(policy::Settings settings, const Json::array_t& nodes, const Inventory& whole)
+    : Inventory(std::move(settings), nodes) {
+  crashes_ = whole.crashes_;
+  withheld_labels_ = whole.withheld_labels_;
+}
+
 std::string Inventory::WhatIsWithheldFrom(const policy::Pod& pod) const {
   if (!withheld_labels_ || pod.containers.empty()) return "";
   if (!pod.node_name.empty())

@@ -22,6 +22,8 @@ class Inventory {
   Inventory(policy::Settings settings, const Json::array_t& nodes);
   // With what admission remembers: the nodes that have lately gone, and crashes.
   Inventory(policy::Settings settings, const Snapshot& snapshot);
+  // Of some of the nodes of `whole`.
+  Inventory(policy::Settings settings, const Json::array_t& nodes, const Inventory& whole);
 
   const policy::Settings& settings() const { return settings_; }
   const policy::Fleet& fleet() const { return fleet_; }

@@ -12,15 +12,23 @@ absl::StatusOr<Connection> Connect(const ClusterFlags& flags) {
 }
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Open(const ClusterFlags& flags, Needs needs) {
+  if (needs != Needs::kCluster && !flags.nodes_file.empty() && flags.kubeconfig.empty() && flags.context.empty())
+    return On(std::nullopt, flags, needs);
+  ASSIGN_OR_RETURN(const Connection connection, Connect(flags));
+  return On(connection, flags, needs);
+}
+
+absl::StatusOr<std::unique_ptr<Session>> Session::On(const std::optional<Connection>& connection,
+                                                     const ClusterFlags& flags, Needs needs) {
   std::optional<kube::Client> client;
   std::string name_space = flags.name_space.empty() ? "default" : flags.name_space;
-  if (needs == Needs::kCluster || flags.nodes_file.empty() || !flags.kubeconfig.empty() || !flags.context.empty()) {
-    ASSIGN_OR_RETURN(const Connection connection, Connect(flags));
-    client.emplace(connection.config);
-    name_space = connection.name_space;
+  if (connection) {
+    client.emplace(connection->config);
+    name_space = connection->name_space;
   }
   ASSIGN_OR_RETURN(Snapshot snapshot,
                    flags.nodes_file.empty() ? Snapshot::Take(*client) : Snapshot::Read(flags.nodes_file));
+  if (needs == Needs::kPresentNodes) snapshot.published.clear_remembered();
   ASSIGN_OR_RETURN(const policy::Settings settings, SettingsOf(snapshot.policy));
   return std::make_unique<Session>(client, name_space, std::move(snapshot), settings, flags.plain_http);
 }

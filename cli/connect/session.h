@@ -18,9 +18,12 @@ absl::StatusOr<Connection> Connect(const ClusterFlags& flags);
 
 struct Session {
   // A command that needs only nodes stays off the cluster with --nodes, unless it is given a kubeconfig or a context.
-  enum class Needs { kNodes, kCluster };
+  // kPresentNodes leaves out those that admission remembers, for a question that is about no real pod.
+  enum class Needs { kPresentNodes, kNodes, kCluster };
 
   static absl::StatusOr<std::unique_ptr<Session>> Open(const ClusterFlags& flags, Needs needs);
+  static absl::StatusOr<std::unique_ptr<Session>> On(const std::optional<Connection>& connection,
+                                                     const ClusterFlags& flags, Needs needs);
 
   Session(std::optional<kube::Client> cluster, std::string chosen_namespace, Snapshot taken,
           const policy::Settings& settings, const Strings& plain_http);

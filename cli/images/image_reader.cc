@@ -52,7 +52,8 @@ const ReadImage& ImageReader::Read(const std::string& name) {
   const auto [entry, added] = read_.try_emplace(name);
   if (!added) return entry->second;
   const absl::StatusOr<image::Reference> reference = image::Reference::Parse(name);
-  entry->second = ResultOf(reference.ok() ? FromRegistry(*reference) : reference.status());
+  const absl::StatusOr<ReadImage> read = reference.ok() ? FromRegistry(*reference) : reference.status();
+  entry->second = read.ok() ? *read : ResultOf(read.status());
   if (reference.ok() && options_.client && !entry->second.problem.ok()) FallBackOnCluster(*reference, entry->second);
   return entry->second;
 }
@@ -94,9 +95,9 @@ void ImageReader::NoteAnswer(const image::Reference& reference, image::Registry&
   outages_[timeouts < kMostTimeouts && registry.IsUp() ? RepositoryOf(reference) : reference.registry] = answer;
 }
 
-absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Reference& reference) {
+absl::StatusOr<ReadImage> ImageReader::FromRegistry(const image::Reference& reference) {
   if (const auto known = reference.digest ? FindProfile(*reference.digest) : nullptr; known && !known->IsOutdated())
-    return compat::ImageVariants::Of(known);
+    return ReadImage{.variants = compat::ImageVariants::Of(known), .digests = {reference.digest->hex()}};
 
   RETURN_IF_ERROR(outages_[reference.registry]);
   RETURN_IF_ERROR(outages_[RepositoryOf(reference)]);
@@ -117,7 +118,9 @@ absl::StatusOr<compat::ImageVariants> ImageReader::FromRegistry(const image::Ref
     CacheProfile(variant.digest, *profile);
     return std::make_shared<const compat::Image>(*std::move(profile));
   };
-  return image::AssembleVariants(*resolution, options_.architectures, read);
+  ASSIGN_OR_RETURN(const compat::ImageVariants variants,
+                   image::AssembleVariants(*resolution, options_.architectures, read));
+  return ReadImage{.variants = variants, .digests = resolution->Digests()};
 }
 
 absl::StatusOr<compat::ImageVariants> ImageReader::FromFiles(const std::string& name) const {

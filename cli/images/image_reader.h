@@ -16,6 +16,7 @@ namespace cudagate::cli {
 struct ReadImage {
   compat::ImageVariants variants;
   absl::Status problem;  // With one, `variants` is empty, or is what the tag last named in the cluster.
+  Strings digests;       // Of an image in a registry: all by which a node may know it.
 };
 
 // One for each of a pod's GPU containers.
@@ -41,7 +42,7 @@ class ImageReader {
   ReadImage ReadAnywhere(const std::string& name);
 
  private:
-  absl::StatusOr<compat::ImageVariants> FromRegistry(const image::Reference& reference);
+  absl::StatusOr<ReadImage> FromRegistry(const image::Reference& reference);
   void NoteAnswer(const image::Reference& reference, image::Registry& registry, const absl::Status& answer);
   absl::StatusOr<compat::ImageVariants> FromFiles(const std::string& name) const;
   std::shared_ptr<const compat::Image> FindProfile(const image::Digest& digest);

@@ -27,11 +27,12 @@ Selection Selection::Of(const Selector& selector, const Json::array_t& nodes, co
   return selection;
 }
 
-std::unique_ptr<Inventory> Selection::AsInventory(policy::Settings settings) const {
+std::unique_ptr<Inventory> Selection::AsInventory(const Inventory& whole) const {
+  policy::Settings settings = whole.settings();
   // A list of pools is complete, so leaving them all out must not make room for any other node.
   if (!settings.pools.empty()) settings.fleet = policy::FleetKind::kFixed;
   settings.pools = pools;
-  return std::make_unique<Inventory>(std::move(settings), nodes);
+  return std::make_unique<Inventory>(std::move(settings), nodes, whole);
 }
 
 }  // namespace cudagate::cli

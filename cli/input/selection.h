@@ -15,7 +15,7 @@ struct Selection {
 
   bool empty() const { return nodes.empty() && pools.empty(); }
   // As if the cluster had nothing else.
-  std::unique_ptr<Inventory> AsInventory(policy::Settings settings) const;
+  std::unique_ptr<Inventory> AsInventory(const Inventory& whole) const;
 
   Json::array_t nodes;
   std::vector<policy::Pool> pools;

@@ -32,9 +32,11 @@ void AddContainers(const policy::Pod& pod, const ReadImages& images, PodReport& 
 }
 
 // Several of the fleet's classes can have one name, since they differ only in labels.
-void AddClasses(const Inventory& inventory, PodReport& report) {
+void AddClasses(PodReport& report) {
+  // Nodes that have gone count for the decision, and a note then says so.
+  std::erase_if(report.decision.classes, [](const policy::ClassResult& one) { return !one.is_pool && !one.mentioned; });
   for (const policy::ClassResult& result : report.decision.classes) {
-    const std::string name = inventory.NameOf(*result.node_class);
+    const std::string name = Inventory::NameOf(*result.node_class);
     report.classes[name].nodes += result.nodes;
     report.classes[name].outcome = result.outcome;
     for (size_t i = 0; i < report.containers.size(); ++i) report.containers[i].by_class[name] = result.by_container[i];
@@ -49,12 +51,15 @@ std::string WhatNodesLeaveOpen(const policy::Pod& pod, const policy::Decision& d
   return absl::StrCat("it may also use ", Counted(decision.unprofiled, "GPU node"), " without cudagate labels");
 }
 
-}  // namespace
-
-PodReport ReportOn(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory) {
+PodReport ReportOnCandidates(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory) {
   std::vector<compat::ImageVariants> variants;
-  for (const ReadImage& image : images) variants.push_back(image.variants);
-  const policy::PodJudge judge(pod, variants);
+  std::vector<policy::CrashesByClass> crashes;
+  for (size_t i = 0; i < images.size(); ++i) {
+    variants.push_back(images[i].variants);
+    crashes.push_back(
+        inventory.crashes().Find(pod.ref.name_space, images[i].digests, pod.containers[i].spec, absl::Now()));
+  }
+  const policy::PodJudge judge(pod, variants, std::move(crashes));
   PodReport report{.waiver = WaiverOf(pod, inventory.settings()), .notes = pod.annotation_errors};
   std::ranges::copy(pod.annotation_warnings, std::back_inserter(report.notes));
   const compat::Mode mode = report.waiver.empty() ? compat::Mode::kEnforce : compat::Mode::kWarn;
@@ -63,8 +68,34 @@ PodReport ReportOn(const policy::Pod& pod, const ReadImages& images, const Inven
   report.outcome = report.decision.outcome;
   if (!report.explanation.waits_for.empty()) report.notes.push_back(report.explanation.waits_for);
   AddContainers(pod, images, report);
-  AddClasses(inventory, report);
+  AddClasses(report);
   if (const std::string open = WhatNodesLeaveOpen(pod, report.decision); !open.empty()) report.unknowns.push_back(open);
+  return report;
+}
+
+}  // namespace
+
+PodReport ReportOn(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory) {
+  const std::string withheld = inventory.WhatIsWithheldFrom(pod);
+  if (withheld.empty()) return ReportOnCandidates(pod, images, inventory);
+  // Which nodes it may use does not matter if it runs on all.
+  policy::Pod anywhere = pod;
+  anywhere.node_name.clear();
+  anywhere.placement = {.tolerations = {{.op = "Exists"}}};
+  PodReport report = ReportOnCandidates(anywhere, images, inventory);
+  const bool runs_on_all = report.WorstFit() == Outcome::kRuns && report.decision.unprofiled == 0;
+  if (runs_on_all || !pod.annotation_errors.empty()) return report;
+  report.outcome = Outcome::kUnknown;
+  report.decision = {.outcome = Outcome::kUnknown, .unprofiled = 1};
+  report.explanation = {};
+  report.classes.clear();
+  report.notes = pod.annotation_warnings;
+  report.unknowns = {withheld};
+  for (PodReport::Container& container : report.containers) {
+    container.by_class.clear();
+    container.verdict.Clear();
+    container.verdict.set_verdict(compat::NameOf(Outcome::kUnknown));
+  }
   return report;
 }
 

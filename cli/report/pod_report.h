@@ -34,6 +34,7 @@ struct PodReport {
 
   compat::Outcome outcome = compat::Outcome::kRuns;
   policy::Decision decision;
+  bool has_crashed = false;  // Then `outcome` is a failure, whatever the image shows.
   policy::Explanation explanation;
   std::string waiver;                  // Why admission would only warn, whatever it found. Usually empty.
   std::map<std::string, Fit> classes;  // The candidates that have a profile.

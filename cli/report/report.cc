@@ -9,6 +9,7 @@ namespace {
 
 std::string WhatAdmissionDoes(const PodReport& report) {
   if (report.decision.Denies()) return ". Under enforce it is denied";
+  if (report.has_crashed && report.WorstFit() != compat::Outcome::kFails) return ". It has crashed, as told above";
   if (report.decision.action == policy::Decision::Action::kSteer) {
     const bool avoids = std::ranges::any_of(report.decision.classes, &policy::ClassResult::avoided);
     return avoids ? ". Under enforce it is sent away from the nodes where it is likely to fail"

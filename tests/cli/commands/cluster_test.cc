@@ -40,14 +40,12 @@ class ClusterTest : public ProgramTest {
 
   Output Ask(const Strings& arguments) const {
     const Json all_pods = {{"items", pods}};
-    Json deployments;
-    deployments["items"][0]["spec"]["template"]["spec"]["containers"][0] = webhook;
     std::map<std::string, Json> documents = {
         {"/api/v1/nodes", {{"items", nodes}}},
         {"/apis/cudagate.io/v1alpha1/cudaimages", {{"items", cuda_images}}},
         {"/api/v1/pods", all_pods},
         {"/api/v1/namespaces/default/events", {{"items", events}}},
-        {"/apis/apps/v1/deployments", deployments},
+        {"/apis/cudagate.io/v1alpha1/cudafleets/cluster", {{"fleet", published}}},
         {"/api/v1/namespaces/default/pods", all_pods},
         {"/api/v1/namespaces/default/pods/" + StringAt(pods.front(), "metadata", "name"), pods.front()}};
     documents.insert(custom.begin(), custom.end());
@@ -55,7 +53,8 @@ class ClusterTest : public ProgramTest {
       documents["/apis/cudagate.io/v1alpha1/cudaimages/" + StringAt(object, "metadata", "name")] = object;
     // Any other path has an empty list.
     const LoopbackServer api([&](const serve::Request& request) {
-      if (absl::EndsWith(request.Path(), "/secretjobs")) return serve::Response{403};
+      if (std::ranges::any_of(forbidden, [&](const std::string& end) { return absl::EndsWith(request.Path(), end); }))
+        return serve::Response{403, R"({"kind": "Status", "code": 403, "message": "forbidden"})"};
       return serve::Response{200, documents.contains(request.Path()) ? Dump(documents.at(request.Path())) : "{}"};
     });
     scratch.Write(".kube/config",
@@ -74,7 +73,10 @@ class ClusterTest : public ProgramTest {
   Json::array_t cuda_images;
   std::map<std::string, Json> custom;  // By path.
   Json events;
-  Json webhook = {{"name", "webhook"}};
+  Json published = Json::parse(R"({"formatVersion": 1, "until": "4000000000", "policy": {"namespace": "gate",
+      "lease": "cudagate-inspector", "mode": "enforce", "allowModeAnnotation": true, "avoidLikelyFailures": "prefer",
+      "fleet": "fixed", "maxHold": "5m"}})");
+  Strings forbidden = {"/secretjobs"};  // The ends of paths.
 };
 
 TEST_F(ClusterTest, AuditJudgesWhatRunsRatherThanWhatTheTagNames) {
@@ -237,7 +239,7 @@ TEST_F(ClusterTest, AddedNodesTakeNothingAway) {
 
 TEST_F(ClusterTest, PlanTakesAPoolAtZero) {
   AddPod("anywhere", "a100-0", ampere);
-  webhook["args"] = {R"(--pool={"selector": {"group": "spare"}, "gpu": "H100"})"};
+  published["policy"]["pools"][0] = Json::parse(R"({"selector": {"group": "spare"}, "gpu": "H100"})");
   const Output output = Ask({"plan", "--gpu", "B200", "-l", "group=spare"});
   EXPECT_EQ(output.status, 1);
   EXPECT_THAT(output.text, ContainsRegex("\npool/spare +0 +NVIDIA H100, any driver +NVIDIA B200, any driver\n\n"));
@@ -262,12 +264,50 @@ TEST_F(ClusterTest, PlanSeesDroppedGpusAndSelectorsThatStopMatching) {
 
 TEST_F(ClusterTest, SavedNodesHoldThePolicyAndNothingPrivate) {
   AddPod("any", "a100-0", ampere);
-  webhook["args"] = {"--namespace=gate", "--fleet=auto", "--credential-provider=sesame", "--exempt-image=a/*"};
+  published["policy"]["exemptImages"] = {"a/*"};
   nodes[0]["metadata"]["annotations"]["example.com/account"] = "sesame";
   nodes.push_back({{"metadata", {{"name", "sesame"}, {"labels", {{"karpenter.sh/nodepool", "cpus"}}}}}});
   const std::string saved = Ask({"nodes", "-o", "json"}).text;
-  EXPECT_EQ(Json::parse(saved)["policy"], Json({"--namespace=gate", "--exempt-image=a/*", "--fleet=elastic"}));
+  EXPECT_THAT(AsStrings(Json::parse(saved)["policy"]),
+              ::testing::IsSupersetOf({"--namespace=gate", "--exempt-image=a/*"}));
   EXPECT_THAT(saved, Not(HasSubstr("sesame")));
+
+  forbidden.emplace_back("/cudafleets/cluster");
+  const std::string assumed = Ask({"nodes", "-o", "json"}).text;
+  EXPECT_THAT(assumed, HasSubstr("the default policy applies"));
+  EXPECT_THAT(assumed, HasSubstr("--fleet=elastic"));
+}
+
+TEST_F(ClusterTest, AUserWhoMayNotListNodesGetsThePublishedFleetOrNoAnswer) {
+  AddPod("fine", "a100-0", ampere);
+  AddPod("misplaced", "a100-0", manifest);
+  forbidden.emplace_back("/nodes");
+  published = Json::parse(ReadFile(TESTS_DIR "/stored/published-fleet-1.json").value());
+  published["policy"].erase("pools");
+  EXPECT_THAT(Ask({"check", registry.Image(), "-n", "default"}).text, HasSubstr("all 3 candidate nodes"));
+  // Its node is unnamed, but it runs on every one.
+  EXPECT_EQ(Ask({"explain", "fine"}).status, 0);
+  pods.erase(pods.begin());
+  const Output unknown = Ask({"explain", "misplaced"});
+  EXPECT_EQ(unknown.status, 3);
+  EXPECT_THAT(unknown.text, HasSubstr("does not tell what node a100-0 has"));
+
+  published["until"] = "1";
+  EXPECT_THAT(Ask({"nodes"}).text, HasSubstr("out of date"));
+  forbidden.emplace_back("/cudafleets/cluster");
+  EXPECT_THAT(Ask({"nodes"}).text, HasSubstr("fleetReaders"));
+}
+
+TEST_F(ClusterTest, ExplainTellsOfACrashInTheLogThatTheImageDoesNotShow) {
+  Json& status = AddPod("looping", "a100-0", ampere)["status"]["containerStatuses"][0];
+  status.update(Json::parse(R"({"restartCount": 7, "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+                                "lastState": {"terminated": {"exitCode": 1}}})"));
+  EXPECT_EQ(Ask({"explain", "looping"}).status, 0);
+  custom["/api/v1/namespaces/default/pods/looping/log"] = "CUDA error: no kernel image is available";
+  const Output output = Ask({"explain", "looping"});
+  EXPECT_EQ(output.status, 1);
+  EXPECT_THAT(output.text, HasSubstr("restarted 7 times"));
+  EXPECT_THAT(output.text, HasSubstr("ended with \"no kernel image is available\" on NVIDIA A100"));
 }
 
 TEST_F(ClusterTest, WithoutAGpuAnImageIsJudgedOnTheCluster) {
