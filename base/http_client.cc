@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <netinet/in.h>
 
+#include <array>
 #include <memory>
 #include <mutex>
 
@@ -40,9 +41,10 @@ class HandlePool {
   std::vector<CurlHandle> idle_;
 };
 
-HandlePool& Handles() {
-  static HandlePool& pool = *new HandlePool;  // Outlives every thread.
-  return pool;
+// An address is checked only as a connection is made, so a guarded request must not find another's still open.
+HandlePool& Handles(bool refuse_local) {
+  static auto& pools = *new std::array<HandlePool, 2>;  // Outlive every thread.
+  return pools[refuse_local ? 1 : 0];
 }
 
 class Url {
@@ -171,6 +173,11 @@ void Configure(Exchange& exchange) {
     curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &exchange);
   }
   ConfigureTls(exchange);
+  if (const std::optional<AwsSigner>& signer = request.aws_signer) {
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, absl::StrCat("aws:amz:", signer->region, ":", signer->service).c_str());
+    curl_easy_setopt(curl, CURLOPT_USERNAME, signer->key_id.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, signer->secret_key.c_str());
+  }
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
   if (!request.body.empty()) {
@@ -199,7 +206,8 @@ absl::Status StatusOfTransfer(CURLcode code) {
     case CURLE_SSL_CONNECT_ERROR:
       return Marked(absl::UnavailableError(text), kFailedHandshake);
     case CURLE_PEER_FAILED_VERIFICATION:
-      return absl::FailedPreconditionError("its TLS certificate is not trusted, or names another host");
+      return Marked(absl::FailedPreconditionError("its TLS certificate is not trusted, or names another host"),
+                    kUntrustedCertificate);
     default:
       return absl::UnavailableError(text);
   }
@@ -219,9 +227,10 @@ absl::Duration HttpResponse::RetryAfter(absl::Time now) const {
 }
 
 absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
-  CurlHandle handle = Handles().Take();
+  HandlePool& pool = Handles(request.refuse_local);
+  CurlHandle handle = pool.Take();
   Exchange exchange{.request = request, .curl = handle.get()};
-  absl::Cleanup release = [&] { Handles().Return(std::move(handle)); };
+  absl::Cleanup release = [&] { pool.Return(std::move(handle)); };
   if (request.refuse_local && IsLocalHost(exchange.url.Part(CURLUPART_HOST))) return LocalAddressError();
   for (const std::string& header : request.headers) {
     if (ContainsAny(header, {"\r", "\n"})) return absl::InvalidArgumentError("a header holds a line break");
@@ -235,6 +244,7 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   if (code == CURLE_COULDNT_CONNECT && exchange.refused_an_address) return LocalAddressError();
   if (code != CURLE_OK) return StatusOfTransfer(code);
   exchange.response.code = ResponseCode(handle.get());
+  exchange.response.origin = OriginOf(request.url);
   const char* redirect = nullptr;
   curl_easy_getinfo(handle.get(), CURLINFO_REDIRECT_URL, &redirect);
   if (redirect != nullptr) exchange.response.redirect = redirect;
@@ -242,10 +252,10 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
 }
 
 absl::StatusOr<std::string> SystemRoots() {
-  CurlHandle handle = Handles().Take();
+  CurlHandle handle = Handles(false).Take();
   const char* path = nullptr;
   curl_easy_getinfo(handle.get(), CURLINFO_CAINFO, &path);
-  Handles().Return(std::move(handle));
+  Handles(false).Return(std::move(handle));
   return ReadFile(path == nullptr ? "" : path);
 }
 

@@ -27,12 +27,21 @@
 
 namespace cudagate {
 
+// Keeps the code and the marks.
+inline absl::Status Reworded(const absl::Status& error, absl::string_view message) {
+  absl::Status reworded(error.code(), message);
+  error.ForEachPayload([&](absl::string_view mark, const absl::Cord& value) { reworded.SetPayload(mark, value); });
+  return reworded;
+}
+
 // Puts `context` before an error's message.
 inline absl::Status Within(absl::string_view context, const absl::Status& status) {
-  if (status.ok()) return status;
-  absl::Status wider(status.code(), absl::StrCat(context, ": ", status.message()));
-  status.ForEachPayload([&](absl::string_view mark, const absl::Cord& value) { wider.SetPayload(mark, value); });
-  return wider;
+  return status.ok() ? status : Reworded(status, absl::StrCat(context, ": ", status.message()));
+}
+
+// Puts `advice` after it.
+inline absl::Status Followed(const absl::Status& error, absl::string_view advice) {
+  return Reworded(error, absl::StrCat(error.message(), "; ", advice));
 }
 
 // A mark names a case that a caller treats apart, so that the error's code can keep its usual meaning.

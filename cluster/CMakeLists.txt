@@ -4,6 +4,6 @@ add_library(cudagate_objects STATIC
 target_link_libraries(cudagate_objects PUBLIC cudagate_policy)
 
 add_library(cudagate_cluster STATIC
-  catalog.cc crash_watch.cc decider.cc fleet_watch.cc ledger_writer.cc metrics.cc modes.cc outages.cc pod_actions.cc
-  pod_counts.cc pod_reader.cc profiles.cc pull_credentials.cc resolver.cc rounds.cc)
+  catalog.cc crash_watch.cc decider.cc fleet_watch.cc image_finder.cc ledger_writer.cc metrics.cc modes.cc outages.cc
+  pod_actions.cc pod_counts.cc pod_reader.cc profiles.cc pull_credentials.cc resolver.cc rounds.cc)
 target_link_libraries(cudagate_cluster PUBLIC cudagate_objects cudagate_serve)

@@ -1,5 +1,6 @@
 #include "cluster/catalog.h"
 
+#include "cluster/metrics.h"
 #include "image/profile/variants.h"
 
 namespace cudagate::cluster {
@@ -14,7 +15,12 @@ ImageStates Catalog::Lookup(const policy::Pod& pod, const policy::Freshness& nee
   ImageStates states;
   for (const auto& [use, attempt] : attempts) {
     const bool is_asked = attempt.answer.valid();
-    const std::optional<Resolver::Answer> answer = is_asked ? Await(use, need, attempt, deadline) : std::nullopt;
+    std::optional<Resolver::Answer> answer = is_asked ? Await(use, need, attempt, deadline) : std::nullopt;
+    // A controller replaces a failed pod at once, and the replacement must meet the profile that failed it.
+    if (answer && answer->result.ok() && deadline && finder_.HasNews(**answer->result, *deadline)) {
+      resolver_.Forget(use, **answer->result);
+      answer = Await(use, need, resolver_.Resolve(use, need), deadline);
+    }
     states.push_back(answer ? StateOf(answer->result, architectures, deadline) : ImageState{.resolving = is_asked});
     if (answer) states.back().age = answer->age;
   }
@@ -56,8 +62,12 @@ ImageState Catalog::StateOf(const Resolver::Result& result, const std::set<std::
   const Resolved& resolved = **result;
   ImageState state{.identity = resolved.resolution.top.hex(), .resolved = *result};
   const auto read = [&](const image::Variant& variant) {
-    std::shared_ptr<const compat::Image> image =
-        deadline ? profiles_.Load(variant.digest, *deadline) : profiles_.FindInMemory(variant.digest);
+    std::shared_ptr<const compat::Image> image;
+    if (Contains(resolved.unseen, variant.digest)) {
+      CountLookup("profile", false);
+    } else {
+      image = deadline ? profiles_.Load(variant.digest, *deadline) : profiles_.FindInMemory(variant.digest);
+    }
     if (image) {
       absl::StrAppend(&state.identity, "+", variant.architecture, image->profile().scanner_version());
       if (image->IsOutdated()) state.outdated.push_back(variant.digest);

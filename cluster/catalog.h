@@ -33,8 +33,12 @@ class Catalog {
  public:
   // All but `client` must outlive it.
   Catalog(const kube::Client& client, const policy::Settings& settings, const policy::Fleet& fleet, Profiles& profiles,
-          const Clock& clock)
-      : fleet_(fleet), profiles_(profiles), clock_(clock), resolver_(client, settings, clock) {}
+          NewManifests new_manifests, const Clock& clock)
+      : fleet_(fleet),
+        profiles_(profiles),
+        clock_(clock),
+        finder_(client, settings.registries, profiles, new_manifests, clock),
+        resolver_(finder_, settings, clock) {}
 
   // Resolves the images side by side, and returns by `deadline` with whatever is known by then. Without a deadline it
   // starts the same resolutions, and returns at once with what is in memory.
@@ -53,6 +57,7 @@ class Catalog {
   const policy::Fleet& fleet_;
   Profiles& profiles_;
   const Clock& clock_;
+  ImageFinder finder_;
   Resolver resolver_;
 };
 

@@ -19,6 +19,10 @@ std::string ContentsOf(const std::shared_ptr<const compat::Image>& image) {
   return Shorten(absl::StrJoin(names, ", "), 80);
 }
 
+bool HasKnownFormat(const Json& cuda_image) {
+  return AsInteger(At(cuda_image, "profile", "formatVersion")) == compat::kImageFormatVersion;
+}
+
 }  // namespace
 
 std::string CudaImagePath(const image::Digest& digest) {
@@ -50,12 +54,36 @@ absl::StatusOr<Json> CudaImageOf(const image::Digest& digest, const image::Refer
 }
 
 absl::StatusOr<ImageProfile> ProfileIn(const Json& cuda_image) {
-  if (AsInteger(At(cuda_image, "profile", "formatVersion")) != compat::kImageFormatVersion) {
-    return absl::UnimplementedError("unknown image profile format");
-  }
+  if (!HasKnownFormat(cuda_image)) return absl::UnimplementedError("unknown image profile format");
   ImageProfile profile;
   RETURN_IF_ERROR(FromJson(Dump(At(cuda_image, "profile")), profile));
   return profile;
+}
+
+Json CudaImageOfIndex(const image::Resolution& index, const image::Reference& seen_as) {
+  Json object = EmptyCudaImage(index.top, seen_as);
+  Strings architectures;
+  for (const image::Variant& variant : index.variants) {
+    object["variants"].push_back({{"architecture", variant.architecture}, {"digest", variant.digest.ToString()}});
+    architectures.push_back(variant.architecture);
+  }
+  object["contents"] = Shorten("index of " + absl::StrJoin(architectures, ", "), 80);
+  object["cost"] = kCostOfAnObject + std::ssize(Dump(object["variants"]));
+  return object;
+}
+
+std::optional<StoredManifest> StoredManifest::Read(const kube::Client& client, const image::Digest& digest) {
+  const JsonShape shape = JsonShape::Of({"image", "variants", "profile.formatVersion"});
+  const Json object = client.Get(CudaImagePath(digest), shape).value_or(Json());
+  const std::string& seen_as = StringAt(object, "image");
+  StoredManifest stored{seen_as.substr(0, seen_as.find('/')), {digest}};
+  if (HasKnownFormat(object)) stored.resolution = image::Resolution::OfLone(digest);
+  for (const Json& variant : ArrayAt(object, "variants")) {
+    const absl::StatusOr<image::Digest> listed = image::Digest::Parse(StringAt(variant, "digest"));
+    if (!listed.ok()) return std::nullopt;
+    stored.resolution.variants.push_back({StringAt(variant, "architecture"), *listed});
+  }
+  return stored.resolution.variants.empty() ? std::nullopt : std::optional(stored);
 }
 
 }  // namespace cudagate::cluster

@@ -1,10 +1,10 @@
-// CudaImage objects, each of which holds one image's profile and is named by its manifest's digest.
+// CudaImage objects. Each is named by a manifest's digest, and holds an image's profile or an index's variants.
 #pragma once
 
 #include <memory>
 
 #include "compat/inputs/image.h"
-#include "image/source/reference.h"
+#include "image/source/manifest.h"
 #include "kube/client.h"
 
 namespace cudagate::cluster {
@@ -20,5 +20,15 @@ Json EmptyCudaImage(const image::Digest& digest, const image::Reference& seen_as
 absl::StatusOr<Json> CudaImageOf(const image::Digest& digest, const image::Reference& seen_as,
                                  const std::shared_ptr<const compat::Image>& image);
 absl::StatusOr<ImageProfile> ProfileIn(const Json& cuda_image);
+Json CudaImageOfIndex(const image::Resolution& index, const image::Reference& seen_as);
+
+// What a CudaImage tells of its manifest.
+struct StoredManifest {
+  // None unless the object holds a profile that this release can read, or variants.
+  static std::optional<StoredManifest> Read(const kube::Client& client, const image::Digest& digest);
+
+  std::string registry;  // It has delivered the manifest, itself or through a mirror.
+  image::Resolution resolution;
+};
 
 }  // namespace cudagate::cluster

@@ -45,4 +45,18 @@ absl::Status Profiles::Store(const image::Digest& digest, const image::Reference
                 client_.Patch(CudaImagePath(digest), kube::PatchType::kApply, object).status());
 }
 
+void Profiles::StoreIfIndex(const image::Resolution& resolution, const image::Reference& seen_as) {
+  if (!resolution.IsIndex() || stored_indexes_.Find(resolution.top.hex())) return;
+  // A pod waits for this, and can be judged without it.
+  const kube::Client client = client_.Until(absl::Now() + absl::Seconds(2));
+  absl::Status status;
+  if (!StoredManifest::Read(client, resolution.top)) {
+    const Json object = CudaImageOfIndex(resolution, seen_as);
+    stored_cost_ += AsInteger(At(object, "cost"));
+    status = client.Patch(CudaImagePath(resolution.top), kube::PatchType::kApply, object).status();
+  }
+  NoteError("store an index", status, seen_as.ToString());
+  if (status.ok()) stored_indexes_.Put(resolution.top.hex(), true);
+}
+
 }  // namespace cudagate::cluster

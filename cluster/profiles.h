@@ -12,7 +12,10 @@ class Profiles {
  public:
   // `clock` must outlive it.
   Profiles(kube::Client client, const Clock& clock)
-      : client_(std::move(client)), packed_(2000, absl::Minutes(1), clock), indexed_(50, absl::Hours(1), clock) {}
+      : client_(std::move(client)),
+        packed_(2000, absl::Minutes(1), clock),
+        indexed_(50, absl::Hours(1), clock),
+        stored_indexes_(2000, absl::Minutes(1), clock) {}
 
   // These give null if none that this release can read is to be had.
   std::shared_ptr<const compat::Image> FindInMemory(const image::Digest& digest);
@@ -21,6 +24,8 @@ class Profiles {
   std::shared_ptr<const compat::Image> Adopt(const image::Digest& digest, const Json& cuda_image);
 
   absl::Status Store(const image::Digest& digest, const image::Reference& seen_as, ImageProfile profile);
+  // Sees to it that the variants of an index are stored, so that no other pod need fetch it. It seldom asks.
+  void StoreIfIndex(const image::Resolution& resolution, const image::Reference& seen_as);
   // Of all that this process has stored.
   int64_t stored_cost() const { return stored_cost_; }
 
@@ -33,6 +38,7 @@ class Profiles {
   Cache<std::shared_ptr<const std::string>> packed_;
   // Few, since an indexed profile is much larger than a packed one.
   Cache<std::shared_ptr<const compat::Image>> indexed_;
+  Cache<bool> stored_indexes_;
 };
 
 }  // namespace cudagate::cluster

@@ -10,13 +10,16 @@ namespace cudagate::cluster {
 
 class PullCredentials {
  public:
-  // `settings` must outlive it.
-  PullCredentials(kube::Client client, const policy::RegistrySettings& settings);
+  // `settings` and `clock` must outlive it.
+  PullCredentials(kube::Client client, const policy::RegistrySettings& settings, const Clock& clock);
 
-  // The pod's own first, then the chart's, then those of the providers. Like the kubelet, it goes on without a source
-  // that cannot be used, and notes the first such in `problem`.
+  // The pod's own first, then the chart's, then those of the providers and of the cloud. Like the kubelet, it goes on
+  // without a source that cannot be used, and notes the first such in `problem`.
   std::vector<image::Credential> For(const image::Reference& reference, const std::string& name_space,
                                      const Strings& pull_secrets, absl::Status& problem);
+
+  // Adds the chart's value that would mend it to an error of the registry, if there is one.
+  absl::Status WithAdvice(const image::Reference& reference, const absl::Status& error) const;
 
  private:
   absl::Status AddPodSecret(const std::string& name_space, const std::string& name, image::Keyring& keyring) const;
@@ -24,6 +27,7 @@ class PullCredentials {
   const kube::Client client_;
   const policy::RegistrySettings& settings_;
   std::list<image::CredentialProvider> providers_;
+  std::shared_ptr<image::Login> cloud_login_;  // Null without a cloud.
 };
 
 }  // namespace cudagate::cluster

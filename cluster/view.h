@@ -9,19 +9,21 @@ namespace cudagate::cluster {
 
 struct View {
   // `clock` must outlive it.
-  View(kube::Client client, policy::Settings settings, const Clock& clock)
-      : client(std::move(client)), settings(std::move(settings)), clock(clock) {}
+  View(kube::Client client, policy::Settings settings, const Clock& clock,
+       NewManifests new_manifests = NewManifests::kFetch)
+      : client(std::move(client)), settings(std::move(settings)), clock(clock), new_manifests(new_manifests) {}
 
   bool IsSynced() const { return nodes.IsSynced() && modes.IsSynced(); }
 
   const kube::Client client;
   const policy::Settings settings;
   const Clock& clock;
+  const NewManifests new_manifests;
   FleetWatch nodes{client, settings, clock};
   Modes modes{client, settings};
   PodReader reader{client, settings};
   Profiles profiles{client, clock};
-  Catalog catalog{client, settings, nodes.fleet(), profiles, clock};
+  Catalog catalog{client, settings, nodes.fleet(), profiles, new_manifests, clock};
   CrashWatch crashes{client, settings};
   Decider decider{nodes, modes, crashes, clock};
   LedgerWriter ledger{client, settings, clock};

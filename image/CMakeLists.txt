@@ -3,8 +3,10 @@ find_library(LIBARCHIVE libarchive.a REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_library(cudagate_image STATIC
-  source/access.cc source/backoff.cc source/content.cc source/credential_provider.cc source/credentials.cc
-  source/docker_archive.cc source/layout.cc source/manifest.cc source/reference.cc source/registry.cc layer/inflate.cc
+  cloud/aws.cc cloud/aws_endpoints.cc cloud/azure.cc cloud/cloud.cc cloud/google.cc cloud/surroundings.cc
+  source/access.cc source/backoff.cc source/challenge.cc source/content.cc source/credential_provider.cc
+  source/credentials.cc source/docker_archive.cc source/layout.cc source/manifest.cc source/reference.cc
+  source/registry.cc source/tar_file.cc layer/inflate.cc
   layer/layer.cc layer/layer_record.cc layer/pipe.cc layer/tar.cc layer/tree.cc formats/elf.cc formats/elf_file.cc
   formats/excerpts.cc formats/fatbin.cc formats/file_facts.cc formats/library_strings.cc formats/package_metadata.cc
   formats/prefixed_strings.cc formats/torch_symbols.cc profile/binaries.cc profile/distributions.cc

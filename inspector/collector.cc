@@ -31,8 +31,9 @@ std::vector<cluster::StoredImage> Expendable(const std::vector<cluster::StoredIm
   std::vector<cluster::StoredImage> recent;
   std::vector<cluster::StoredImage> expendable;
   for (const cluster::StoredImage& one : stored) {
-    // A running pod keeps only the latest of the images that its tag has named.
-    if (running.erase(one.reference) > 0 || running.contains(one.top) || running.contains(one.digest.ToString())) {
+    // A running pod keeps only the latest of the images that its tag has named, with the rest of that one's index.
+    if (running.erase(one.reference) > 0) running.insert(one.top);
+    if (running.contains(one.top) || running.contains(one.digest.ToString())) {
       wanted.push_back(one);
     } else {
       (one.used > cutoff ? recent : expendable).push_back(one);
@@ -75,9 +76,11 @@ void Collector::Touch(const cluster::Resolved& resolved) {
   if (touched_.Find(resolved.reference.ToString()) == top) return;
   touched_.Put(resolved.reference.ToString(), top);
   read_.Put(resolved.reference.ToString(), true);
-  for (const image::Variant& variant : resolved.wanted) {
-    const absl::Status status = cluster::RecordUse(client_, variant.digest, resolved.reference, top, clock_.Now());
-    if (!absl::IsNotFound(status)) cluster::NoteError("note an image's use", status, variant.digest.ToString());
+  std::vector<image::Digest> used = {top};
+  for (const image::Variant& variant : resolved.wanted) AppendNew(used, variant.digest);
+  for (const image::Digest& digest : used) {
+    const absl::Status status = cluster::RecordUse(client_, digest, resolved.reference, top, clock_.Now());
+    if (!absl::IsNotFound(status)) cluster::NoteError("note an image's use", status, digest.ToString());
   }
 }
 

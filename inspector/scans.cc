@@ -69,14 +69,16 @@ void Scans::Scan(const Job& job, const std::stop_token& stop) {
 }
 
 absl::Status Scans::ScanAndStore(const Job& job, const std::stop_token& stop) {
-  // By digest, since the tag may move on. Reading the top finds the credential that works.
+  // Its index may have been deleted with its profile.
+  profiles_.StoreIfIndex(job.resolved->resolution, job.resolved->reference);
+  // By digest, since the tag may move on.
   image::Reference pinned = job.resolved->source;
   pinned.digest = job.digest;
-  image::Registry registry(pinned, {.credentials = job.resolved->credentials,
-                                    .access = access_,
-                                    .blob_deadline = absl::Now() + time_limit_,
-                                    .stop = stop});
-  RETURN_IF_ERROR(registry.ReadTop().status());
+  image::RegistryOptions options = job.resolved->registry->options();
+  options.blob_deadline = absl::Now() + time_limit_;
+  options.stop = stop;
+  image::Registry registry(pinned, std::move(options));
+  RETURN_IF_ERROR(registry.Identify().status());
   ASSIGN_OR_RETURN(const image::Content content, image::OpenVariant(registry, job.digest));
   RegistryLayers cache(layers_, registry, pinned.registry);
   const auto count = [](int64_t bytes) {

@@ -18,7 +18,6 @@ class Scans {
         const policy::InspectorSettings& settings, const Clock& clock)
       : client_(client),
         profiles_(profiles),
-        access_(shared.registries.access),
         time_limit_(settings.scan_timeout),
         layers_(client, settings.layer_cache_mib << 20, clock),
         outages_(shared.max_hold, clock),
@@ -48,7 +47,6 @@ class Scans {
 
   const kube::Client client_;
   cluster::Profiles& profiles_;
-  const image::Access& access_;
   const absl::Duration time_limit_;
   LayerStore layers_;
   cluster::Outages outages_;

@@ -51,6 +51,7 @@ struct RegistrySettings {
   Strings shared_secrets;     // Directories where pull secrets are mounted.
   Strings providers;          // Entries of the kubelet's CredentialProviderConfig, as JSON.
   std::string provider_directory;
+  std::string cloud;  // Whose registries our own workload identity logs in to, if any.
 };
 
 struct Settings {

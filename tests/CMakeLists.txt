@@ -36,7 +36,7 @@ function(add_test_program name)
   target_compile_definitions(${name} PRIVATE SIMULATED_NVML="$<TARGET_FILE:simulated_nvml>"
     OLD_NVML="$<TARGET_FILE:old_nvml>" TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
   add_dependencies(${name} simulated_nvml old_nvml)
-  gtest_discover_tests(${name} PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
 # One program for the judge and the scanner, and one for the daemons, whose libraries are slow to load.
@@ -47,16 +47,16 @@ add_test_program(core_tests
   compat/analysis/shell_test.cc compat/verdict/code_rules_test.cc compat/verdict/explain_test.cc
   compat/verdict/properties_test.cc compat/verdict/tool_rules_test.cc compat/facts/crashes_test.cc
   compat/facts/findings_test.cc compat/facts/values_test.cc image/layer/tree_test.cc image/profile/limits_test.cc
-  image/profile/scan_test.cc image/source/access_test.cc image/source/registry_test.cc stacks/stacks_test.cc
-  stacks/tables_test.cc)
+  image/profile/scan_test.cc image/cloud/cloud_test.cc image/source/access_test.cc image/source/registry_test.cc
+  stacks/stacks_test.cc stacks/tables_test.cc)
 
 add_test_program(daemon_tests
   kube/watcher_test.cc machine/host_test.cc machine/runtime_test.cc plugin/plugin_test.cc serve/http_server_test.cc
   serve/work_queue_test.cc fuzz/image_targets.cc fuzz/seeds_test.cc fuzz/targets.cc policy/crash_memory_test.cc
   policy/decision_test.cc policy/discovery_test.cc policy/growth_test.cc policy/ledger_test.cc policy/memory_test.cc
-  policy/publication_test.cc policy/settings_test.cc cluster/claims_test.cc cluster/resolver_test.cc
-  cluster/stored_test.cc inspector/collector_test.cc inspector/inspector_test.cc inspector/outcomes_test.cc
-  inspector/settler_test.cc webhook/admission_test.cc webhook/review_test.cc)
+  policy/publication_test.cc policy/settings_test.cc cluster/claims_test.cc cluster/image_finder_test.cc
+  cluster/resolver_test.cc cluster/stored_test.cc inspector/collector_test.cc inspector/inspector_test.cc
+  inspector/outcomes_test.cc inspector/settler_test.cc webhook/admission_test.cc webhook/review_test.cc)
 target_link_libraries(daemon_tests PRIVATE cudagate_documents cudagate_inspector cudagate_plugin cudagate_webhook)
 
 # The one test that spends its time running.

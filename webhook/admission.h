@@ -13,7 +13,7 @@ class Admission {
  public:
   // `clock` must outlive it.
   Admission(const kube::Client& client, policy::Settings settings, const Clock& clock)
-      : view_(client, std::move(settings), clock) {}
+      : view_(client, std::move(settings), clock, cluster::NewManifests::kLeave) {}
 
   bool IsReady() const { return view_.IsSynced() && inspector_.IsSynced(); }
   serve::Response Serve(const serve::Request& request);

@@ -105,7 +105,7 @@ absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Con
   return image::Scan(*content, options);
 }
 
-bool NamesFiles(string_view image) { return StartsWithAny(image, {"oci:", "docker-archive:", "dir:"}); }
+bool NamesFiles(string_view image) { return StartsWithAny(image, {"oci:", "oci-archive:", "docker-archive:", "dir:"}); }
 
 absl::Status CheckUsage(const ImageFlags& flags) {
   RETURN_IF_ERROR(ArchitectureOfPlatform(flags.platform).status());
@@ -114,7 +114,7 @@ absl::Status CheckUsage(const ImageFlags& flags) {
   if (StartsWithAny(flags.image, {"/", "."}) ||
       (IsNamedLikeManifest(flags.image) && !absl::StrContains(flags.image, ':'))) {
     return absl::InvalidArgumentError(
-        "a path needs oci:, docker-archive: or dir: before it, or -f if it is a manifest");
+        "a path needs oci:, oci-archive:, docker-archive: or dir: before it, or -f if it is a manifest");
   }
   return image::Reference::Parse(flags.image).status();
 }
@@ -125,6 +125,10 @@ absl::StatusOr<LoadedImage> LoadImage(const ImageFlags& flags) {
   if (absl::ConsumePrefix(&name, "dir:")) return FromLoneProfile(image::ScanDirectory(std::string(name)), wanted);
   if (absl::ConsumePrefix(&name, "docker-archive:")) {
     return FromLoneProfile(ScanShowingProgress(image::OpenDockerArchive(std::string(name))), wanted);
+  }
+  if (absl::ConsumePrefix(&name, "oci-archive:")) {
+    ASSIGN_OR_RETURN(image::Layout archive, image::Layout::InArchive(std::string(name)));
+    return FromStore(archive, wanted);
   }
   if (!absl::ConsumePrefix(&name, "oci:")) return FromRegistry(name, wanted);
   image::Layout layout{std::string(name)};

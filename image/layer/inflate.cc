@@ -2,6 +2,7 @@
 
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 namespace cudagate::image {
 namespace {
@@ -88,22 +89,42 @@ class ZstdInflater : public FrameInflater {
   absl::StatusOr<size_t> Step(string_view& input, std::string& output, bool& between_frames) override {
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{output.data(), output.size(), 0};
-    const size_t result = ZSTD_decompressStream(context_.get(), &out, &in);
+    size_t result = ZSTD_decompressStream(context_.get(), &out, &in);
+    if (between_frames && !large_window_ && ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) {
+      AllowLargeWindow();
+      in.pos = 0;
+      result = ZSTD_decompressStream(context_.get(), &out, &in);
+    }
     if (ZSTD_isError(result) != 0) return absl::DataLossError(absl::StrCat("zstd: ", ZSTD_getErrorName(result)));
     between_frames = result == 0;
     input.remove_prefix(in.pos);
     return out.pos;
   }
 
+  // libzstd stops at 128 MiB, and containerd at 512 MiB. Only one layer at a time may take that much memory.
+  void AllowLargeWindow() {
+    static std::mutex turn;
+    large_window_ = std::unique_lock(turn);
+    ZSTD_DCtx_reset(context_.get(), ZSTD_reset_session_only);
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, 29);
+  }
+
+  std::unique_lock<std::mutex> large_window_;
   std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
+
+// The first frame may be a skippable one, which has any of sixteen magic numbers.
+bool StartsAsZstd(string_view bytes) {
+  return absl::StartsWith(bytes, "\x28\xb5\x2f\xfd") ||
+         (bytes.size() >= 8 && (bytes[0] & 0xf0) == 0x50 && bytes.substr(1, 3) == "\x2a\x4d\x18");
+}
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Inflater>> Inflater::Open(Pipe& input) {
   ASSIGN_OR_RETURN(const string_view first, input.Next());
   if (absl::StartsWith(first, "\x1f\x8b")) return std::make_unique<GzipInflater>(input, first);
-  if (absl::StartsWith(first, "\x28\xb5\x2f\xfd")) return std::make_unique<ZstdInflater>(input, first);
+  if (StartsAsZstd(first)) return std::make_unique<ZstdInflater>(input, first);
   return std::make_unique<PlainInflater>(input, first);
 }
 

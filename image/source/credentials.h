@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,26 @@
 
 namespace cudagate::image {
 
+class Login;
+
 struct Credential {
   std::string username;
   std::string password;
-  std::string identity_token;  // An OAuth refresh token, in place of the password.
+  std::string identity_token;    // An OAuth refresh token, in place of the password.
+  std::shared_ptr<Login> login;  // In place of all three. It is asked at each use, since a scan may outlast a token.
 
   bool operator==(const Credential&) const = default;
+};
+
+// Gives short-lived credentials. Implementations are thread-safe.
+class Login {
+ public:
+  virtual ~Login() = default;
+
+  // Its credentials go to no other host, and only over TLS.
+  virtual bool Serves(string_view host) const = 0;
+  // The error never quotes a token.
+  virtual absl::StatusOr<Credential> For(const std::string& registry) = 0;
 };
 
 // The images that a credential is for: "HOST[:PORT][/PATH]".

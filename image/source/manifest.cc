@@ -42,11 +42,17 @@ absl::StatusOr<ImageConfig> ReadConfig(Store& store, const Json& manifest) {
   return ImageConfig::Parse(text);
 }
 
+// As opposed to an attestation or a signature. Some tools give an image its config's media type for an artifactType.
+bool IsLinuxImage(const Json& index_entry) {
+  return IsOneOf(StringAt(index_entry, "artifactType"),
+                 {"", "application/vnd.oci.image.config.v1+json", "application/vnd.docker.container.image.v1+json"}) &&
+         !At(index_entry, "annotations").contains("vnd.docker.reference.type") &&
+         IsOneOf(StringAt(index_entry, "platform", "os"), {"linux", ""});
+}
+
 absl::Status AddVariants(Store& store, const Json& index, int& fetches_left, std::vector<Variant>& variants) {
   for (const Json& entry : ArrayAt(index, "manifests")) {
-    const bool attestation =
-        entry.contains("artifactType") || At(entry, "annotations").contains("vnd.docker.reference.type");
-    if (attestation || !IsOneOf(StringAt(entry, "platform", "os"), {"linux", ""})) continue;
+    if (!IsLinuxImage(entry)) continue;
     ASSIGN_OR_RETURN(const Digest digest, Digest::Parse(StringAt(entry, "digest")));
     std::string architecture = NormalArchitecture(StringAt(entry, "platform", "architecture"));
     if (architecture.empty() || ContainsAny(StringAt(entry, "mediaType"), {"index", "list"})) {
@@ -70,6 +76,16 @@ absl::Status AddVariants(Store& store, const Json& index, int& fetches_left, std
   return absl::OkStatus();
 }
 
+absl::StatusOr<Resolution> ResolveText(Store& store, const std::string& text) {
+  ASSIGN_OR_RETURN(const Json top, ParseManifest(text));
+  Resolution resolution{Digest::Of(text)};
+  if (!top.contains("manifests")) return Resolution::OfLone(resolution.top);
+  int fetches_left = kMostNestedManifests;
+  RETURN_IF_ERROR(AddVariants(store, top, fetches_left, resolution.variants));
+  if (resolution.variants.empty()) return absl::NotFoundError("the index lists no Linux image");
+  return resolution;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadVerified(Store& store, DocumentKind kind, const Digest& digest) {
@@ -81,13 +97,12 @@ absl::StatusOr<std::string> ReadVerified(Store& store, DocumentKind kind, const 
 
 absl::StatusOr<Resolution> Resolve(Store& store) {
   ASSIGN_OR_RETURN(const std::string text, store.ReadTop());
-  ASSIGN_OR_RETURN(const Json top, ParseManifest(text));
-  Resolution resolution{Digest::Of(text)};
-  if (!top.contains("manifests")) resolution.variants.push_back({"", resolution.top});
-  int fetches_left = kMostNestedManifests;
-  RETURN_IF_ERROR(AddVariants(store, top, fetches_left, resolution.variants));
-  if (resolution.variants.empty()) return absl::NotFoundError("the index lists no Linux image");
-  return resolution;
+  return ResolveText(store, text);
+}
+
+absl::StatusOr<Resolution> Resolve(Store& store, const Digest& top) {
+  ASSIGN_OR_RETURN(const std::string text, ReadVerified(store, DocumentKind::kManifest, top));
+  return ResolveText(store, text);
 }
 
 absl::StatusOr<Content> OpenVariant(Store& store, const Digest& digest) {

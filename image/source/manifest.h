@@ -20,6 +20,10 @@ struct Variant {
 };
 
 struct Resolution {
+  static Resolution OfLone(const Digest& manifest) { return {manifest, {{"", manifest}}}; }
+
+  bool IsIndex() const { return variants.front().digest != top; }
+
   // In hexadecimal: all by which a node may know the image.
   Strings Digests() const {
     Strings digests = {top.hex()};
@@ -32,6 +36,7 @@ struct Resolution {
 };
 
 absl::StatusOr<Resolution> Resolve(Store& store);
+absl::StatusOr<Resolution> Resolve(Store& store, const Digest& top);
 
 absl::StatusOr<std::string> ReadVerified(Store& store, DocumentKind kind, const Digest& digest);
 

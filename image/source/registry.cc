@@ -19,19 +19,12 @@ absl::Status StatusOfCode(int code) {
         absl::StrCat("access denied (HTTP ", code, "); check the name and the credentials"));
   }
   if (code == 404) return absl::NotFoundError("no such image (HTTP 404)");
-  const bool passing = code == 408 || code == 429 || code >= 500;
-  return {passing ? absl::StatusCode::kUnavailable : absl::StatusCode::kUnknown,
+  return {MayPass(code) ? absl::StatusCode::kUnavailable : absl::StatusCode::kUnknown,
           absl::StrCat(code == 429 ? "rate limited" : "unexpected answer", " (HTTP ", code, ")")};
 }
 
-// The value of `name` in a challenge such as: Bearer realm="https://auth.example/token",service="registry"
-std::string ChallengeParameter(const std::string& challenge, string_view name) {
-  const size_t start = absl::AsciiStrToLower(challenge).find(absl::StrCat(name, "="));
-  if (start == std::string::npos) return "";
-  string_view value = string_view(challenge).substr(start + name.size() + 1);
-  const char end = absl::ConsumePrefix(&value, "\"") ? '"' : ',';
-  return std::string(value.substr(0, value.find(end)));
-}
+// Some registries hide what a credential may not read behind 404.
+bool IsRefusal(const absl::Status& status) { return absl::IsPermissionDenied(status) || absl::IsNotFound(status); }
 
 std::string BasicAuthorization(const Credential& credential) {
   return "Authorization: Basic " + absl::Base64Escape(credential.username + ":" + credential.password);
@@ -55,8 +48,7 @@ Registry::Registry(Reference reference, RegistryOptions options)
                options_.stop) {}
 
 // Credentials go only to the origin that they are for: a blob's redirect usually leads to another company's storage.
-absl::StatusOr<HttpResponse> Registry::FetchFollowing(HttpRequest request, const std::string& authorization) const {
-  const std::string origin = OriginOf(request.url);
+absl::StatusOr<HttpResponse> Registry::FetchFollowing(HttpRequest request, const StringMap& authorizations) const {
   const Strings headers = request.headers;
   if (options_.access.trusted_roots) request.tls.ca_pem = *options_.access.trusted_roots;
   for (int redirects = 0; redirects <= 10; ++redirects) {
@@ -67,11 +59,9 @@ absl::StatusOr<HttpResponse> Registry::FetchFollowing(HttpRequest request, const
     request.refuse_local = options_.access.Guards(target);
     request.proxy = IsLoopback(target.substr(target.find("://") + 3)) ? std::optional<std::string>("") : std::nullopt;
     request.headers = headers;
-    if (!authorization.empty() && target == origin) request.headers.push_back(authorization);
+    if (authorizations.contains(target)) request.headers.push_back(authorizations.at(target));
     ASSIGN_OR_RETURN(HttpResponse response, Fetch(request));
     if (response.code / 100 != 3 || response.redirect.empty() || !request.body.empty()) {
-      // Only the origin itself may ask for credentials.
-      if (target != origin) response.headers.erase("www-authenticate");
       if (response.code == 429) backoff_.KeepQuietFor(response.RetryAfter(absl::Now()), Backoff::Scope::kAccount);
       if (response.code >= 500) backoff_.KeepQuietFor(response.RetryAfter(absl::Now()), Backoff::Scope::kRepository);
       return response;
@@ -111,34 +101,58 @@ std::string Registry::ApiRoot(const Session& session) const {
 absl::StatusOr<HttpResponse> Registry::Send(const Session& session, const std::string& path,
                                             HttpRequest request) const {
   request.url = absl::StrCat(ApiRoot(session), reference_.repository, "/", path);
-  return FetchFollowing(std::move(request), session.authorization);
+  return FetchFollowing(std::move(request), session.authorizations);
+}
+
+absl::Status Registry::RenewCredential(Session& session) const {
+  if (session.choice == options_.credentials.size()) return absl::OkStatus();
+  const Credential& chosen = options_.credentials[session.choice];
+  const absl::StatusOr<Credential> current = chosen.login ? chosen.login->For(reference_.registry) : chosen;
+  RETURN_IF_ERROR(current.status());
+  // ECR answers an expired password with 403, and so would never ask for the new one.
+  if (session.credential != *current) session.authorizations.clear();
+  session.credential = *current;
+  return absl::OkStatus();
+}
+
+bool Registry::MayGetCredential(const Session& session, const std::string& url) const {
+  const Login* login = session.credential ? options_.credentials[session.choice].login.get() : nullptr;
+  const std::string origin = OriginOf(url);
+  string_view host = origin;
+  return login == nullptr || (absl::ConsumePrefix(&host, "https://") && login->Serves(absl::StripSuffix(host, ":443")));
 }
 
 absl::StatusOr<std::string> Registry::Authorize(const Session& session, const HttpResponse& refusal) const {
-  const Credential* credential =
-      session.credential < options_.credentials.size() ? &options_.credentials[session.credential] : nullptr;
-  const auto [first, last] = refusal.headers.equal_range("www-authenticate");
-  const auto bearer =
-      std::find_if(first, last, [](const auto& header) { return absl::StartsWithIgnoreCase(header.second, "bearer"); });
-  if (bearer == last) {
-    if (first == last || credential == nullptr) return StatusOfCode(refusal.code);
-    return BasicAuthorization(*credential);
-  }
-  const std::string query = absl::StrCat("service=", UrlEscape(ChallengeParameter(bearer->second, "service")),
-                                         "&scope=", UrlEscape("repository:" + reference_.repository + ":pull"));
+  std::optional<Challenge> challenge = Challenge::In(refusal);
+  if (!challenge) return StatusOfCode(refusal.code);
+  // A host that a redirect has led to gets no credential, and has its own name for the repository.
+  const bool is_home = refusal.origin == OriginOf(ApiRoot(session));
+  if (is_home || challenge->scope.empty()) challenge->scope = "repository:" + reference_.repository + ":pull";
+  const bool gets_credential = is_home && MayGetCredential(session, refusal.origin) &&
+                               (!challenge->is_bearer || MayGetCredential(session, challenge->realm));
+  const std::optional<Credential> credential = gets_credential ? session.credential : std::nullopt;
+  if (challenge->is_bearer) return FetchToken(*challenge, credential);
+  if (!credential) return StatusOfCode(refusal.code);
+  return BasicAuthorization(*credential);
+}
+
+absl::StatusOr<std::string> Registry::FetchToken(const Challenge& challenge,
+                                                 const std::optional<Credential>& credential) const {
+  const std::string query =
+      absl::StrCat("service=", UrlEscape(challenge.service), "&scope=", UrlEscape(challenge.scope));
   HttpRequest request = DocumentRequest();
   request.headers.clear();
-  request.url = ChallengeParameter(bearer->second, "realm");
-  std::string authorization;
-  if (credential != nullptr && !credential->identity_token.empty()) {
+  request.url = challenge.realm;
+  StringMap authorizations;
+  if (credential && !credential->identity_token.empty()) {
     request.method = "POST";
     request.body = absl::StrCat(
         query, "&client_id=cudagate&grant_type=refresh_token&refresh_token=", UrlEscape(credential->identity_token));
   } else {
     absl::StrAppend(&request.url, absl::StrContains(request.url, '?') ? "&" : "?", query);
-    if (credential != nullptr) authorization = BasicAuthorization(*credential);
+    if (credential) authorizations[OriginOf(request.url)] = BasicAuthorization(*credential);
   }
-  const absl::StatusOr<HttpResponse> response = FetchFollowing(request, authorization);
+  const absl::StatusOr<HttpResponse> response = FetchFollowing(request, authorizations);
   if (!response.ok()) return Within("token service", response.status());
   if (!response->ok()) return Within("token service", StatusOfCode(response->code));
   const Json answer = ParseJson(response->body).value_or(Json());
@@ -149,16 +163,24 @@ absl::StatusOr<std::string> Registry::Authorize(const Session& session, const Ht
 
 absl::StatusOr<HttpResponse> Registry::Call(const std::string& path, const HttpRequest& request) {
   Session session = CurrentSession();
+  RETURN_IF_ERROR(RenewCredential(session));
   absl::StatusOr<HttpResponse> response = Send(session, path, request);
   if (HasMark(response.status(), kFailedHandshake) && may_speak_http_ && session.scheme == "https") {
     session.scheme = "http";
     Remember(session);
     response = Send(session, path, request);
   }
-  if (response.ok() && response->code == 401) {  // Also when a token expires in the middle of a scan.
-    const absl::StatusOr<std::string> authorization = Authorize(session, *response);
-    RETURN_IF_ERROR(authorization.status());
-    session.authorization = *authorization;
+  constexpr size_t kMostOrigins = 4;
+  Strings answered;
+  while (response.ok() && response->code == 401 && !Contains(answered, response->origin) &&
+         answered.size() < kMostOrigins) {
+    // A token that has expired is dropped first: nvcr.io answers one with a realm that refuses anonymous clients.
+    if (session.authorizations.erase(response->origin) == 0) {
+      if (session.authorizations.size() >= kMostOrigins) session.authorizations.clear();
+      ASSIGN_OR_RETURN(const std::string authorization, Authorize(session, *response));
+      session.authorizations[response->origin] = authorization;
+      answered.push_back(response->origin);
+    }
     Remember(session);
     response = Send(session, path, request);
   }
@@ -178,26 +200,75 @@ absl::StatusOr<HttpResponse> Registry::CallForDocument(const std::string& path, 
   return response;
 }
 
-absl::StatusOr<std::string> Registry::ReadTop() {
+absl::StatusOr<HttpResponse> Registry::CallForTop(const std::string& method) {
   absl::StatusOr<HttpResponse> response;
-  for (size_t credential = 0; credential <= options_.credentials.size(); ++credential) {
-    Remember({CurrentSession().scheme, "", credential});
-    response = CallForDocument(TopPath());
-    // Some registries hide what a credential may not read behind 404.
-    if (!absl::IsPermissionDenied(response.status()) && !absl::IsNotFound(response.status())) break;
-    if (credential + 1 == options_.credentials.size() && absl::IsNotFound(response.status())) break;
+  if (CurrentSession().has_worked) {
+    response = CallForDocument(TopPath(), method);
+    if (!IsRefusal(response.status())) return response;
   }
-  if (!response.ok()) return response.status();
-  if (reference_.digest && Digest::Of(response->body) != *reference_.digest) {
+  absl::Status failed_login;
+  for (size_t choice = 0; choice <= options_.credentials.size(); ++choice) {
+    Session session{CurrentSession().scheme, choice};
+    if (const absl::Status renewed = RenewCredential(session); !renewed.ok()) {
+      failed_login = Marked(Within(reference_.registry, renewed), kFailedLogin);
+      continue;  // The image may be public.
+    }
+    Remember(session);
+    response = CallForDocument(TopPath(), method);
+    if (!IsRefusal(response.status())) break;
+    if (choice + 1 == options_.credentials.size() && absl::IsNotFound(response.status())) break;
+  }
+  if (IsRefusal(response.status()) && !failed_login.ok()) return failed_login;
+  const std::scoped_lock lock(mutex_);
+  session_.has_worked = response.ok();
+  return response;
+}
+
+absl::StatusOr<Digest> Registry::Identify() {
+  const absl::StatusOr<HttpResponse> response = CallForTop("HEAD");
+  if (!response.ok() && !absl::IsUnknown(response.status())) return response.status();
+  if (response.ok()) {
+    if (reference_.digest) return *reference_.digest;
+    if (auto digest = Digest::Parse(response->Header("docker-content-digest")); digest.ok()) return digest;
+  }
+  ASSIGN_OR_RETURN(const std::string text, ReadTop());
+  return Digest::Of(text);
+}
+
+absl::StatusOr<std::string> Registry::ReadTop() {
+  ASSIGN_OR_RETURN(HttpResponse response, CallForTop("GET"));
+  const Digest digest = Digest::Of(response.body);
+  if (reference_.digest && digest != *reference_.digest)
     return absl::DataLossError("the manifest does not match its digest");
-  }
-  return std::move(response->body);
+  const std::shared_ptr<ManifestCache::Entry> cached = options_.manifests->EntryOf(reference_.registry, digest);
+  const std::scoped_lock lock(cached->mutex);
+  cached->Keep(response.body);
+  return std::move(response.body);
 }
 
 absl::StatusOr<std::string> Registry::ReadDocument(DocumentKind kind, const Digest& digest) {
-  const char* collection = kind == DocumentKind::kManifest ? "manifests/" : "blobs/";
-  ASSIGN_OR_RETURN(HttpResponse response, CallForDocument(collection + digest.ToString()));
+  if (kind == DocumentKind::kManifest) return ReadManifest(digest);
+  ASSIGN_OR_RETURN(HttpResponse response, CallForDocument("blobs/" + digest.ToString()));
   return std::move(response.body);
+}
+
+absl::StatusOr<std::string> Registry::ReadManifest(const Digest& digest) {
+  const std::shared_ptr<ManifestCache::Entry> cached = options_.manifests->EntryOf(reference_.registry, digest);
+  std::unique_lock lock(cached->mutex);
+  if (const std::optional<std::string> text = cached->text) {
+    lock.unlock();
+    RETURN_IF_ERROR(CheckManifest(digest));
+    return *text;
+  }
+  ASSIGN_OR_RETURN(HttpResponse response, CallForDocument("manifests/" + digest.ToString()));
+  if (Digest::Of(response.body) == digest) cached->Keep(response.body);
+  return std::move(response.body);
+}
+
+absl::Status Registry::CheckManifest(const Digest& digest) {
+  const std::string path = "manifests/" + digest.ToString();
+  const absl::Status status = CallForDocument(path, "HEAD").status();
+  return absl::IsUnknown(status) ? CallForDocument(path).status() : status;
 }
 
 absl::Status Registry::ReadBlob(const Digest& digest, const ByteSink& sink) {
@@ -229,15 +300,10 @@ absl::Status Registry::ReadBlob(const Digest& digest, const ByteSink& sink) {
 
 bool Registry::IsUp() {
   const absl::StatusOr<HttpResponse> response = FetchFollowing(
-      {.url = ApiRoot(CurrentSession()), .deadline = absl::Now() + absl::Seconds(5), .stop = options_.stop}, "");
+      {.url = ApiRoot(CurrentSession()), .deadline = absl::Now() + absl::Seconds(5), .stop = options_.stop}, {});
   return response.ok() && !absl::IsUnavailable(StatusOfCode(response->code));
 }
 
 bool Registry::HasBlob(const Digest& digest) { return CallForDocument("blobs/" + digest.ToString(), "HEAD").ok(); }
-
-bool Registry::StillNames(const Digest& digest) {
-  const absl::StatusOr<HttpResponse> response = CallForDocument(TopPath(), "HEAD");
-  return response.ok() && response->Header("docker-content-digest") == digest.ToString();
-}
 
 }  // namespace cudagate::image

@@ -6,12 +6,18 @@
 #include <vector>
 
 #include "base/http_client.h"
+#include "base/json.h"
 #include "image/source/access.h"
 #include "image/source/backoff.h"
+#include "image/source/challenge.h"
 #include "image/source/credentials.h"
+#include "image/source/manifest_cache.h"
 #include "image/source/store.h"
 
 namespace cudagate::image {
+
+// Marks the error of a Login, when the registry has refused all other credentials too.
+inline constexpr char kFailedLogin[] = "failed login";
 
 struct RegistryOptions {
   std::vector<Credential> credentials;  // Tried in order, then none.
@@ -20,13 +26,21 @@ struct RegistryOptions {
   absl::Time blob_deadline = absl::InfiniteFuture();     // An error's body can trickle, and never reaches the sink.
   absl::Duration first_pause = absl::Milliseconds(250);  // Before a retry.
   std::stop_token stop;
+  std::shared_ptr<ManifestCache> manifests = std::make_shared<ManifestCache>();
 };
 
 class Registry : public Store {
  public:
   Registry(Reference reference, RegistryOptions options);
 
+  const RegistryOptions& options() const { return options_; }
+
+  // What the reference names now. It uses HEAD, which Docker Hub does not count as a pull, unless the registry will not
+  // tell in that way. This or ReadTop must come first, since they find the credential that works.
+  absl::StatusOr<Digest> Identify();
+
   absl::StatusOr<std::string> ReadTop() override;
+  // A manifest that is in the cache costs only a HEAD.
   absl::StatusOr<std::string> ReadDocument(DocumentKind kind, const Digest& digest) override;
   // A broken download goes on where it stopped.
   absl::Status ReadBlob(const Digest& digest, const ByteSink& sink) override;
@@ -34,8 +48,8 @@ class Registry : public Store {
   // Whether these credentials could read the blob.
   bool HasBlob(const Digest& digest);
 
-  // Whether the reference still names `digest`. It uses HEAD, which Docker Hub does not count as a pull.
-  bool StillNames(const Digest& digest);
+  // Whether the registry says that they could read the manifest.
+  absl::Status CheckManifest(const Digest& digest);
 
   // Whether the registry as a whole answers, whatever ails this repository. It asks once, without credentials.
   bool IsUp();
@@ -43,8 +57,10 @@ class Registry : public Store {
  private:
   struct Session {
     std::string scheme = "https";
-    std::string authorization;
-    size_t credential = 0;
+    size_t choice = 0;  // Among the options' credentials, or one past them for none.
+    bool has_worked = false;
+    std::optional<Credential> credential;  // The choice's, as it was last.
+    StringMap authorizations;              // Headers, by origin.
   };
 
   HttpRequest DocumentRequest() const;
@@ -52,11 +68,16 @@ class Registry : public Store {
   std::string ApiRoot(const Session& session) const;
   Session CurrentSession();
   void Remember(const Session& session);
+  absl::StatusOr<std::string> ReadManifest(const Digest& digest);
+  absl::StatusOr<HttpResponse> CallForTop(const std::string& method);
   absl::StatusOr<HttpResponse> CallForDocument(const std::string& path, const std::string& method = "GET");
   absl::StatusOr<HttpResponse> Call(const std::string& path, const HttpRequest& request);
-  absl::StatusOr<HttpResponse> FetchFollowing(HttpRequest request, const std::string& authorization) const;
+  absl::StatusOr<HttpResponse> FetchFollowing(HttpRequest request, const StringMap& authorizations) const;
   absl::StatusOr<HttpResponse> Send(const Session& session, const std::string& path, HttpRequest request) const;
+  absl::Status RenewCredential(Session& session) const;
+  bool MayGetCredential(const Session& session, const std::string& url) const;
   absl::StatusOr<std::string> Authorize(const Session& session, const HttpResponse& refusal) const;
+  absl::StatusOr<std::string> FetchToken(const Challenge& challenge, const std::optional<Credential>& credential) const;
 
   const Reference reference_;
   const RegistryOptions options_;

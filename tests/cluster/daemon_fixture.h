@@ -61,7 +61,8 @@ class DaemonTest : public ::testing::Test {
 
   void StoreProfile(const Json& manifest, ImageProfile profile) {
     const image::Digest digest = image::Digest::Parse(StringAt(manifest, "digest")).value();
-    ASSERT_TRUE(cluster::Profiles(api.Client(), clock).Store(digest, {}, std::move(profile)).ok());
+    const image::Reference seen_as = image::Reference::Parse(registry.Image()).value();
+    ASSERT_TRUE(cluster::Profiles(api.Client(), clock).Store(digest, seen_as, std::move(profile)).ok());
   }
 
   static std::string PodPath(const std::string& name) { return "/api/v1/namespaces/team/pods/" + name; }

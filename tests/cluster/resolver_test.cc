@@ -17,7 +17,9 @@ class ResolverTest : public DaemonTest {
     return Resolve({registry.Image(), name_space, secrets, {"amd64"}}, need).value()->resolution.top.ToString();
   }
 
-  cluster::Resolver resolver{api.Client(), settings, clock};
+  cluster::Profiles profiles{api.Client(), clock};
+  cluster::ImageFinder finder{api.Client(), settings.registries, profiles, cluster::NewManifests::kFetch, clock};
+  cluster::Resolver resolver{finder, settings, clock};
 };
 
 TEST_F(ResolverTest, AsksAgainOnlyWhenTheAnswerIsOlderThanTheCallerAllows) {

@@ -29,6 +29,12 @@ TEST(Collector, KeepsWhatRunsAndThenWhatWasUsedLastWithinTheBudget) {
   EXPECT_EQ(deleted(10), "index-3 index-1 index-2 index-6 index-5");
 }
 
+TEST(Collector, KeepsAnIndexAndItsVariantsTogether) {
+  std::vector<cluster::StoredImage> stored;
+  for (const char* part : {"index", "amd64", "arm64"}) stored.push_back({image::Digest::Of(part), "tag", "top"});
+  EXPECT_THAT(inspector::Expendable(stored, {"tag"}, absl::InfiniteFuture(), 0), ::testing::IsEmpty());
+}
+
 TEST(Collector, DoesNotWaitForItsHourWhileProfilesPourIn) {
   const image::Digest digest = image::Digest::Of("");
   Json list;

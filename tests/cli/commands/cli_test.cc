@@ -111,6 +111,22 @@ TEST_F(CliTest, ReadsDirectoriesAndDockerArchives) {
   EXPECT_EQ(CheckOn("dir:" + scratch.Path("absent"), "A100").status, 3);
 }
 
+TEST_F(CliTest, ReadsOciArchives) {
+  MustRun({"umoci", "init", "--layout", scratch.Path("real")});
+  MustRun({"umoci", "new", "--image", scratch.Path("real:1")});
+  MustRun({"umoci", "raw", "add-layer", "--image", scratch.Path("real:1"), scratch.Write("layer.tar", volta.Tar())});
+  const std::string archive = "oci-archive:" + scratch.Path("");
+  // skopeo writes with podman's library, and buildx lists an image once for each name.
+  MustRun({"skopeo", "copy", "oci:" + scratch.Path("real:1"), archive + "/podman.tar:localhost/app:1"});
+  MustRun({"umoci", "tag", "--image", scratch.Path("real:1"), "latest"});
+  MustRun({"tar", "-C", scratch.Path("real"), "-czf", scratch.Path("buildx.tar.gz"), "."});
+  for (const char* name : {"/podman.tar", "/podman.tar:localhost/app:1", "/buildx.tar.gz", "/buildx.tar.gz:latest"})
+    EXPECT_EQ(CheckOn(archive + name, "A100").text, CheckOn(layout, "A100").text) << name;
+  EXPECT_THAT(CheckOn(archive + "/buildx.tar.gz:2", "A100").text, HasSubstr("oci-archive:FILE:TAG. It has: 1, latest"));
+  EXPECT_THAT(CheckOn(archive + "/layer.tar", "A100").text, HasSubstr("use docker-archive:"));
+  EXPECT_THAT(CheckOn("docker-archive:" + scratch.Path("podman.tar"), "A100").text, HasSubstr("try oci-archive:"));
+}
+
 TEST_F(CliTest, UsesDockersConfigAndItsHelpers) {
   const FakeRegistry server(blobs, manifest, [](const serve::Request& request) -> std::optional<serve::Response> {
     if (AuthorizationOf(request) == "Basic YWxpY2U6c2VzYW1l") return std::nullopt;

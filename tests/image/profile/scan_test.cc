@@ -48,6 +48,23 @@ TEST(Scan, EveryCompressionGivesTheSameProfile) {
   EXPECT_EQ(ProfileText({tar.substr(0, tar.find_last_not_of('\0') + 1)}), expected);
 }
 
+TEST(Scan, ReadsTheZstdStreamsThatContainerdReads) {
+  const ScratchDirectory scratch;
+  const std::string tar = Layer().Python().Install({"2.3.1", "12.1", "sm_80"}).Tar();
+  // From a pipe, zstd does not know that a smaller window would do.
+  const auto compressed = [&, file = scratch.Write("tar", tar)](const char* command) {
+    MustRun({"sh", "-c", absl::StrCat("cat \"$0\" | ", command, " >\"$0.zst\""), file});
+    return scratch.Read("tar.zst");
+  };
+  const std::string expected = ProfileText({tar});
+  const std::string after_skippable_frame = compressed("pzstd --quiet");
+  ASSERT_EQ(after_skippable_frame.substr(1, 3), "\x2a\x4d\x18");
+  EXPECT_EQ(ProfileText({after_skippable_frame}), expected);
+  const std::string large_window = compressed("zstd --long=29 --single-thread");
+  EXPECT_EQ(ProfileText({large_window, large_window, large_window}), expected);
+  EXPECT_THAT(ProfileText({compressed("zstd --long=30 --single-thread")}), HasSubstr("too much memory"));
+}
+
 TEST(Scan, ABrokenLayerIsAnErrorNeverAPartialProfile) {
   const std::string tar = NoisyTar();
   for (const std::string& blob : {Gzip(tar), Zstd(tar), tar}) {

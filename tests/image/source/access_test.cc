@@ -7,6 +7,7 @@
 #include "base/addresses.h"
 #include "base/http_client.h"
 #include "image/source/credential_provider.h"
+#include "tests/support/loopback.h"
 #include "tests/support/scratch.h"
 
 namespace cudagate::testing {
@@ -55,6 +56,16 @@ TEST(Addresses, LocalOnesAreKnownInEverySpelling) {
   for (const char* host : {"10.0.0.1", "169.255.0.1", "128.0.0.1", "[fd00::1]", "[fec0::1]", "[::ffff:10.0.0.1]",
                            "notlocalhost", "127.0.0.1.example"})
     EXPECT_FALSE(IsLocalHost(host)) << host;
+}
+
+// The server is named as the proxy only so that a made-up name leads to loopback, as a metadata server's name does.
+TEST(Addresses, AGuardedRequestDoesNotTakeOverAnOpenConnection) {
+  const LoopbackServer server([](const serve::Request& /*request*/) { return serve::Response(); });
+  HttpRequest request{.url = "http://metadata.invalid" + server.Host().substr(server.Host().find(':')),
+                      .proxy = server.Url()};
+  ASSERT_TRUE(Fetch(request).ok());
+  request.refuse_local = true;
+  EXPECT_THAT(std::string(Fetch(request).status().message()), HasSubstr("loopback or link-local"));
 }
 
 class ProviderTest : public ::testing::Test {

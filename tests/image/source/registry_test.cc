@@ -48,9 +48,34 @@ TEST_F(RegistryTest, AnIndexLosesItsAttestationsAndOtherSystems) {
   const image::Resolution resolution = image::Resolve(registry).value();
   ASSERT_EQ(resolution.variants.size(), 2);
   EXPECT_EQ(resolution.variants[1].architecture, "arm64");
-  EXPECT_TRUE(registry.StillNames(resolution.top));
-  EXPECT_FALSE(registry.StillNames(resolution.variants[0].digest));
+  EXPECT_EQ(registry.Identify().value(), resolution.top);
   EXPECT_EQ(Pull(server.Image()), "2.6.0+cpu");
+}
+
+TEST_F(RegistryTest, AnArtifactTypeThatIsAnImagesConfigMarksAnImage) {
+  Json signature = blobs.AddImage(Layer());
+  signature["artifactType"] = "application/vnd.dev.cosign.artifact.sig.v1+json";
+  for (const char* type :
+       {"application/vnd.oci.image.config.v1+json", "application/vnd.docker.container.image.v1+json"}) {
+    manifest["artifactType"] = type;
+    const Json index = blobs.AddIndex({signature, manifest});
+    EXPECT_EQ(Pull(FakeRegistry(blobs, index).Image()), "2.6.0+cpu") << type;
+  }
+}
+
+TEST_F(RegistryTest, ATagIsIdentifiedByGetWhereHeadTellsNothing) {
+  for (const int code : {200, 405}) {
+    std::atomic<int> gets = 0;
+    const FakeRegistry server(blobs, manifest, [&](const serve::Request& request) -> Reply {
+      if (request.method == "HEAD") return serve::Response{code};
+      ++gets;
+      return std::nullopt;
+    });
+    image::Registry registry(image::Reference::Parse(server.Image()).value(), {});
+    EXPECT_EQ(registry.Identify().value().ToString(), StringAt(manifest, "digest"));
+    EXPECT_EQ(gets, 1);
+    EXPECT_EQ(Pull(server.Image()), "2.6.0+cpu");
+  }
 }
 
 TEST_F(RegistryTest, TriesEachCredentialWithBasicAuthentication) {
@@ -86,6 +111,68 @@ TEST_F(RegistryTest, FetchesBearerTokensAndRenewsThem) {
   EXPECT_EQ(Pull(server.Image(), {{"alice", "sesame"}}), "2.6.0+cpu");
   EXPECT_EQ(Pull(server.Image(), {{.identity_token = "a&b"}}), "2.6.0+cpu");
   EXPECT_EQ(Pull(server.Image(), {{"bob", "stale"}}), "2.6.0+cpu");
+}
+
+// As nvcr.io does: https://github.com/NVIDIA/nvidia-container-toolkit/issues/1945
+TEST_F(RegistryTest, TheRealmThatAnExpiredTokenIsSentToIsNotFollowed) {
+  std::atomic<int> generation = 0;
+  const FakeRegistry server(blobs, manifest, [&](const serve::Request& request) -> Reply {
+    const std::string token = absl::StrCat("t", generation.load());
+    if (request.Path() == "/proxy_auth") return serve::Response{200, Dump({{"token", token}})};
+    if (AuthorizationOf(request) != "Bearer " + token) {
+      const char* path = AuthorizationOf(request).empty() ? "/proxy_auth" : "/members-only";
+      const std::string challenge = absl::StrCat("Bearer realm=\"http://", request.headers.at("host"), path, "\"");
+      return serve::Response{401, "", {{"WWW-Authenticate", challenge}}};
+    }
+    ++generation;
+    return std::nullopt;
+  });
+  EXPECT_EQ(Pull(server.Image()), "2.6.0+cpu");
+}
+
+TEST_F(RegistryTest, AChallengeAfterARedirectIsAnsweredWithoutTheCredential) {
+  std::atomic<int> logins = 0;
+  const FakeRegistry upstream(blobs, manifest, [&](const serve::Request& request) -> Reply {
+    if (request.Path() == "/token") {
+      EXPECT_EQ(AuthorizationOf(request) + request.body, "");
+      EXPECT_EQ(request.target, "/token?scope=old&service=up&scope=repository%3Amoved%2Fapp%3Apull%2Clist");
+      ++logins;
+      return serve::Response{200, R"({"token": "upstream"})"};
+    }
+    if (AuthorizationOf(request) == "Bearer upstream") return std::nullopt;
+    const std::string challenge =
+        absl::StrCat("Bearer realm=\"http://", request.headers.at("host"),
+                     R"(/token?scope=old", service=up, scope="repository:moved/app:pull,list")");
+    return serve::Response{401, "", {{"WWW-Authenticate", challenge}}};
+  });
+  const FakeRegistry server({}, {}, [&](const serve::Request& request) {
+    if (AuthorizationOf(request) != kAliceBasic) return serve::Response{401, "", {{"WWW-Authenticate", "Basic"}}};
+    return serve::Response{307, "", {{"Location", "http://" + upstream.Host() + request.target}}};
+  });
+  EXPECT_EQ(Pull(server.Image(), {{"alice", "sesame"}}), "2.6.0+cpu");
+  EXPECT_EQ(logins, 1);
+}
+
+class FixedLogin : public image::Login {
+ public:
+  explicit FixedLogin(absl::StatusOr<image::Credential> answer) : answer_(std::move(answer)) {}
+  bool Serves(string_view /*host*/) const override { return true; }
+  absl::StatusOr<image::Credential> For(const std::string& /*registry*/) override { return answer_; }
+
+ private:
+  const absl::StatusOr<image::Credential> answer_;
+};
+
+TEST_F(RegistryTest, AFailedLoginHidesNoPublicImageAndAGoodOneNeedsTls) {
+  const image::Credential failing{.login = std::make_shared<FixedLogin>(absl::UnavailableError("STS falters"))};
+  EXPECT_EQ(Pull(FakeRegistry(blobs, manifest).Image(), {failing}), "2.6.0+cpu");
+  const FakeRegistry server(blobs, manifest, [](const serve::Request& request) {
+    EXPECT_EQ(AuthorizationOf(request), "");
+    return serve::Response{401, "", {{"WWW-Authenticate", "Basic"}}};
+  });
+  EXPECT_EQ(Pull(server.Image(), {failing}), server.Host() + ": STS falters");
+  EXPECT_THAT(Pull(server.Image(), {{.login = std::make_shared<FixedLogin>(image::Credential{"alice", "sesame"})}}),
+              HasSubstr("access denied"));
 }
 
 TEST_F(RegistryTest, ARedirectToAnotherOriginCarriesNoCredential) {

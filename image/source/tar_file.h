@@ -1,0 +1,33 @@
+// A tar file of this machine, plain or gzipped, whose members are read by name. Thread-safe.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "image/source/content.h"
+
+namespace cudagate::image {
+
+class TarFile {
+ public:
+  // `location` is FILE or FILE:IMAGE.
+  static absl::StatusOr<TarFile> Open(const std::string& location);
+
+  // Empty if the location named none.
+  const std::string& image() const { return image_; }
+  // Its `read` does not need this object.
+  std::optional<LayerBlob> Find(string_view name) const;
+
+ private:
+  struct Member {
+    int64_t size = 0;
+    std::string link;  // Older archives store a repeated layer once, and link to it.
+  };
+
+  std::string file_;
+  std::string image_;
+  std::map<std::string, Member> members_;
+};
+
+}  // namespace cudagate::image
