@@ -120,6 +120,6 @@ class AwsLogin : public Login {
 
 }  // namespace
 
-const Cloud kAws = {"aws", "the policy AmazonEC2ContainerRegistryPullOnly", IsEcrRegistry, NewLogin<AwsLogin>};
+const Cloud kAws = {"aws", "the policy AmazonEC2ContainerRegistryReadOnly", IsEcrRegistry, NewLogin<AwsLogin>};
 
 }  // namespace cudagate::image

@@ -66,7 +66,7 @@ class TokenCache {
     if (fetched.ok() || !IsValid(slot.last)) slot.last = fetched;
     slot.due = now + kRetryAfter;
     if (IsValid(slot.last))
-      slot.due = fetched.ok() ? now + (fetched->expires - now) / 2 : std::min(slot.due, slot.last->expires);
+      slot.due = fetched.ok() ? now + ((fetched->expires - now) / 2) : std::min(slot.due, slot.last->expires);
   }
 
   const Clock& clock_;

@@ -1,5 +1,5 @@
-# shellcheck shell=bash
-# Builds for another CPU architecture. Sourced after setup.sh.
+# shellcheck shell=bash disable=SC2154
+# Builds for another CPU architecture. Sourced after setup.sh, whose variables it uses.
 
 own_architecture=$(dpkg --print-architecture)
 
