@@ -14,7 +14,7 @@ install_sysroot() {
   local apt=(apt-get -qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "Dir::State=$2/.apt"
     -o "Dir::State::status=$2/.apt/status" -o "Dir::Cache=$2/.apt" -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update
-  "${apt[@]}" install --yes --download-only --no-install-recommends libc6-dev "${build_libraries[@]}"
+  "${apt[@]}" install --yes --download-only --no-install-recommends libc-bin libc6-dev "${build_libraries[@]}"
   for package in "$2"/.apt/archives/*.deb; do dpkg-deb --extract "$package" "$2"; done
   rm -rf "$2/.apt"
   while read -r link; do ln -sfnr "$2$(readlink "$link")" "$link"; done < <(find "$2" -lname '/*')

@@ -23,7 +23,9 @@ class HostTest : public ::testing::Test {
   // As if it ran in `within`, with these lines in ld.so.conf.
   void RunLdconfig(const std::string& directories, const std::string& within = ".") const {
     root.Write(within + "/etc/ld.so.conf", directories);
-    MustRun({"unshare", "--map-root-user", "/sbin/ldconfig", "-r", root.Path(within)});
+    // An emulated test needs the ldconfig of its own architecture.
+    MustRun({"unshare", "--map-root-user", "sh", "-c", R"(${CUDAGATE_LDCONFIG:-/sbin/ldconfig} -r "$0")",
+             root.Path(within)});
   }
 
   Strings Cached() const { return NativePathsInLoaderCache(root.Read("etc/ld.so.cache"), machine::kNvmlLibrary); }

@@ -123,8 +123,9 @@ TEST(Execute, EndsAProgramThatHangsOrBabbles) {
   EXPECT_TRUE(absl::IsDeadlineExceeded(
       Execute({.argv = {"sleep", "600"}, .deadline = absl::Now() + absl::Milliseconds(50)}).status()));
   EXPECT_THAT(std::string(Execute({.argv = {"yes"}}).status().message()), HasSubstr("limit of 1 MiB"));
-  EXPECT_TRUE(absl::IsNotFound(Execute({.argv = {"/no/such/program"}}).status()));
 }
+
+TEST(Execute, NamesAMissingProgram) { EXPECT_TRUE(absl::IsNotFound(Execute({.argv = {"/no/such/program"}}).status())); }
 
 }  // namespace
 }  // namespace cudagate::testing
