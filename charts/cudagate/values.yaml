@@ -4,6 +4,8 @@ image:
   # Defaults to the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
+  # The CPUs that the image is built for. Our pods run only on such nodes. Empty for any.
+  architectures: [amd64, arm64]
   # Names of Secrets in the release's namespace.
   pullSecrets: []
 
@@ -53,6 +55,8 @@ pools: []
 #    architecture: amd64
 
 registries:
+  # aws, gcp or azure: logs in to that cloud's registries with our pods' workload identity.
+  cloud: ""
   # If any are given, images from other registries are admitted unread. Such as ghcr.io/team or "*.pkg.dev".
   allowed: []
   # Registries, as host[:port], that may be read without TLS.

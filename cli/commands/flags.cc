@@ -3,7 +3,8 @@
 namespace cudagate::cli {
 namespace {
 
-constexpr char kImageForms[] = "A registry reference, oci:DIR[:TAG], docker-archive:FILE or dir:ROOTFS";
+constexpr char kImageForms[] =
+    "A registry reference, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:ROOTFS";
 
 CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& purpose, string_view remarks,
                      const Strings& examples) {

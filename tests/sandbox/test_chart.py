@@ -142,7 +142,9 @@ def test_each_alert_fires_on_its_trouble_alone(tmp_path):
 
 
 def test_the_dashboard_asks_only_for_our_metrics_in_queries_that_parse(tmp_path):
-    manifest = run("helm", "template", CHART, REQUIRED, "--set=monitoring.dashboard=true", "-s=templates/dashboard.yaml")
+    manifest = run(
+        "helm", "template", CHART, REQUIRED, "--set=monitoring.dashboard=true", "-s=templates/dashboard.yaml"
+    )
     config_map = json.loads(run("kubectl", "create", "--dry-run=client", "-o", "json", "-f-", stdin=manifest))
     assert config_map["metadata"]["labels"]["grafana_dashboard"] == "1"
     panels = json.loads(config_map["data"]["cudagate.json"])["panels"]

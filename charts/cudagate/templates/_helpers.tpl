@@ -33,23 +33,40 @@ labels:
 namespace: {{ (first .).Release.Namespace | quote }}
 {{- end -}}
 
+{{/* The component's affinity as JSON, with each required term narrowed to the nodes on which its pod can start. */}}
+{{- define "cudagate.affinity" -}}
+{{- $values := (first .).Values -}}
+{{- $needs := list -}}
+{{- with $values.image.architectures | default (ternary list (list "amd64" "arm64") (hasKey $values.image "architectures")) -}}
+  {{- $needs = append $needs (dict "key" "kubernetes.io/arch" "operator" "In" "values" .) -}}
+{{- end -}}
+{{- if eq (last .) "plugin" -}}
+  {{- $needs = append $needs (dict "key" "eks.amazonaws.com/compute-type" "operator" "NotIn" "values" (list "fargate")) -}}
+  {{- $needs = append $needs (dict "key" "type" "operator" "NotIn" "values" (list "virtual-kubelet")) -}}
+{{- end -}}
+{{- $affinity := deepCopy ((get $values (last .)).affinity | default dict) -}}
+{{- if $needs -}}
+  {{- $nodes := $affinity.nodeAffinity | default dict -}}
+  {{- $terms := ($nodes.requiredDuringSchedulingIgnoredDuringExecution).nodeSelectorTerms | default (list dict) -}}
+  {{- range $terms }}{{ $_ := set . "matchExpressions" (concat (.matchExpressions | default list) $needs) }}{{ end -}}
+  {{- $_ := set $nodes "requiredDuringSchedulingIgnoredDuringExecution" (dict "nodeSelectorTerms" $terms) -}}
+  {{- $_ := set $affinity "nodeAffinity" $nodes -}}
+{{- end -}}
+{{- toJson $affinity -}}
+{{- end -}}
+
 {{- define "cudagate.podBasics" -}}
 {{- $root := first . -}}
 {{- $values := get $root.Values (last .) -}}
-{{- if eq (last .) "plugin" -}}
-  {{- $values = deepCopy $values -}}
-  {{- $_ := set $values "affinity" (include "cudagate.pluginAffinity" $root | fromJson) -}}
-  {{- if include "cudagate.pluginYields" $root -}}
-    {{- $_ := set $values "priorityClassName" (print (include "cudagate.name" $root) "-plugin") -}}
-  {{- end -}}
+{{- $priority := $values.priorityClassName -}}
+{{- if and (eq (last .) "plugin") (include "cudagate.pluginYields" $root) -}}
+  {{- $priority = print (include "cudagate.name" $root) "-plugin" -}}
 {{- end -}}
 enableServiceLinks: false
 nodeSelector: {{ toJson $values.nodeSelector }}
 tolerations: {{ toJson $values.tolerations }}
-{{- with $values.affinity }}
-affinity: {{ toJson . }}
-{{- end }}
-{{- with $values.priorityClassName }}
+affinity: {{ include "cudagate.affinity" . }}
+{{- with $priority }}
 priorityClassName: {{ quote . }}
 {{- end }}
 {{- with $root.Values.image.pullSecrets }}

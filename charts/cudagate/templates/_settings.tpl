@@ -33,15 +33,17 @@
   "registry-ca" (ternary "/trust/registries.crt" "" (not (not $registries.caBundle)))
   "read-pod-secrets" ($registries.podSecrets).enabled "secret-namespace" ($registries.podSecrets).namespaces
   "shared-secret" $secrets "credential-provider" $registries.credentialProviders
-  "credential-provider-directory" $registries.credentialProviderDirectory) -}}
+  "credential-provider-directory" $registries.credentialProviderDirectory "cloud" $registries.cloud) -}}
 {{- end -}}
 
 {{/* What the webhook's and the inspector's pods share. This one takes a list of the root context and a component. */}}
 {{- define "cudagate.daemonMetadata" -}}
 {{- $values := (first .).Values -}}
+{{- $labels := deepCopy ($values.podLabels | default dict) -}}
+{{- if eq (toString $values.registries.cloud) "azure" }}{{ $_ := set $labels "azure.workload.identity/use" "true" }}{{ end -}}
 labels:
   {{- include "cudagate.selector" . | nindent 2 }}
-  {{- with $values.podLabels }}{{ toYaml . | nindent 2 }}{{ end }}
+  {{- with $labels }}{{ toYaml . | nindent 2 }}{{ end }}
 annotations:
   # It is read at start.
   checksum/registry-ca: {{ $values.registries.caBundle | default "" | sha256sum | quote }}

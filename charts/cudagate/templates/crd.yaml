@@ -24,6 +24,14 @@ spec:
             image: {type: string, description: The reference under which it was first seen.}
             contents: {type: string, description: Its frameworks and GPU programs.}
             cost: {type: integer, description: The bytes that it takes of the chart's inspector.profileCacheMiB.}
+            variants:
+              type: array
+              description: For an index, in place of a profile, the manifest for each architecture.
+              items:
+                type: object
+                properties:
+                  architecture: {type: string}
+                  digest: {type: string}
             scan:
               type: object
               description: Present until it has been read to its end.
