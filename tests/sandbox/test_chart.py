@@ -25,6 +25,7 @@ REQUIRED = "--set=image.repository=registry.example/cudagate"
         "webhook.replica=3",
         "registries.plainHttp[0]=http://registry",
         "registries.caBundle=ca.crt",
+        "registries.cloud=ecr",
         "plugin.toolkitVersion=1",
         "plugin.runtime=docker",
         "registries.podSecrets.namespaces[0]=team-*",
@@ -65,8 +66,10 @@ def test_the_plugin_preempts_only_when_it_advertises(old):
 
 
 def test_the_plugin_keeps_off_virtual_nodes_whatever_its_affinity(old):
+    any_cpu = "--set-json=image.architectures=[]"
+
     def terms(chart, *flags):
-        affinity = json.loads(re.search("affinity: (.*)", plugin_of(chart, *flags))[1])
+        affinity = json.loads(re.search("affinity: (.*)", plugin_of(chart, any_cpu, *flags))[1])
         return affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
 
     real = [

@@ -37,7 +37,7 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- define "cudagate.affinity" -}}
 {{- $values := (first .).Values -}}
 {{- $needs := list -}}
-{{- with $values.image.architectures | default (ternary list (list "amd64" "arm64") (hasKey $values.image "architectures")) -}}
+{{- with $values.image.architectures -}}
   {{- $needs = append $needs (dict "key" "kubernetes.io/arch" "operator" "In" "values" .) -}}
 {{- end -}}
 {{- if eq (last .) "plugin" -}}
