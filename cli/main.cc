@@ -20,9 +20,9 @@ int ExitStatusOf(const Result& result) {
 }
 
 // The first that was given, or empty.
-std::string FlagOfGroup(const CLI::App& command, const std::string& group) {
+std::string FlagOfGroup(const CLI::App& command, const std::string& group, string_view other_than = "") {
   for (const CLI::Option* option : command.parse_order()) {
-    if (option->get_group() == group) return option->get_name();
+    if (option->get_group() == group && option->get_name() != other_than) return option->get_name();
   }
   return "";
 }
@@ -35,7 +35,7 @@ bool HasClusterButNoGpu(const MachineFlags& machine) {
 int Check(const CLI::App& command, const Flags& flags, bool as_plugin) {
   const auto wrong = [](string_view why) { return Complain(absl::InvalidArgumentError(why), kExitUsage); };
   const std::string node_flag = FlagOfGroup(command, kNodeGroup);
-  const std::string cluster_flag = FlagOfGroup(command, kClusterGroup);
+  const std::string cluster_flag = FlagOfGroup(command, kClusterGroup, node_flag.empty() ? "" : kPlainHttpFlag);
   if (!node_flag.empty() && !cluster_flag.empty())
     return wrong(
         absl::StrCat(node_flag, " describes one node, and ", cluster_flag, " is for a cluster: give only one"));
@@ -46,7 +46,9 @@ int Check(const CLI::App& command, const Flags& flags, bool as_plugin) {
   if (command.count("IMAGE") == 0) return wrong("give IMAGE or -f FILE");
   if (node_flag.empty() && (!cluster_flag.empty() || as_plugin || HasClusterButNoGpu(flags.check.machine)))
     return ExitStatusOf(CheckImagesOnCluster(flags.cluster, flags.image, flags.check));
-  return ExitStatusOf(CheckOnNode(flags.image, flags.check));
+  ImageFlags image = flags.image;
+  image.plain_http = flags.cluster.plain_http;
+  return ExitStatusOf(CheckOnNode(image, flags.check));
 }
 
 int Dispatch(const CLI::App& command, const Flags& flags, bool as_plugin) {
@@ -54,6 +56,7 @@ int Dispatch(const CLI::App& command, const Flags& flags, bool as_plugin) {
   const std::string& output = flags.image.output;
   if (name == "check") return Check(command, flags, as_plugin);
   if (name == "inspect") return Inspect(flags.image);
+  if (name == "attach") return Attach(flags.image);
   if (name == "probe") return Probe(flags.check.machine, output);
   if (name == "nodes") return ExitStatusOf(Nodes(flags.cluster, output));
   if (name == "recommend") return ExitStatusOf(Recommend(flags.cluster, flags.image, flags.check));

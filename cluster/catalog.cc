@@ -5,6 +5,13 @@
 
 namespace cudagate::cluster {
 
+void ImageState::SetAttachedAside() {
+  if (attached.empty()) return;
+  variants = own_variants;
+  identity += " aside";
+  std::ranges::move(std::exchange(attached, {}), std::back_inserter(unscanned));
+}
+
 ImageStates Catalog::Lookup(const policy::Pod& pod, const policy::Freshness& need, std::optional<absl::Time> deadline) {
   const std::set<std::string> architectures = fleet_.Architectures();
   std::vector<std::pair<ImageUse, Resolver::Attempt>> attempts;
@@ -56,27 +63,55 @@ std::optional<ImageStates> Catalog::Confirm(const policy::Pod& pod, const ImageS
   return newer;
 }
 
+bool Catalog::LoadUnscanned(const ImageStates& images, absl::Time deadline) {
+  bool any_came = false;
+  for (const ImageState& image : images) {
+    for (const image::Digest& digest : image.unscanned) any_came |= profiles_.Load(digest, deadline) != nullptr;
+  }
+  return any_came;
+}
+
+Catalog::Found Catalog::FindProfile(const Resolved& resolved, const image::Digest& digest,
+                                    std::optional<absl::Time> deadline) {
+  if (Contains(resolved.unseen, digest)) {
+    CountLookup("profile", false);
+    return {};
+  }
+  const auto find = [&](const ProfileKey& key) {
+    return deadline ? profiles_.Load(key, *deadline) : profiles_.FindInMemory(key);
+  };
+  if (!uses_attached_) return {find(digest)};
+  const ProfileKey attached(digest, resolved.source);
+  std::shared_ptr<const compat::Image> own =
+      profiles_.FindInMemory(attached) ? profiles_.FindInMemory(digest) : find(digest);
+  return own ? Found{std::move(own)} : Found{find(attached), true};
+}
+
 ImageState Catalog::StateOf(const Resolver::Result& result, const std::set<std::string>& architectures,
                             std::optional<absl::Time> deadline) {
   if (!result.ok()) return {.problem = result.status()};
   const Resolved& resolved = **result;
   ImageState state{.identity = resolved.resolution.top.hex(), .resolved = *result};
   const auto read = [&](const image::Variant& variant) {
-    std::shared_ptr<const compat::Image> image;
-    if (Contains(resolved.unseen, variant.digest)) {
-      CountLookup("profile", false);
-    } else {
-      image = deadline ? profiles_.Load(variant.digest, *deadline) : profiles_.FindInMemory(variant.digest);
-    }
-    if (image) {
-      absl::StrAppend(&state.identity, "+", variant.architecture, image->profile().scanner_version());
-      if (image->IsOutdated()) state.outdated.push_back(variant.digest);
-    } else {
+    const Found found = FindProfile(resolved, variant.digest, deadline);
+    if (!found.image) {
       state.unscanned.push_back(variant.digest);
+      return found.image;
     }
-    return image;
+    absl::StrAppend(&state.identity, "+", variant.architecture, found.image->profile().scanner_version());
+    if (found.image->IsOutdated()) state.outdated.push_back(variant.digest);
+    if (found.is_attached) {
+      absl::StrAppend(&state.identity, " at ", resolved.source.registry, "/", resolved.source.repository, " ");
+      state.attached.push_back(variant.digest);
+    }
+    return found.image;
   };
   state.variants = image::AssembleVariants(resolved.resolution, architectures, read).value();
+  const auto read_own = [&](const image::Variant& variant) -> std::shared_ptr<const compat::Image> {
+    return Contains(state.attached, variant.digest) ? nullptr : state.variants.by_architecture.at(variant.architecture);
+  };
+  if (state.RestsOnAttached())
+    state.own_variants = image::AssembleVariants(resolved.resolution, architectures, read_own).value();
   return state;
 }
 

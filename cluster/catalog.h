@@ -15,6 +15,9 @@ struct ImageState {
   bool IsOpen() const { return resolving || !unscanned.empty() || !problem.ok(); }
   // None until it is resolved.
   Strings Digests() const { return resolved ? resolved->resolution.Digests() : Strings(); }
+  bool RestsOnAttached() const { return !attached.empty(); }
+  // From now on those variants count as unread.
+  void SetAttachedAside();
 
   compat::ImageVariants variants;
   std::string identity;  // Equal for equal `variants`.
@@ -24,6 +27,8 @@ struct ImageState {
   std::shared_ptr<const Resolved> resolved;
   std::vector<image::Digest> unscanned;
   std::vector<image::Digest> outdated;  // Their profiles are in `variants`, and serve until they are read again.
+  std::vector<image::Digest> attached;  // Their profiles in `variants` are not of our making.
+  compat::ImageVariants own_variants;   // Without those.
 };
 
 // One for each of a pod's GPU containers.
@@ -35,6 +40,7 @@ class Catalog {
   Catalog(const kube::Client& client, const policy::Settings& settings, const policy::Fleet& fleet, Profiles& profiles,
           NewManifests new_manifests, const Clock& clock)
       : fleet_(fleet),
+        uses_attached_(settings.registries.uses_attached_profiles),
         profiles_(profiles),
         clock_(clock),
         finder_(client, settings.registries, profiles, new_manifests, clock),
@@ -48,13 +54,23 @@ class Catalog {
   std::optional<ImageStates> Confirm(const policy::Pod& pod, const ImageStates& known, const policy::Freshness& need,
                                      std::optional<absl::Time> deadline);
 
+  // Lookup does not ask for a profile of our own while an attached one serves. This does, and tells whether one came.
+  bool LoadUnscanned(const ImageStates& images, absl::Time deadline);
+
  private:
+  struct Found {
+    std::shared_ptr<const compat::Image> image;  // Null if there is none.
+    bool is_attached = false;
+  };
+
+  Found FindProfile(const Resolved& resolved, const image::Digest& digest, std::optional<absl::Time> deadline);
   std::optional<Resolver::Answer> Await(const ImageUse& use, const policy::Freshness& need, Resolver::Attempt attempt,
                                         std::optional<absl::Time> deadline);
   ImageState StateOf(const Resolver::Result& result, const std::set<std::string>& architectures,
                      std::optional<absl::Time> deadline);
 
   const policy::Fleet& fleet_;
+  const bool uses_attached_;
   Profiles& profiles_;
   const Clock& clock_;
   ImageFinder finder_;

@@ -8,7 +8,9 @@
 namespace cudagate::cluster {
 namespace {
 
-std::string ObjectName(const image::Digest& digest) { return "sha256-" + digest.hex(); }
+std::string ObjectName(const ProfileKey& key) {
+  return "sha256-" + (key.IsAttached() ? image::Digest::Of(key.ToString()) : key.manifest).hex();
+}
 
 // For `kubectl get cudaimages`.
 std::string ContentsOf(const std::shared_ptr<const compat::Image>& image) {
@@ -16,7 +18,7 @@ std::string ContentsOf(const std::shared_ptr<const compat::Image>& image) {
   for (const compat::Component& component : compat::FindWorkload(image, {.command = {"sh"}}, "").components) {
     if (component.role == compat::Component::Role::kMain) AppendNew(names, component.name);
   }
-  return Shorten(absl::StrJoin(names, ", "), 80);
+  return Printable(Shorten(absl::StrJoin(names, ", "), 80));
 }
 
 bool HasKnownFormat(const Json& cuda_image) {
@@ -25,28 +27,28 @@ bool HasKnownFormat(const Json& cuda_image) {
 
 }  // namespace
 
-std::string CudaImagePath(const image::Digest& digest) {
-  return kube::PathOf(kOwnApi, "cudaimages", "", ObjectName(digest));
+std::string CudaImagePath(const ProfileKey& key) {
+  return kube::PathOf(kOwnApi, key.IsAttached() ? kCudaAttachments : kCudaImages, "", ObjectName(key));
 }
 
-absl::StatusOr<Json> ReadCudaImage(const kube::Client& client, const image::Digest& digest) {
-  absl::StatusOr<Json> object = client.Get(CudaImagePath(digest));
+absl::StatusOr<Json> ReadCudaImage(const kube::Client& client, const ProfileKey& key) {
+  absl::StatusOr<Json> object = client.Get(CudaImagePath(key));
   if (absl::IsNotFound(object.status())) object = Json();
   return object;
 }
 
-Json EmptyCudaImage(const image::Digest& digest, const image::Reference& seen_as) {
+Json EmptyCudaImage(const ProfileKey& key, const image::Reference& seen_as) {
   return {{"apiVersion", kOwnApi},
-          {"kind", "CudaImage"},
-          {"metadata", {{"name", ObjectName(digest)}}},
+          {"kind", key.IsAttached() ? "CudaAttachment" : "CudaImage"},
+          {"metadata", {{"name", ObjectName(key)}}},
           {"image", seen_as.ToString()}};
 }
 
-absl::StatusOr<Json> CudaImageOf(const image::Digest& digest, const image::Reference& seen_as,
+absl::StatusOr<Json> CudaImageOf(const ProfileKey& key, const image::Reference& seen_as,
                                  const std::shared_ptr<const compat::Image>& image) {
   const std::string profile = ToStoredJson(image->profile());
-  if (profile.size() > size_t{1} << 20) return absl::OutOfRangeError("its profile is over the limit of 1 MiB");
-  Json object = EmptyCudaImage(digest, seen_as);
+  if (profile.size() > compat::kLargestProfile) return absl::OutOfRangeError(compat::kProfileIsTooLarge);
+  Json object = EmptyCudaImage(key, seen_as);
   object["contents"] = ContentsOf(image);
   object["cost"] = kCostOfAnObject + std::ssize(profile);
   object["profile"] = ParseJson(profile).value_or(Json());
@@ -72,12 +74,12 @@ Json CudaImageOfIndex(const image::Resolution& index, const image::Reference& se
   return object;
 }
 
-std::optional<StoredManifest> StoredManifest::Read(const kube::Client& client, const image::Digest& digest) {
+std::optional<StoredManifest> StoredManifest::Read(const kube::Client& client, const ProfileKey& key) {
   const JsonShape shape = JsonShape::Of({"image", "variants", "profile.formatVersion"});
-  const Json object = client.Get(CudaImagePath(digest), shape).value_or(Json());
+  const Json object = client.Get(CudaImagePath(key), shape).value_or(Json());
   const std::string& seen_as = StringAt(object, "image");
-  StoredManifest stored{seen_as.substr(0, seen_as.find('/')), {digest}};
-  if (HasKnownFormat(object)) stored.resolution = image::Resolution::OfLone(digest);
+  StoredManifest stored{seen_as.substr(0, seen_as.find('/')), {key.manifest}};
+  if (HasKnownFormat(object)) stored.resolution = image::Resolution::OfLone(key.manifest);
   for (const Json& variant : ArrayAt(object, "variants")) {
     const absl::StatusOr<image::Digest> listed = image::Digest::Parse(StringAt(variant, "digest"));
     if (!listed.ok()) return std::nullopt;

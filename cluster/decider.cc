@@ -1,6 +1,7 @@
 #include "cluster/decider.h"
 
 #include "cluster/metrics.h"
+#include "compat/analysis/fingerprint.h"
 #include "policy/fingerprint.h"
 
 namespace cudagate::cluster {
@@ -13,39 +14,49 @@ std::vector<policy::CrashesByClass> Decider::CrashesOf(const policy::Pod& pod, c
   return crashes;
 }
 
+std::string Decider::JudgeKeyOf(const policy::GpuContainer& container, const ImageState& image) {
+  return *judge_keys_.Get(absl::StrCat(image.identity, "/", container.fingerprint), [&] {
+    return absl::StrCat(image.identity, "/", compat::FingerprintOfStartup(image.variants, container.spec));
+  });
+}
+
 policy::PodJudge Decider::JudgeOf(const policy::Pod& pod, const Decided& decided) {
-  const ImageStates& images = decided.images;
-  std::vector<std::shared_ptr<policy::RememberingJudge>> judges;
+  std::vector<policy::SharedJudge> judges;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
-    const std::string key = absl::StrCat(images[i].identity, "/", pod.containers[i].fingerprint);
-    std::shared_ptr<policy::RememberingJudge>& judge = judges.emplace_back(judges_.Find(key).value_or(nullptr));
-    if (judge) continue;
-    judge = std::make_shared<policy::RememberingJudge>(images[i].variants, pod.containers[i].spec);
-    judges_.Put(key, judge);
+    const ImageState& image = decided.images[i];
+    judges.push_back(judges_.Get(JudgeKeyOf(pod.containers[i], image), image.variants, pod.containers[i].spec));
   }
   return {pod, std::move(judges), decided.crashes};
 }
 
 Decided Decider::DecideOn(const policy::Pod& pod, ImageStates images) {
-  const compat::Mode mode = modes_.OfPod(pod);
+  Decided decided = DecideBy(pod, std::move(images));
+  const bool is_unfit = decided.decision->Denies() || decided.decision->would_be_denied;
+  if (!is_unfit || !pod.annotation_errors.empty() || std::ranges::none_of(decided.images, &ImageState::RestsOnAttached))
+    return decided;
+  for (ImageState& image : decided.images) image.SetAttachedAside();
+  decided = DecideBy(pod, std::move(decided.images));
+  decided.awaits_own_reading = true;
+  return decided;
+}
+
+Decided Decider::DecideBy(const policy::Pod& pod, ImageStates images) {
   const policy::Fleet& fleet = nodes_.fleet();
-  Decided decided{
-      .images = std::move(images),
-      .mode = mode,
-      .key = absl::StrCat(fleet.generation(), "/", static_cast<int>(mode), "/", policy::FingerprintOf(pod))};
-  for (const ImageState& image : decided.images) absl::StrAppend(&decided.key, "/", image.identity);
+  Decided decided{.images = std::move(images), .mode = modes_.OfPod(pod)};
   decided.crashes = CrashesOf(pod, decided.images);
-  for (size_t i = 0; i < decided.crashes.size(); ++i) {
-    for (const auto& [node_class, crash] : decided.crashes[i])
-      absl::StrAppend(&decided.key, "/", i, node_class, crash->id);
-  }
-  decided.decision = decisions_.Find(decided.key).value_or(nullptr);
-  CountLookup("decision", decided.decision != nullptr);
-  if (!decided.decision) {
-    decided.decision =
-        std::make_shared<const policy::Decision>(policy::Decide(pod, mode, JudgeOf(pod, decided), fleet, clock_.Now()));
-    decisions_.Put(decided.key, decided.decision);
-  }
+  std::string key = absl::StrCat(fleet.generation(), "/", static_cast<int>(decided.mode), "/",
+                                 policy::FingerprintOf(pod, decided.crashes));
+  for (size_t i = 0; i < pod.containers.size(); ++i)
+    absl::StrAppend(&key, "/", JudgeKeyOf(pod.containers[i], decided.images[i]));
+  bool was_known = true;
+  const std::shared_ptr<const Remembered> remembered = decisions_.Get(key, [&] {
+    was_known = false;
+    return Remembered{policy::Decide(pod, decided.mode, JudgeOf(pod, decided), fleet, clock_.Now()),
+                      std::make_shared<Lazy<policy::Explanation>>()};
+  });
+  CountLookup("decision", was_known);
+  decided.decision = {remembered, &remembered->decision};
+  decided.words = remembered->words;
   const auto is_outdated = [](const ImageState& image) { return !image.outdated.empty(); };
   decided.grounds = {.image_is_open = std::ranges::any_of(decided.images, &ImageState::IsOpen),
                      .profile_is_outdated = std::ranges::any_of(decided.images, is_outdated),
@@ -54,12 +65,8 @@ Decided Decider::DecideOn(const policy::Pod& pod, ImageStates images) {
 }
 
 std::shared_ptr<const policy::Explanation> Decider::Explain(const policy::Pod& pod, const Decided& decided) {
-  if (const auto known = explanations_.Find(decided.key); known && known->first == decided.decision)
-    return known->second;
-  auto explanation =
-      std::make_shared<const policy::Explanation>(policy::Explain(pod, JudgeOf(pod, decided), *decided.decision));
-  explanations_.Put(decided.key, {decided.decision, explanation});
-  return explanation;
+  const auto explain = [&] { return policy::Explain(pod, JudgeOf(pod, decided), *decided.decision); };
+  return {decided.words, &decided.words->Get(explain)};
 }
 
 Verdict Decider::VerdictOn(const policy::Pod& pod, const ImageState& image, const policy::NodeClass& node_class) {

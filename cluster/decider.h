@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "base/cache.h"
+#include "base/memo.h"
 #include "cluster/catalog.h"
 #include "cluster/crash_watch.h"
 #include "cluster/fleet_watch.h"
@@ -19,7 +19,9 @@ struct Decided {
   compat::Mode mode = compat::Mode::kEnforce;
   std::shared_ptr<const policy::Decision> decision;
   policy::Grounds grounds;  // The caller knows whether the tags are fresh.
-  std::string key;          // Equal for equal decisions.
+  std::shared_ptr<Lazy<policy::Explanation>> words;
+  // An attached profile would have denied it, and so was set aside.
+  bool awaits_own_reading = false;
 };
 
 class Decider {
@@ -30,9 +32,9 @@ class Decider {
         modes_(modes),
         crashes_(crashes),
         clock_(clock),
-        judges_(100, absl::Minutes(10), clock),
-        decisions_(kMostDecisions, kDecisionLifetime, clock),
-        explanations_(kMostDecisions, kDecisionLifetime, clock) {}
+        judge_keys_(kMostDecisions, kJudgeLifetime, clock),
+        judges_(100, kJudgeLifetime, clock),
+        decisions_(kMostDecisions, kDecisionLifetime, clock) {}
 
   Decided DecideOn(const policy::Pod& pod, ImageStates images);
   // Apart, since the words cost more than the decision, and a mutation needs none.
@@ -44,7 +46,15 @@ class Decider {
   static constexpr size_t kMostDecisions = 4000;
   // Short, since nodes that have left stop counting without any event.
   static constexpr absl::Duration kDecisionLifetime = absl::Minutes(5);
+  static constexpr absl::Duration kJudgeLifetime = absl::Minutes(10);
 
+  struct Remembered {
+    policy::Decision decision;
+    std::shared_ptr<Lazy<policy::Explanation>> words;
+  };
+
+  Decided DecideBy(const policy::Pod& pod, ImageStates images);
+  std::string JudgeKeyOf(const policy::GpuContainer& container, const ImageState& image);
   std::vector<policy::CrashesByClass> CrashesOf(const policy::Pod& pod, const ImageStates& images) const;
   policy::PodJudge JudgeOf(const policy::Pod& pod, const Decided& decided);
 
@@ -52,10 +62,9 @@ class Decider {
   const Modes& modes_;
   const CrashWatch& crashes_;
   const Clock& clock_;
-  Cache<std::shared_ptr<policy::RememberingJudge>> judges_;
-  Cache<std::shared_ptr<const policy::Decision>> decisions_;
-  // Each with the decision that it explains, which may since have been made anew under the same key.
-  Cache<std::pair<std::shared_ptr<const policy::Decision>, std::shared_ptr<const policy::Explanation>>> explanations_;
+  Memo<std::string> judge_keys_;  // By image and container, so that a command is followed once.
+  policy::Judges judges_;
+  Memo<Remembered> decisions_;
 };
 
 }  // namespace cudagate::cluster

@@ -10,14 +10,14 @@ std::string ImageUse::Key() const {
 
 ImageFinder::Result ImageFinder::Find(const ImageUse& use, const image::Reference& reference,
                                       const std::shared_ptr<const Resolved>& previous, const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const std::vector<image::Reference> sources, access_.SourcesOf(reference));
+  ASSIGN_OR_RETURN(const std::vector<image::Reference> sources, settings_.access.SourcesOf(reference));
   Strings problems;
   absl::Status last_problem;
   absl::Status unusable_secret;
   for (const image::Reference& source : sources) {
     const image::RegistryOptions options{
         .credentials = credentials_.For(source, use.name_space, use.pull_secrets, unusable_secret),
-        .access = access_,
+        .access = settings_.access,
         .stop = stop,
         .manifests = manifests_};
     Result found = FindAt(use, reference, source, options, previous);
@@ -33,9 +33,15 @@ ImageFinder::Result ImageFinder::Find(const ImageUse& use, const image::Referenc
   return problems.empty() ? last_problem : Within(absl::StrJoin(problems, "; "), last_problem);
 }
 
+std::optional<StoredManifest> ImageFinder::FindStored(const kube::Client& client, const Resolved& resolved,
+                                                      const image::Digest& digest) const {
+  std::optional<StoredManifest> own = StoredManifest::Read(client, digest);
+  return own || !settings_.uses_attached_profiles ? own : StoredManifest::Read(client, {digest, resolved.source});
+}
+
 bool ImageFinder::HasNews(const Resolved& resolved, absl::Time deadline) const {
   return std::ranges::any_of(resolved.unseen, [&](const image::Digest& digest) {
-    return absl::Now() < deadline && StoredManifest::Read(client_.Until(deadline), digest);
+    return absl::Now() < deadline && FindStored(client_.Until(deadline), resolved, digest);
   });
 }
 
@@ -57,7 +63,7 @@ ImageFinder::Result ImageFinder::FindAt(const ImageUse& use, const image::Refere
 
 absl::Status ImageFinder::ResolveTop(Resolved& resolved) const {
   const image::Digest top = resolved.resolution.top;
-  const std::optional<StoredManifest> stored = StoredManifest::Read(client_, top);
+  const std::optional<StoredManifest> stored = FindStored(client_, resolved, top);
   if (stored && stored->registry == resolved.reference.registry) {
     resolved.resolution = stored->resolution;
   } else if (!stored && new_manifests_ == NewManifests::kLeave) {
@@ -70,7 +76,7 @@ absl::Status ImageFinder::ResolveTop(Resolved& resolved) const {
 
 absl::Status ImageFinder::AddWanted(const image::Variant& variant, Resolved& resolved) const {
   if (resolved.resolution.IsIndex()) {
-    const std::optional<StoredManifest> stored = StoredManifest::Read(client_, variant.digest);
+    const std::optional<StoredManifest> stored = FindStored(client_, resolved, variant.digest);
     if (stored && stored->registry == resolved.reference.registry) {
       RETURN_IF_ERROR(resolved.registry->CheckManifest(variant.digest));
     } else if (!stored && new_manifests_ == NewManifests::kLeave) {

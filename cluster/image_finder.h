@@ -47,7 +47,7 @@ class ImageFinder {
   ImageFinder(const kube::Client& client, const policy::RegistrySettings& settings, Profiles& profiles,
               NewManifests new_manifests, const Clock& clock)
       : client_(client),
-        access_(settings.access),
+        settings_(settings),
         profiles_(profiles),
         new_manifests_(new_manifests),
         credentials_(client, settings, clock) {}
@@ -62,11 +62,13 @@ class ImageFinder {
  private:
   Result FindAt(const ImageUse& use, const image::Reference& reference, const image::Reference& source,
                 const image::RegistryOptions& options, const std::shared_ptr<const Resolved>& previous) const;
+  std::optional<StoredManifest> FindStored(const kube::Client& client, const Resolved& resolved,
+                                           const image::Digest& digest) const;
   absl::Status ResolveTop(Resolved& resolved) const;
   absl::Status AddWanted(const image::Variant& variant, Resolved& resolved) const;
 
   const kube::Client client_;
-  const image::Access& access_;
+  const policy::RegistrySettings& settings_;
   Profiles& profiles_;
   const NewManifests new_manifests_;
   PullCredentials credentials_;

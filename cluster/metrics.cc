@@ -9,7 +9,8 @@ constexpr std::pair<FailOpen, const char*> kFailOpenNames[] = {
     {FailOpen::kTooIntricate, "too-intricate"},   {FailOpen::kOverdue, "overdue"},
     {FailOpen::kNotReady, "not-ready"},           {FailOpen::kStaleFleet, "stale-fleet"},
     {FailOpen::kBindingError, "binding-error"},   {FailOpen::kRoundSpent, "round-spent"},
-    {FailOpen::kBadRequest, "bad-request"},       {FailOpen::kUnconfirmedTag, "unconfirmed-tag"}};
+    {FailOpen::kBadRequest, "bad-request"},       {FailOpen::kUnconfirmedTag, "unconfirmed-tag"},
+    {FailOpen::kOverloaded, "overloaded"}};
 
 }  // namespace
 

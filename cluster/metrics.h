@@ -33,7 +33,8 @@ enum class FailOpen {
   kUnconfirmedTag,
   kBindingError,
   kRoundSpent,
-  kBadRequest
+  kBadRequest,
+  kOverloaded
 };
 
 // The process's own. Every series that an alert reads starts at zero.

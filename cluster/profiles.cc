@@ -5,44 +5,49 @@
 
 namespace cudagate::cluster {
 
-void Profiles::Keep(const image::Digest& digest, const std::shared_ptr<const compat::Image>& image) {
-  packed_.Put(digest.hex(), std::make_shared<const std::string>(image->profile().SerializeAsString()));
-  indexed_.Put(digest.hex(), image);
+void Profiles::Keep(const ProfileKey& key, const std::shared_ptr<const compat::Image>& image) {
+  packed_.Put(key.ToString(), std::make_shared<const std::string>(image->profile().SerializeAsString()));
+  indexed_.Put(key.ToString(), image);
 }
 
-std::shared_ptr<const compat::Image> Profiles::FindInMemory(const image::Digest& digest) {
-  const std::shared_ptr<const std::string> packed = packed_.Find(digest.hex()).value_or(nullptr);
+std::shared_ptr<const compat::Image> Profiles::FindInMemory(const ProfileKey& key) {
+  const std::string name = key.ToString();
+  const std::shared_ptr<const std::string> packed = packed_.Find(name).value_or(nullptr);
   if (!packed) return nullptr;
-  if (auto image = indexed_.Find(digest.hex())) return *image;
-  ImageProfile profile;
-  profile.ParseFromString(*packed);
-  auto image = std::make_shared<const compat::Image>(std::move(profile));
-  indexed_.Put(digest.hex(), image);
-  return image;
+  return indexed_.FindOrAdd(name, [&] {
+    ImageProfile profile;
+    profile.ParseFromString(*packed);
+    return std::make_shared<const compat::Image>(std::move(profile));
+  });
 }
 
-std::shared_ptr<const compat::Image> Profiles::Load(const image::Digest& digest, absl::Time deadline) {
-  std::shared_ptr<const compat::Image> image = FindInMemory(digest);
+std::shared_ptr<const compat::Image> Profiles::Load(const ProfileKey& key, absl::Time deadline) {
+  std::shared_ptr<const compat::Image> image = FindInMemory(key);
   CountLookup("profile", image != nullptr);
   if (image || deadline <= absl::Now()) return image;
-  return Adopt(digest, ReadCudaImage(client_.Until(deadline), digest).value_or(Json()));
+  // Of the pods that come at once, one fetches it.
+  const auto turn = loading_.FindOrAdd(key.ToString(), [] { return std::make_shared<std::timed_mutex>(); });
+  const std::unique_lock lock(*turn, absl::ToChronoTime(deadline));
+  image = FindInMemory(key);
+  if (image || !lock) return image;
+  return Adopt(key, ReadCudaImage(client_.Until(deadline), key).value_or(Json()));
 }
 
-std::shared_ptr<const compat::Image> Profiles::Adopt(const image::Digest& digest, const Json& cuda_image) {
+std::shared_ptr<const compat::Image> Profiles::Adopt(const ProfileKey& key, const Json& cuda_image) {
   absl::StatusOr<ImageProfile> profile = ProfileIn(cuda_image);
   if (!profile.ok()) return nullptr;
   auto image = std::make_shared<const compat::Image>(*std::move(profile));
-  Keep(digest, image);
+  Keep(key, image);
   return image;
 }
 
-absl::Status Profiles::Store(const image::Digest& digest, const image::Reference& seen_as, ImageProfile profile) {
+absl::Status Profiles::Store(const ProfileKey& key, const image::Reference& seen_as, ImageProfile profile) {
   const auto image = std::make_shared<const compat::Image>(std::move(profile));
-  ASSIGN_OR_RETURN(const Json object, CudaImageOf(digest, seen_as, image));
-  Keep(digest, image);  // Held pods are judged from memory even if the API server cannot take it now.
+  ASSIGN_OR_RETURN(const Json object, CudaImageOf(key, seen_as, image));
+  Keep(key, image);  // Held pods are judged from memory even if the API server cannot take it now.
   stored_cost_ += AsInteger(At(object, "cost"));
   return Within("cannot store its profile",
-                client_.Patch(CudaImagePath(digest), kube::PatchType::kApply, object).status());
+                client_.Patch(CudaImagePath(key), kube::PatchType::kApply, object).status());
 }
 
 void Profiles::StoreIfIndex(const image::Resolution& resolution, const image::Reference& seen_as) {

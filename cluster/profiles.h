@@ -18,19 +18,19 @@ class Profiles {
         stored_indexes_(2000, absl::Minutes(1), clock) {}
 
   // These give null if none that this release can read is to be had.
-  std::shared_ptr<const compat::Image> FindInMemory(const image::Digest& digest);
-  std::shared_ptr<const compat::Image> Load(const image::Digest& digest, absl::Time deadline);
+  std::shared_ptr<const compat::Image> FindInMemory(const ProfileKey& key);
+  std::shared_ptr<const compat::Image> Load(const ProfileKey& key, absl::Time deadline);
   // For a CudaImage that the caller has read.
-  std::shared_ptr<const compat::Image> Adopt(const image::Digest& digest, const Json& cuda_image);
+  std::shared_ptr<const compat::Image> Adopt(const ProfileKey& key, const Json& cuda_image);
 
-  absl::Status Store(const image::Digest& digest, const image::Reference& seen_as, ImageProfile profile);
+  absl::Status Store(const ProfileKey& key, const image::Reference& seen_as, ImageProfile profile);
   // Sees to it that the variants of an index are stored, so that no other pod need fetch it. It seldom asks.
   void StoreIfIndex(const image::Resolution& resolution, const image::Reference& seen_as);
   // Of all that this process has stored.
   int64_t stored_cost() const { return stored_cost_; }
 
  private:
-  void Keep(const image::Digest& digest, const std::shared_ptr<const compat::Image>& image);
+  void Keep(const ProfileKey& key, const std::shared_ptr<const compat::Image>& image);
 
   const kube::Client client_;
   std::atomic<int64_t> stored_cost_ = 0;
@@ -39,6 +39,7 @@ class Profiles {
   // Few, since an indexed profile is much larger than a packed one.
   Cache<std::shared_ptr<const compat::Image>> indexed_;
   Cache<bool> stored_indexes_;
+  Cache<std::shared_ptr<std::timed_mutex>> loading_{200, absl::InfiniteDuration()};
 };
 
 }  // namespace cudagate::cluster

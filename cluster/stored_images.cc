@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_replace.h"
 
-#include "cluster/cuda_image.h"
 #include "kube/objects.h"
 
 namespace cudagate::cluster {
@@ -16,7 +15,7 @@ constexpr int64_t kUsualCost = int64_t{32} << 10;
 
 }  // namespace
 
-absl::StatusOr<std::vector<StoredImage>> ListStoredImages(const kube::Client& client) {
+absl::StatusOr<std::vector<StoredImage>> ListStoredImages(const kube::Client& client, const char* resource) {
   std::vector<StoredImage> stored;
   const auto note = [&](const Json& object) {
     const Json& metadata = At(object, "metadata");
@@ -28,20 +27,21 @@ absl::StatusOr<std::vector<StoredImage>> ListStoredImages(const kube::Client& cl
         {*digest, recorded ? StringAt(annotations, kLastReference) : StringAt(object, "image"),
          recorded ? StringAt(annotations, kLastTop) : digest->ToString(),
          std::max(kube::TimeOf(At(metadata, "creationTimestamp")), kube::TimeOf(At(annotations, kLastUsed))),
-         object.contains("cost") ? AsInteger(At(object, "cost")) : kUsualCost});
+         object.contains("cost") ? AsInteger(At(object, "cost")) : kUsualCost,
+         kube::PathOf(kOwnApi, resource, "", StringAt(metadata, "name"))});
   };
   const JsonShape shape =
       JsonShape::Of({"metadata.name", "metadata.creationTimestamp", "metadata.annotations", "image", "cost"});
-  RETURN_IF_ERROR(client.List(kube::PathOf(kOwnApi, "cudaimages", ""), note, shape).status());
+  RETURN_IF_ERROR(client.List(kube::PathOf(kOwnApi, resource, ""), note, shape).status());
   std::ranges::sort(stored, std::greater(), &StoredImage::used);
   return stored;
 }
 
-absl::Status RecordUse(const kube::Client& client, const image::Digest& digest, const image::Reference& reference,
+absl::Status RecordUse(const kube::Client& client, const ProfileKey& key, const image::Reference& reference,
                        const image::Digest& top, absl::Time now) {
   const Json annotations = {
       {kLastUsed, kube::FormatMicroTime(now)}, {kLastReference, reference.ToString()}, {kLastTop, top.ToString()}};
-  return client.Patch(CudaImagePath(digest), kube::PatchType::kMerge, {{"metadata", {{"annotations", annotations}}}})
+  return client.Patch(CudaImagePath(key), kube::PatchType::kMerge, {{"metadata", {{"annotations", annotations}}}})
       .status();
 }
 

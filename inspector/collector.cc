@@ -23,6 +23,15 @@ absl::StatusOr<std::set<std::string>> RunningImages(const kube::Client& client) 
   return images;
 }
 
+absl::StatusOr<std::vector<cluster::StoredImage>> ListBothKinds(const kube::Client& client) {
+  ASSIGN_OR_RETURN(const auto own, cluster::ListStoredImages(client));
+  ASSIGN_OR_RETURN(const auto attached, cluster::ListStoredImages(client, cluster::kCudaAttachments));
+  std::vector<cluster::StoredImage> both;
+  const auto used = &cluster::StoredImage::used;
+  std::ranges::merge(own, attached, std::back_inserter(both), std::greater(), used, used);
+  return both;
+}
+
 }  // namespace
 
 std::vector<cluster::StoredImage> Expendable(const std::vector<cluster::StoredImage>& stored,
@@ -71,16 +80,21 @@ void Collector::Run(const cluster::Profiles& profiles, const std::stop_token& st
   }
 }
 
-void Collector::Touch(const cluster::Resolved& resolved) {
+void Collector::Touch(const cluster::ImageState& image) {
+  const cluster::Resolved& resolved = *image.resolved;
   const image::Digest& top = resolved.resolution.top;
   if (touched_.Find(resolved.reference.ToString()) == top) return;
   touched_.Put(resolved.reference.ToString(), top);
   read_.Put(resolved.reference.ToString(), true);
-  std::vector<image::Digest> used = {top};
-  for (const image::Variant& variant : resolved.wanted) AppendNew(used, variant.digest);
-  for (const image::Digest& digest : used) {
-    const absl::Status status = cluster::RecordUse(client_, digest, resolved.reference, top, clock_.Now());
-    if (!absl::IsNotFound(status)) cluster::NoteError("note an image's use", status, digest.ToString());
+  std::vector<cluster::ProfileKey> used;
+  if (resolved.resolution.IsIndex()) used.emplace_back(top);
+  for (const image::Variant& variant : resolved.wanted) {
+    const bool is_attached = Contains(image.attached, variant.digest);
+    used.push_back(is_attached ? cluster::ProfileKey(variant.digest, resolved.source) : variant.digest);
+  }
+  for (const cluster::ProfileKey& key : used) {
+    const absl::Status status = cluster::RecordUse(client_, key, resolved.reference, top, clock_.Now());
+    if (!absl::IsNotFound(status)) cluster::NoteError("note an image's use", status, key.manifest.ToString());
   }
 }
 
@@ -90,19 +104,19 @@ bool Collector::HasRead(const std::string& image) {
 }
 
 absl::Status Collector::RecallWhatWasRead() {
-  ASSIGN_OR_RETURN(const std::vector<cluster::StoredImage> stored, cluster::ListStoredImages(client_));
+  ASSIGN_OR_RETURN(const std::vector<cluster::StoredImage> stored, ListBothKinds(client_));
   for (auto one = stored.rbegin(); one != stored.rend(); ++one) read_.Put(one->reference, true);
   return absl::OkStatus();
 }
 
 absl::Status Collector::Collect() const {
-  ASSIGN_OR_RETURN(const std::vector<cluster::StoredImage> stored, cluster::ListStoredImages(client_));
+  ASSIGN_OR_RETURN(const std::vector<cluster::StoredImage> stored, ListBothKinds(client_));
   const absl::Time cutoff = clock_.Now() - retention_;
   // Listing the pods is costly.
   if (Expendable(stored, {}, cutoff, budget_).empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(std::set<std::string> running, RunningImages(client_));
   for (const cluster::StoredImage& one : Expendable(stored, std::move(running), cutoff, budget_)) {
-    RETURN_IF_ERROR(client_.Delete(cluster::CudaImagePath(one.digest)));
+    RETURN_IF_ERROR(client_.Delete(one.path));
     serve::LogInfo("deleted a profile", {{"image", one.reference}, {"digest", one.digest.ToString()}});
   }
   return absl::OkStatus();

@@ -1,11 +1,11 @@
-// Deletes the CudaImage objects that no pod has used for a while, and those past the budget. Thread-safe.
+// Deletes the stored profiles that no pod has used for a while, and those past the budget. Thread-safe.
 #pragma once
 
 #include <thread>
 
 #include "base/cache.h"
+#include "cluster/catalog.h"
 #include "cluster/profiles.h"
-#include "cluster/resolver.h"
 #include "cluster/stored_images.h"
 
 namespace cudagate::inspector {
@@ -18,7 +18,7 @@ class Collector {
             const Clock& clock);
 
   // Notes that a pod has asked for this image. It seldom writes.
-  void Touch(const cluster::Resolved& resolved);
+  void Touch(const cluster::ImageState& image);
   // Whether an image that a pod named in this way has a stored profile.
   bool HasRead(const std::string& image);
 

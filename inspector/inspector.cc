@@ -133,16 +133,25 @@ std::optional<cluster::ImageStates> Inspector::SettledImages(Tracked& tracked, a
       mode == compat::Mode::kOff || (pod.IsHeld() && mode == compat::Mode::kEnforce && !pod.annotation_errors.empty());
   if (needs_no_image) return cluster::ImageStates(pod.containers.size());
   cluster::ImageStates images = view_.catalog.Lookup(pod, {}, std::nullopt);
+  const bool rests_on_attached = std::ranges::any_of(images, &cluster::ImageState::RestsOnAttached);
+  const bool awaits_own_reading = rests_on_attached && view_.decider.DecideOn(pod, images).awaits_own_reading;
   bool awaits_reading = false;
   bool awaits_tag = false;
   bool is_read_again = false;
   for (size_t i = 0; i < images.size(); ++i) {
     cluster::ImageState& image = images[i];
-    for (const image::Digest& digest : image.outdated)
-      is_read_again |= scans_.Ensure(image.resolved, digest, pod.ref.name_space).ok();
+    const auto ensure = [&](const image::Digest& digest, Scans::Wanted wanted) {
+      return scans_.Ensure(image.resolved, digest, pod.ref.name_space, wanted);
+    };
+    for (const image::Digest& digest : image.outdated) is_read_again |= ensure(digest, Scans::Wanted::kOwnProfile).ok();
     for (const image::Digest& digest : image.unscanned)
-      image.problem.Update(scans_.Ensure(image.resolved, digest, pod.ref.name_space));
-    if (!image.IsOpen() || (!image.problem.ok() && !HasMark(image.problem, cluster::kWorthRetrying))) continue;
+      image.problem.Update(ensure(digest, Scans::Wanted::kAnyProfile));
+    const bool is_doubted = awaits_own_reading && image.RestsOnAttached();
+    for (const image::Digest& digest : image.attached) {
+      if (is_doubted) image.problem.Update(ensure(digest, Scans::Wanted::kOwnProfile));
+    }
+    const bool is_hopeless = !image.problem.ok() && !HasMark(image.problem, cluster::kWorthRetrying);
+    if (!(image.IsOpen() || is_doubted) || is_hopeless) continue;
     (!image.resolved && settler_.HasRead(pod.containers[i].image) ? awaits_tag : awaits_reading) = true;
   }
   // A later scanner may find that the pod can run after all.

@@ -4,6 +4,7 @@
 
 #include "base/sleep.h"
 #include "cluster/metrics.h"
+#include "image/profile/attachment.h"
 #include "image/profile/scan.h"
 #include "inspector/scan_record.h"
 
@@ -14,14 +15,16 @@ constexpr int kMostUnfinishedScans = 3;
 // An image that is past a limit will be so again.
 constexpr absl::Duration kLimitRememberedFor = absl::Hours(6);
 constexpr absl::Duration kRetriedAfter = absl::Seconds(5);
+// The scan waits for these requests.
+constexpr absl::Duration kAttachedTimeout = absl::Seconds(5);
 
 absl::Status TooManyScans() { return absl::ResourceExhaustedError("too many images are waiting to be read"); }
 
 }  // namespace
 
 absl::Status Scans::Ensure(const std::shared_ptr<const cluster::Resolved>& source, const image::Digest& digest,
-                           const std::string& name_space) {
-  const Job job{source, digest, name_space};
+                           const std::string& name_space, Wanted wanted) {
+  const Job job{source, digest, name_space, wanted};
   const std::scoped_lock lock(mutex_);
   if (const std::optional<absl::Status> failure = failures_.Find(job.FailureKey())) return *failure;
   if (under_way_.contains(job.Key())) return absl::OkStatus();
@@ -41,6 +44,40 @@ void Scans::LoadOrScan(const Job& job, const std::stop_token& stop) {
     return;
   }
   const int64_t unfinished = UnfinishedScans(*stored);
+  const auto fetch_or_scan = [=, this](const std::stop_token& own_stop) {
+    const absl::StatusOr<bool> taken = TakeAttached(job, own_stop);
+    if (!taken.ok()) {
+      serve::LogWarning("cannot use an attached profile",
+                        {{"image", job.resolved->reference.ToString()}, {"error", taken.status().message()}});
+    }
+    if (taken.value_or(false)) {
+      Finish(job, absl::OkStatus());
+    } else {
+      QueueScan(job, unfinished);
+    }
+  };
+  const bool may_be_attached = uses_attached_ && !known && job.wanted == Wanted::kAnyProfile;
+  if (!may_be_attached || !fetchers_.Add(fetch_or_scan, job.name_space)) QueueScan(job, unfinished);
+}
+
+absl::StatusOr<bool> Scans::TakeAttached(const Job& job, const std::stop_token& stop) {
+  const cluster::ProfileKey key(job.digest, job.resolved->source);
+  ASSIGN_OR_RETURN(const Json stored, cluster::ReadCudaImage(client_, key));
+  if (profiles_.Adopt(key, stored)) return true;
+  image::RegistryOptions options = job.resolved->registry->options();
+  options.document_timeout = kAttachedTimeout;
+  options.stop = stop;
+  image::Registry registry(job.Pinned(), std::move(options));
+  RETURN_IF_ERROR(registry.Identify().status());
+  ASSIGN_OR_RETURN(std::optional<ImageProfile> profile, image::FetchAttachedProfile(registry, job.digest));
+  if (!profile) return false;
+  RETURN_IF_ERROR(profiles_.Store(key, job.resolved->reference, *std::move(profile)));
+  serve::LogInfo("took an attached profile",
+                 {{"image", job.resolved->reference.ToString()}, {"digest", job.digest.ToString()}});
+  return true;
+}
+
+void Scans::QueueScan(const Job& job, int64_t unfinished) {
   serve::WorkQueue& queue = unfinished == kMostUnfinishedScans - 1 ? suspects_ : scanners_;
   if (unfinished >= kMostUnfinishedScans) {
     Finish(job, absl::InternalError(absl::StrCat("the inspector died ", unfinished,
@@ -71,16 +108,13 @@ void Scans::Scan(const Job& job, const std::stop_token& stop) {
 absl::Status Scans::ScanAndStore(const Job& job, const std::stop_token& stop) {
   // Its index may have been deleted with its profile.
   profiles_.StoreIfIndex(job.resolved->resolution, job.resolved->reference);
-  // By digest, since the tag may move on.
-  image::Reference pinned = job.resolved->source;
-  pinned.digest = job.digest;
   image::RegistryOptions options = job.resolved->registry->options();
   options.blob_deadline = absl::Now() + time_limit_;
   options.stop = stop;
-  image::Registry registry(pinned, std::move(options));
+  image::Registry registry(job.Pinned(), std::move(options));
   RETURN_IF_ERROR(registry.Identify().status());
   ASSIGN_OR_RETURN(const image::Content content, image::OpenVariant(registry, job.digest));
-  RegistryLayers cache(layers_, registry, pinned.registry);
+  RegistryLayers cache(layers_, registry, job.resolved->source.registry);
   const auto count = [](int64_t bytes) {
     cluster::OwnMetrics().Count(cluster::kScanBytes, {}, static_cast<double>(bytes));
   };

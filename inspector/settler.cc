@@ -107,7 +107,7 @@ void Settler::ReportLater(const std::shared_ptr<const policy::Pod>& pod, const c
   reporters_.Add([=, this](const std::stop_token& /*stop*/) {
     const std::shared_ptr<const policy::Explanation> explanation = view_.decider.Explain(*pod, decided);
     for (const cluster::ImageState& image : decided.images) {
-      if (image.resolved && !image.IsOpen()) collector_.Touch(*image.resolved);
+      if (image.resolved && !image.IsOpen()) collector_.Touch(image);
     }
     if (!is_repeat) {
       reports_.PostFindings(*pod, decided, *explanation);

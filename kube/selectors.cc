@@ -36,8 +36,7 @@ Json Expression::ToJson() const {
   return expression;
 }
 
-bool Expression::Matches(const Labels& labels) const {
-  const std::optional<string_view> label = labels.Find(key);
+bool Expression::Allows(std::optional<string_view> label) const {
   if (!label) return op == "NotIn" || op == "DoesNotExist";
   if (op == "In" || op == "NotIn") return Contains(values, *label) == (op == "In");
   if (op != "Gt" && op != "Lt") return op == "Exists";
@@ -72,10 +71,10 @@ bool Placement::Selects(const std::string& node_name, const Labels& labels) cons
     if (labels.Find(key) != string_view(value)) return false;
   }
   return terms.empty() || std::ranges::any_of(terms, [&](const Term& term) {
-           return (term.always || !term.expressions.empty() || !term.fields.empty()) &&
+           return !term.MatchesNothing() &&
                   std::ranges::all_of(term.expressions, [&](const Expression& one) { return one.Matches(labels); }) &&
                   std::ranges::all_of(term.fields, [&](const Expression& one) {
-                    return one.Matches(StringMap{{"metadata.name", node_name}});
+                    return one.Matches(StringMap{{kNameField, node_name}});
                   });
          });
 }

@@ -39,11 +39,18 @@ struct Expression {
 
   static Expression Parse(const Json& expression);
   Json ToJson() const;
-  bool Matches(const Labels& labels) const;
+  bool Matches(const Labels& labels) const { return Allows(labels.Find(key)); }
+  // For a node with this value of the label, or without the label.
+  bool Allows(std::optional<string_view> label) const;
   bool operator==(const Expression&) const = default;
 };
 
+// The one field that a term can select by.
+inline constexpr char kNameField[] = "metadata.name";
+
 struct Term {
+  bool MatchesNothing() const { return !always && expressions.empty() && fields.empty(); }
+
   std::vector<Expression> expressions;
   std::vector<Expression> fields;
   bool always = false;  // What is left of a term whose expressions were set aside; a truly empty one matches nothing.
@@ -54,7 +61,7 @@ struct Taint {
   std::string value;
   std::string effect;
 
-  bool operator==(const Taint&) const = default;
+  auto operator<=>(const Taint&) const = default;
 };
 
 struct Placement {

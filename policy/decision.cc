@@ -44,9 +44,8 @@ Reach ReachOf(const Pod& pod, const PodJudge& judge, const Fleet& fleet, absl::T
 std::vector<ClassResult> ClassesAmong(const Candidates& candidates) {
   std::vector<ClassResult> classes;
   const bool any_present = std::ranges::any_of(candidates.groups, &Candidates::Group::present);
-  for (const auto& [node_class, present, examples] : candidates.groups)
-    classes.push_back(
-        {.node_class = node_class, .nodes = present, .examples = examples, .mentioned = present > 0 || !any_present});
+  for (const auto& [node_class, present] : candidates.groups)
+    classes.push_back({.node_class = node_class, .nodes = present, .mentioned = present > 0 || !any_present});
   for (const std::shared_ptr<const NodeClass>& pool : candidates.pools) {
     const bool has_nodes = std::ranges::any_of(candidates.groups, [&](const Candidates::Group& group) {
       return group.present > 0 && Contains(group.node_class->labels, *pool->labels.begin());

@@ -12,8 +12,7 @@ namespace cudagate::policy {
 struct ClassResult {
   std::shared_ptr<const NodeClass> node_class;
   bool is_pool = false;
-  int nodes = 0;     // That are present. None for a pool, and for a class whose nodes have just left.
-  Strings examples;  // The names of a few of those.
+  int nodes = 0;  // That are present. None for a pool, and for a class whose nodes have just left.
   // Messages leave out a class that has left while others are present, and a pool that has nodes.
   bool mentioned = true;
 

@@ -52,7 +52,7 @@ Lines LinesOver(const std::vector<ClassResult>& classes, const Pod& pod, const P
   const KeyedGroups groups = MentionedGroups(pod, classes);
   Lines lines;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
-    RememberingJudge& container = *judge.containers()[i];
+    const RememberingJudge& container = *judge.containers()[i];
     const std::string& name = pod.containers[i].spec.name;
     Verdict& verdict = lines.verdicts.emplace_back(container.Explain(groups));
     if (judge.HasCrashed(i)) AddUnforeseenCrashes(classes, judge, i, verdict);

@@ -69,6 +69,8 @@ inline void AddRegistryFlags(CLI::App& app, RegistrySettings& settings) {
   app.add_option("--shared-secret", settings.shared_secrets, "A mounted pull secret that serves every pod");
   app.add_option("--credential-provider", settings.providers, "An entry of a CredentialProviderConfig, as JSON");
   app.add_option("--credential-provider-directory", settings.provider_directory, "Where those programs are");
+  app.add_option("--attached-profiles", settings.uses_attached_profiles,
+                 "Whether a profile from `cudagate attach` spares the reading of layers");
   app.add_option("--cloud", settings.cloud, "Whose registries this pod's workload identity logs in to")
       ->check(CLI::IsMember({"aws", "azure", "gcp"}));
 }

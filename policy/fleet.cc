@@ -2,43 +2,24 @@
 
 #include <mutex>
 
-#include "policy/gpu_labels.h"
+#include "base/proto_json.h"
+#include "policy/node_index.h"
 
 namespace cudagate::policy {
 namespace {
 
-constexpr size_t kMostExamples = 3;
+constexpr size_t kMostNamedCandidates = 6;
 constexpr size_t kMostRecordedNames = 10;
 constexpr size_t kMostLabelKeys = 5000;
 // A ConfigMap holds 1 MiB, and JSON is larger than the binary form that is counted.
 constexpr size_t kMostMemoryBytes = size_t{512} << 10;
 
-// In the order of their keys, so that every replica lists them alike.
-class Groups {
- public:
-  Candidates::Group& Of(const std::shared_ptr<const NodeClass>& node_class) {
-    Candidates::Group& group = by_class_[node_class.get()];
-    if (!group.node_class) group.node_class = node_class;
-    return group;
-  }
-
-  void AddPresent(const std::shared_ptr<const NodeClass>& node_class, const std::string& name) {
-    Candidates::Group& group = Of(node_class);
-    ++group.present;
-    if (group.examples.size() < kMostExamples) group.examples.push_back(name);
-  }
-
-  std::vector<Candidates::Group> List() const {
-    std::vector<Candidates::Group> groups;
-    for (const auto& [node_class, group] : by_class_) groups.push_back(group);
-    std::ranges::sort(groups, {},
-                      [](const Candidates::Group& one) -> const std::string& { return one.node_class->key; });
-    return groups;
-  }
-
- private:
-  std::map<const NodeClass*, Candidates::Group> by_class_;
-};
+// It keeps them in the order of their keys, so that every replica lists them alike.
+void AddIfAbsent(const std::shared_ptr<const NodeClass>& node_class, std::vector<Candidates::Group>& groups) {
+  const auto key_of = [](const Candidates::Group& one) -> const std::string& { return one.node_class->key; };
+  const auto place = std::ranges::lower_bound(groups, node_class->key, {}, key_of);
+  if (place == groups.end() || place->node_class != node_class) groups.insert(place, {node_class});
+}
 
 std::string KindKeyOf(const Member& member) {
   std::string key = absl::StrCat(member.node_class->key, "\n", absl::StrJoin(member.resources, ","));
@@ -52,8 +33,9 @@ std::string KindKeyOf(const Member& member) {
 Fleet::Fleet(const Settings& settings) : settings_(settings) {
   for (const Pool& pool : settings.pools) {
     AppendNew(pool_labels_, pool.label);
-    pools_.push_back(std::make_shared<const NodeClass>(NodeClass{
-        absl::StrCat("pool ", pools_.size()), compat::Node::FromProfile(pool.profile), {{pool.label, pool.value}}}));
+    const std::string key = absl::StrCat("pool ", pools_.size(), ToStoredJson(pool.profile));
+    pools_.push_back(std::make_shared<const NodeClass>(
+        NodeClass{key, compat::Node::FromProfile(pool.profile), {{pool.label, pool.value}}}));
   }
   NoteChange();
 }
@@ -114,8 +96,8 @@ std::shared_ptr<const NodeClass> Fleet::FindClass(const std::string& profile, co
   return shared;
 }
 
-void Fleet::NoteLabelKey(string_view key) {
-  if (label_keys_.size() < kMostLabelKeys) label_keys_.emplace(key);
+void Fleet::NoteLabelKey(const std::string& key) {
+  if (label_keys_.size() < kMostLabelKeys) label_keys_.insert(key);
 }
 
 void Fleet::NoteChange() {
@@ -126,7 +108,15 @@ void Fleet::NoteChange() {
   }
   for (const auto& pool : pools_) architectures_.insert(pool->node.architecture);
   if (architectures_.erase("") > 0 || architectures_.empty()) architectures_.insert("amd64");
+  index_ = std::make_unique<Lazy<std::shared_ptr<const NodeIndex>>>();
   ++generation_;
+}
+
+const NodeIndex& Fleet::Index() const {
+  const auto may_be_label = [this](const std::string& key) {
+    return label_keys_.size() == kMostLabelKeys || label_keys_.contains(key);
+  };
+  return *index_->Get([&] { return std::make_shared<const NodeIndex>(members_, may_be_label); });
 }
 
 std::vector<const Fleet::Formers::value_type*> Fleet::Remembered(absl::Time now) const {
@@ -186,7 +176,7 @@ void Fleet::Recall(const FleetMemory& stored) {
   for (const FleetMemory::Kind& kind : memory.kinds()) {
     Member member = Member::OfRecord(kind);
     member.node_class = FindClass(kind.profile(), member.labels);
-    for (const string_view label : kind.labels()) NoteLabelKey(label.substr(0, label.find('=')));
+    for (const std::string& label : kind.labels()) NoteLabelKey(label.substr(0, label.find('=')));
     for (const std::string& key : kind.varying_labels()) NoteLabelKey(key);
     for (const std::string& name : kind.examples()) {
       if (member.node_class) recalled_.emplace(name, Former{member, absl::FromUnixSeconds(kind.until())});
@@ -233,12 +223,9 @@ std::shared_ptr<const NodeClass> Fleet::ClassOfNode(const std::string& name) con
 
 std::vector<Candidates::Group> Fleet::Classes(absl::Time now) const {
   const std::shared_lock lock(mutex_);
-  Groups groups;
-  for (const auto& [name, member] : members_) {
-    if (member.node_class) groups.AddPresent(member.node_class, name);
-  }
-  for (const auto* former : Remembered(now)) groups.Of(former->second.member.node_class);
-  return groups.List();
+  std::vector<Candidates::Group> groups = Index().CandidatesIn(Index().All()).groups;
+  for (const auto* former : Remembered(now)) AddIfAbsent(former->second.member.node_class, groups);
+  return groups;
 }
 
 std::set<std::string> Fleet::Architectures() const {
@@ -248,48 +235,34 @@ std::set<std::string> Fleet::Architectures() const {
 
 Candidates Fleet::OnlyNode(const std::string& name) const {
   const std::shared_ptr<const NodeClass> node_class = ClassOfNode(name);
-  if (node_class) return {.groups = {{node_class, 1, {name}}}};
-  return {.unprofiled = {{ClassOfModel({}), 1, {name}}}};
+  if (node_class) return {.groups = {{node_class, 1}}};
+  return {.unprofiled = {{ClassOfModel({}), 1}}};
 }
 
 Candidates Fleet::CandidatesFor(const kube::Placement& placement, const Strings& resources, absl::Time now) const {
-  Candidates candidates;
+  const std::shared_lock lock(mutex_);
+  const NodeIndex& index = Index();
+  Candidates candidates = index.CandidatesIn(index.OpenTo(placement, resources));
   for (const auto& pool : pools_) {
     if (placement.MaySelect(pool->labels, [&](const std::string& key) { return !pool->labels.contains(key); }))
       candidates.pools.push_back(pool);
   }
-  const std::shared_lock lock(mutex_);
-  Strings offered = resources;
-  std::erase_if(offered, [&](const std::string& resource) {
-    return std::ranges::none_of(members_,
-                                [&](const auto& entry) { return Contains(entry.second.resources, resource); });
-  });
-  const auto has_room = [&](const Member& member) {
-    return member.IsToleratedBy(placement) &&
-           std::ranges::all_of(offered, [&](const std::string& one) { return member.Offers(one); });
-  };
-  Groups profiled;
-  Groups unprofiled;
-  std::map<std::string, std::shared_ptr<const NodeClass>> models;
-  for (const auto& [name, member] : members_) {
-    if (!placement.Selects(name, member.labels) || !has_room(member)) continue;
-    if (member.node_class) {
-      profiled.AddPresent(member.node_class, name);
-    } else {
-      const compat::Gpu gpu = GpuAmong(member.labels).value_or(compat::Gpu());
-      unprofiled.AddPresent(models.try_emplace(gpu.product, ClassOfModel(gpu)).first->second, name);
-    }
-  }
+  const Strings offered = index.Offered(resources);
   for (const auto* former : Remembered(now)) {
     const Member& member = former->second.member;
     const auto varies = [&](const std::string& key) { return Contains(member.varying_labels, key); };
     const bool is_selected = member.varying_labels.empty() ? placement.Selects(former->first, member.labels)
                                                            : placement.MaySelect(member.labels, varies);
-    if (is_selected && has_room(member)) profiled.Of(member.node_class);
+    const bool has_room = std::ranges::all_of(offered, [&](const std::string& one) { return member.Offers(one); });
+    if (is_selected && has_room && member.IsToleratedBy(placement)) AddIfAbsent(member.node_class, candidates.groups);
   }
-  candidates.groups = profiled.List();
-  candidates.unprofiled = unprofiled.List();
   return candidates;
+}
+
+Strings Fleet::NameCandidates(const kube::Placement& placement, const Strings& resources,
+                              const std::function<bool(const NodeClass&)>& is_wanted) const {
+  const std::shared_lock lock(mutex_);
+  return Index().NamesIn(Index().OpenTo(placement, resources), is_wanted, kMostNamedCandidates);
 }
 
 }  // namespace cudagate::policy

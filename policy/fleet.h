@@ -4,6 +4,7 @@
 #include <map>
 #include <shared_mutex>
 
+#include "base/memo.h"
 #include "compat/inputs/labels.h"
 #include "policy/autoscalers.h"
 #include "policy/discovery.h"
@@ -23,8 +24,7 @@ inline constexpr absl::Duration kMemoryRenewedEvery = absl::Minutes(10);
 struct Candidates {
   struct Group {
     std::shared_ptr<const NodeClass> node_class;
-    int present = 0;   // Zero if its nodes are only remembered.
-    Strings examples;  // The names of a few that are present.
+    int present = 0;  // Zero if its nodes are only remembered.
   };
 
   // Whether nothing is known to take the pod.
@@ -47,6 +47,8 @@ struct Roster {
   std::set<std::string> label_keys;
   Strings pool_labels;
 };
+
+class NodeIndex;
 
 class Fleet {
  public:
@@ -86,6 +88,9 @@ class Fleet {
 
   // A resource that no node offers rules none out, since something else than a device plugin may provide it.
   Candidates CandidatesFor(const kube::Placement& placement, const Strings& resources, absl::Time now) const;
+  // A few of those that are present, and of a class that `is_wanted`.
+  Strings NameCandidates(const kube::Placement& placement, const Strings& resources,
+                         const std::function<bool(const NodeClass&)>& is_wanted) const;
   // For a pod that is bound.
   Candidates OnlyNode(const std::string& name) const;
 
@@ -100,7 +105,8 @@ class Fleet {
   std::shared_ptr<const NodeClass> FindClass(const std::string& profile, const kube::Labels& labels);
   std::vector<const Formers::value_type*> Remembered(absl::Time now) const;
   std::string AutoscalerNow() const;
-  void NoteLabelKey(string_view key);
+  const NodeIndex& Index() const;
+  void NoteLabelKey(const std::string& key);
   void NoteChange();
 
   const Settings& settings_;
@@ -109,6 +115,8 @@ class Fleet {
   std::atomic<uint64_t> generation_ = 0;
   mutable std::shared_mutex mutex_;  // Guards the rest.
   std::map<std::string, Member> members_;
+  // Of `members_`. It is made when it is needed, since nodes change in bursts.
+  std::unique_ptr<Lazy<std::shared_ptr<const NodeIndex>>> index_;
   Formers seen_;      // What this replica has seen go.
   Formers recalled_;  // From the stored memory.
   std::map<std::string, std::weak_ptr<const NodeClass>> classes_;

@@ -1,7 +1,5 @@
 #include "policy/pod_judge.h"
 
-#include "base/sha256.h"
-
 namespace cudagate::policy {
 namespace {
 
@@ -12,40 +10,36 @@ bool ExpectsFailure(compat::Outcome outcome) {
 }  // namespace
 
 void KeyedGroups::Add(const std::string& node_key, compat::NodeGroup group) {
-  key = Sha256Of(absl::StrCat(key, node_key, "\n", group.count, "\n", group.name));
+  key.Add(node_key, group.count, group.name);
   list.push_back(std::move(group));
 }
 
-bool RememberingJudge::Fails(const std::string& key, const compat::Node& node) {
+bool RememberingJudge::Fails(const std::string& key, const compat::Node& node) const {
   const std::scoped_lock lock(mutex_);
   const auto [known, added] = fails_.try_emplace(key);
   if (added) known->second = judge_.Fails(node);
   return known->second;
 }
 
-compat::Outcome RememberingJudge::OutcomeOn(const std::string& key, const compat::Node& node) {
+compat::Outcome RememberingJudge::OutcomeOn(const std::string& key, const compat::Node& node) const {
   const std::scoped_lock lock(mutex_);
   const auto [known, added] = outcomes_.try_emplace(key);
   if (added) known->second = judge_.FaultsOnNode(node).outcome;
   return known->second;
 }
 
-Verdict RememberingJudge::Explain(const KeyedGroups& groups) {
-  if (std::optional<Verdict> known = verdicts_.Find(groups.key)) return *std::move(known);
-  Verdict verdict = compat::Explain(judge_, groups.list);
-  verdicts_.Put(groups.key, verdict);
-  return verdict;
+Verdict RememberingJudge::Explain(const KeyedGroups& groups) const {
+  return *verdicts_.Get(groups.key.Finish(), [&] { return compat::Explain(judge_, groups.list); });
 }
 
-PodJudge::PodJudge(const Pod& pod, std::vector<std::shared_ptr<RememberingJudge>> judges,
-                   std::vector<CrashesByClass> crashes)
+PodJudge::PodJudge(const Pod& pod, std::vector<SharedJudge> judges, std::vector<CrashesByClass> crashes)
     : any_container_suffices_(pod.any_container_suffices), judges_(std::move(judges)), crashes_(std::move(crashes)) {
   crashes_.resize(pod.containers.size());
 }
 
 PodJudge::PodJudge(const Pod& pod, const std::vector<compat::ImageVariants>& images,
                    std::vector<CrashesByClass> crashes)
-    : PodJudge(pod, std::vector<std::shared_ptr<RememberingJudge>>(), std::move(crashes)) {
+    : PodJudge(pod, std::vector<SharedJudge>(), std::move(crashes)) {
   for (size_t i = 0; i < pod.containers.size(); ++i)
     judges_.push_back(std::make_shared<RememberingJudge>(images[i], pod.containers[i].spec));
 }

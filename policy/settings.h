@@ -52,6 +52,7 @@ struct RegistrySettings {
   Strings providers;          // Entries of the kubelet's CredentialProviderConfig, as JSON.
   std::string provider_directory;
   std::string cloud;  // Whose registries our own workload identity logs in to, if any.
+  bool uses_attached_profiles = true;
 };
 
 struct Settings {

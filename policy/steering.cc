@@ -6,14 +6,20 @@
 namespace cudagate::policy {
 namespace {
 
-// Nodes of which one fact is known, by the label value that states it.
-using Hypotheses = std::vector<std::pair<std::string, compat::Node>>;
+// A node of which one fact is known.
+struct Hypothesis {
+  std::string value;  // Of the label that states the fact.
+  std::string key;    // It stands for `node`.
+  compat::Node node;
+};
+
+using Hypotheses = std::vector<Hypothesis>;
 
 Hypotheses ByCapability() {
   Hypotheses nodes;
   for (const compat::Architecture& architecture : compat::Architectures()) {
-    nodes.emplace_back(absl::StrCat(compat::SmOf(architecture.capability)),
-                       compat::Node{.gpus = {{.capability = architecture.capability}}});
+    const std::string sm = absl::StrCat(compat::SmOf(architecture.capability));
+    nodes.push_back({sm, "sm " + sm, {.gpus = {{.capability = architecture.capability}}}});
   }
   return nodes;
 }
@@ -21,7 +27,7 @@ Hypotheses ByCapability() {
 Hypotheses ByCuda() {
   Hypotheses nodes;
   for (const compat::Release& release : compat::Releases())
-    nodes.emplace_back(release.cuda.ToString(), compat::Node{.cuda = release.cuda});
+    nodes.push_back({release.cuda.ToString(), "CUDA " + release.cuda.ToString(), {.cuda = release.cuda}});
   return nodes;
 }
 
@@ -60,30 +66,30 @@ class SteeringBuilder {
 
   // An autoscaler does not know our labels of a node that does not exist, and would add one in vain.
   void ExcludeFailingPools() {
-    for (const auto& [label, values] : failing_pools_) Exclude(label.c_str(), values);
+    for (const auto& [label, values] : failing_pools_) Exclude(label, values);
   }
 
-  void ExcludeAlwaysFailing(const char* label, const Hypotheses& hypotheses) {
+  void ExcludeAlwaysFailing(const std::string& label, const Hypotheses& hypotheses) {
     Strings values;
-    for (const auto& [value, node] : hypotheses) {
-      if (judge_.RulesOut(absl::StrCat(label, "=", value), node)) AppendNew(values, value);
+    for (const auto& [value, key, node] : hypotheses) {
+      if (judge_.RulesOut(key, node)) AppendNew(values, value);
     }
     Exclude(label, std::move(values));
   }
 
   // For each failing class that is still allowed: its value of `label`, and what that value alone says of a node.
   template <typename Reduce>
-  Hypotheses OfRemaining(const char* label, const Reduce& reduce) const {
+  Hypotheses OfRemaining(const std::string& label, const Reduce& reduce) const {
     Hypotheses hypotheses;
     for (const NodeClass* one : failing_) {
       if (const std::optional<string_view> value = one->Label(label))
-        hypotheses.emplace_back(*value, reduce(one->node));
+        hypotheses.push_back({std::string(*value), absl::StrCat(label, " of ", one->key), reduce(one->node)});
     }
     return hypotheses;
   }
 
   // For a label whose value changes with the driver, so that an upgrade ends the exclusion.
-  void ExcludeRemaining(const char* label) {
+  void ExcludeRemaining(const std::string& label) {
     Strings values;
     for (const NodeClass* one : failing_) {
       if (const std::optional<string_view> value = one->Label(label)) AppendNew(values, std::string(*value));
@@ -103,11 +109,11 @@ class SteeringBuilder {
   const Expressions& steering() const { return steering_; }
 
  private:
-  void Exclude(const char* label, Strings values) {
+  void Exclude(const std::string& label, Strings values) {
     // A real node that fits outranks any inference, and any label that somebody has overwritten.
-    std::erase_if(values, [&](const std::string& value) {
-      return std::ranges::any_of(fitting_, [&](const NodeClass* one) { return one->Label(label) == value; });
-    });
+    for (const NodeClass* one : fitting_) {
+      if (const std::optional<string_view> value = one->Label(label)) std::erase(values, *value);
+    }
     if (values.empty()) return;
     std::erase_if(failing_, [&](const NodeClass* one) { return Contains(values, one->Label(label)); });
     steering_.push_back({label, "NotIn", std::move(values)});

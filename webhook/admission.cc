@@ -24,6 +24,11 @@ serve::Response Admission::Serve(const serve::Request& request) {
       {"/bind", &Admission::CheckBinding}};
   const auto route = kRoutes.find(request.Path());
   if (route == kRoutes.end() || request.method != "POST") return serve::AnswerProbe(request, true, IsReady());
+  const LoadLimit::Share share(load_, request.body.size());
+  if (!share.is_granted()) {
+    cluster::CountFailOpen(cluster::FailOpen::kOverloaded);
+    return AnswerUnread(request.body, {.warnings = {"it is overloaded, so the CUDA code was not checked"}});
+  }
   const absl::Time began = absl::Now();
   serve::Response response = ServeReview(request.body, [&](const Review& review) {
     if (!IsReady()) cluster::CountFailOpen(cluster::FailOpen::kNotReady);

@@ -5,6 +5,7 @@
 #include "serve/work_queue.h"
 #include "webhook/binding_check.h"
 #include "webhook/inspector_watch.h"
+#include "webhook/load_limit.h"
 #include "webhook/review.h"
 
 namespace cudagate::webhook {
@@ -32,6 +33,7 @@ class Admission {
   cluster::View view_;
   InspectorWatch inspector_{view_.client, view_.settings, view_.clock};
   BindingCheck bindings_{view_};
+  LoadLimit load_;
   Cache<bool> recently_posted_{1000, absl::Seconds(30), view_.clock};
   serve::WorkQueue background_{8};
 };

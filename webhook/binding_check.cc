@@ -54,15 +54,17 @@ std::string BindingCheck::NameFittingNodes(policy::Pod pod, const cluster::Image
   constexpr size_t kLongestList = 100;  // With the cause, it must fit in an event.
   pod.node_name.clear();
   const std::shared_ptr<const policy::Decision> anywhere = view_.decider.DecideOn(pod, images).decision;
+  const auto fits = [&](const policy::NodeClass& node_class) {
+    return std::ranges::any_of(anywhere->classes, [&](const policy::ClassResult& result) {
+      return result.node_class.get() == &node_class && result.outcome != compat::Outcome::kFails;
+    });
+  };
   std::string names;
   int others = anywhere->UsableNodes();
-  for (const policy::ClassResult& result : anywhere->classes) {
-    for (const std::string& name : result.examples) {
-      if (result.outcome == compat::Outcome::kFails || (!names.empty() && names.size() + name.size() > kLongestList))
-        continue;
-      absl::StrAppend(&names, names.empty() ? "" : ", ", Shorten(name, kLongestList));
-      --others;
-    }
+  for (const std::string& name : view_.nodes.fleet().NameCandidates(pod.placement, pod.gpu_resources, fits)) {
+    if (!names.empty() && names.size() + name.size() > kLongestList) continue;
+    absl::StrAppend(&names, names.empty() ? "" : ", ", Shorten(name, kLongestList));
+    --others;
   }
   if (names.empty()) return "";
   return absl::StrCat(". It would run on ", names, others > 0 ? absl::StrCat(" and ", others, " more") : "");

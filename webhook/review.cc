@@ -1,5 +1,7 @@
 #include "webhook/review.h"
 
+#include <mutex>
+
 #include "absl/strings/escaping.h"
 #include "cluster/metrics.h"
 #include "policy/pod.h"
@@ -15,30 +17,44 @@ JsonShape ReviewShape() {
   return JsonShape::Of(fields).Below("object", {"uid", "namespace", "dryRun"}).Below("request", {});
 }
 
+serve::Response ResponseTo(const std::string& uid, Answer answer) {
+  if (uid.empty()) {
+    cluster::CountFailOpen(cluster::FailOpen::kBadRequest);
+    return {400, "not an AdmissionReview\n"};
+  }
+  Json response;
+  response["uid"] = uid;
+  response["allowed"] = answer.denial.empty();
+  if (!answer.denial.empty()) response["status"] = {{"code", 403}, {"message", answer.denial}};
+  for (const std::string& warning : answer.warnings) response["warnings"].push_back("cudagate: " + Printable(warning));
+  if (!answer.patch.empty()) {
+    response["patchType"] = "JSONPatch";
+    response["patch"] = absl::Base64Escape(Dump(std::move(answer.patch)));
+  }
+  return {
+      200,
+      absl::StrCat(R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":)", Dump(response), "}"),
+      {{"Content-Type", "application/json"}}};
+}
+
 }  // namespace
 
 serve::Response ServeReview(const std::string& body, const std::function<Answer(const Review&)>& answer) {
   static const JsonShape kShape = ReviewShape();
   const Json review = ParseJsonParts(body, kShape).value_or(Json());
   const Json& request = At(review, "request");
-  if (StringAt(request, "uid").empty()) {
-    cluster::CountFailOpen(cluster::FailOpen::kBadRequest);
-    return {400, "not an AdmissionReview\n"};
-  }
-  Answer result = answer({StringAt(request, "namespace"), At(request, "object"), At(request, "dryRun") == true});
-  Json response;
-  response["uid"] = At(request, "uid");
-  response["allowed"] = result.denial.empty();
-  if (!result.denial.empty()) response["status"] = {{"code", 403}, {"message", result.denial}};
-  for (const std::string& warning : result.warnings) response["warnings"].push_back("cudagate: " + Printable(warning));
-  if (!result.patch.empty()) {
-    response["patchType"] = "JSONPatch";
-    response["patch"] = absl::Base64Escape(Dump(std::move(result.patch)));
-  }
-  return {
-      200,
-      absl::StrCat(R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":)", Dump(response), "}"),
-      {{"Content-Type", "application/json"}}};
+  const std::string& uid = StringAt(request, "uid");
+  if (uid.empty()) return ResponseTo(uid, {});
+  return ResponseTo(uid,
+                    answer({StringAt(request, "namespace"), At(request, "object"), At(request, "dryRun") == true}));
+}
+
+serve::Response AnswerUnread(const std::string& body, Answer answer) {
+  static const JsonShape kShape = JsonShape::Of({"request.uid"});
+  // Parsing takes several times a review's size for a moment, so only one at a time is.
+  static std::mutex turn;
+  const std::scoped_lock lock(turn);
+  return ResponseTo(StringAt(ParseJsonParts(body, kShape).value_or(Json()), "request", "uid"), std::move(answer));
 }
 
 }  // namespace cudagate::webhook

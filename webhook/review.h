@@ -24,4 +24,7 @@ struct Answer {
 // A body that is no review gets HTTP 400, which the API server treats as our failure: it admits the pod.
 serve::Response ServeReview(const std::string& body, const std::function<Answer(const Review&)>& answer);
 
+// The same without reading the object, in little time and memory.
+serve::Response AnswerUnread(const std::string& body, Answer answer);
+
 }  // namespace cudagate::webhook

@@ -57,6 +57,8 @@ pools: []
 registries:
   # aws, gcp or azure: logs in to that cloud's registries with our pods' workload identity.
   cloud: ""
+  # Whether a profile from `cudagate attach` may steer and release pods, in place of reading the image's layers.
+  attachedProfiles: true
   # If any are given, images from other registries are admitted unread. Such as ghcr.io/team or "*.pkg.dev".
   allowed: []
   # Registries, as host[:port], that may be read without TLS.

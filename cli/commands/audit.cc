@@ -11,27 +11,30 @@ namespace {
 // A workload's pods on one class, or the workload itself where it has no pod on a node.
 struct AuditRow {
   compat::Outcome Outcome() const {
-    if (anew.decision.Denies()) return compat::Outcome::kFails;
-    return on_node ? on_node->WorstFit() : anew.outcome;
+    if (anew->decision.Denies()) return compat::Outcome::kFails;
+    return on_node ? on_node->WorstFit() : anew->outcome;
   }
   std::string OnNode() const { return on_node ? compat::NameOf(on_node->WorstFit()) : ""; }
-  std::string UnderEnforce() const { return anew.outcome == compat::Outcome::kUnknown ? "unknown" : anew.Admission(); }
+  std::string UnderEnforce() const {
+    return anew->outcome == compat::Outcome::kUnknown ? "unknown" : anew->Admission();
+  }
   const PodReport& Cause() const {
     const bool fine_where_it_is = !on_node || on_node->WorstFit() != compat::Outcome::kFails;
-    return !on_node || (fine_where_it_is && anew.decision.Denies()) ? anew : *on_node;
+    return !on_node || (fine_where_it_is && anew->decision.Denies()) ? *anew : *on_node;
   }
 
   const Subject* subject = nullptr;
-  PodReport anew;  // Of a replacement pod.
+  std::shared_ptr<const PodReport> anew;  // Of a replacement pod.
   std::optional<PodReport> on_node;
   std::string node_class;
   Strings nodes;
   int pods = 0;
 };
 
-void AddAuditRows(const Subject& subject, Session& session, std::vector<AuditRow>& rows) {
+std::vector<AuditRow> AuditRowsOf(const Subject& subject, Session& session, Memo<PodReport>& reports) {
   const ReadImages images = session.images.ImagesOf(subject);
-  const AuditRow unbound{&subject, ReportOn(subject.pod, images, session.inventory)};
+  const AuditRow unbound{&subject, reports.Get(FingerprintOfReport(subject.pod, images, session.inventory),
+                                               [&] { return ReportOn(subject.pod, images, session.inventory); })};
   std::map<std::string, AuditRow> by_class;
   for (const auto& [node, pods] : subject.pods_by_node) {
     if (node.empty()) continue;
@@ -39,6 +42,7 @@ void AddAuditRows(const Subject& subject, Session& session, std::vector<AuditRow
     row.nodes.push_back(node);
     row.pods += pods;
   }
+  std::vector<AuditRow> rows;
   for (auto& [name, row] : by_class) {
     policy::Pod bound = subject.pod;
     bound.node_name = row.nodes.front();
@@ -46,8 +50,17 @@ void AddAuditRows(const Subject& subject, Session& session, std::vector<AuditRow
     row.node_class = name;
     rows.push_back(std::move(row));
   }
-  if (!by_class.empty()) return;
-  rows.emplace_back(unbound).pods = subject.pods_by_node.empty() ? 0 : subject.pods_by_node.at("");
+  if (rows.empty()) rows.emplace_back(unbound).pods = subject.pods_by_node.empty() ? 0 : subject.pods_by_node.at("");
+  return rows;
+}
+
+std::vector<AuditRow> AuditRowsOf(const std::vector<Subject>& subjects, Session& session) {
+  Memo<PodReport> reports(100);
+  std::vector<AuditRow> rows;
+  for (const size_t i : InOrderOfImages(subjects))
+    std::ranges::move(AuditRowsOf(subjects[i], session, reports), std::back_inserter(rows));
+  std::ranges::stable_sort(rows, {}, &AuditRow::subject);
+  return rows;
 }
 
 Json AuditRowAsJson(const AuditRow& row) {
@@ -58,7 +71,7 @@ Json AuditRowAsJson(const AuditRow& row) {
                {"pods", row.pods},
                {"onNode", row.OnNode()},
                {"admission", row.UnderEnforce()},
-               {"denial", row.anew.explanation.denial},
+               {"denial", row.anew->explanation.denial},
                {"findings", FindingsAsJson(row.Cause())},
                {"unknowns", row.Cause().AllUnknowns()}});
   return json;
@@ -87,20 +100,17 @@ Result Audit(const ClusterFlags& cluster, const std::string& output) {
   ASSIGN_OR_RETURN(const auto session, Session::Open(cluster, Session::Needs::kCluster));
   const std::string scope = cluster.all_namespaces ? "" : session->name_space;
   ASSIGN_OR_RETURN(const Workloads workloads, ListWorkloads(*session->client, scope, session->parser));
-  std::vector<AuditRow> rows;
-  for (const Subject& subject : workloads.subjects) AddAuditRows(subject, *session, rows);
+  const std::vector<AuditRow> rows = AuditRowsOf(workloads.subjects, *session);
   std::map<const Subject*, compat::Outcome> outcomes;
   compat::Outcome worst = compat::Outcome::kRuns;
-  Json::array_t listed;
   for (const AuditRow& row : rows) {
     outcomes[row.subject] = std::max(outcomes[row.subject], row.Outcome());
     worst = std::max(worst, row.Outcome());
-    listed.push_back(AuditRowAsJson(row));
   }
   if (output == "json") {
-    Json audit = {{"workloads", listed}, {"leftOut", workloads.left_out}};
+    Json audit = {{"leftOut", workloads.left_out}};
     SetVerdict(worst, audit);
-    PrintJson(audit);
+    PrintJsonWithList(audit, "workloads", rows.size(), [&](size_t i) { return AuditRowAsJson(rows[i]); });
     return worst;
   }
   PrintAudit(rows);

@@ -85,15 +85,16 @@ absl::StatusOr<LoadedImage> StandInFor(const compat::TorchName& wheel, const std
   return LoadedImage{NoImageFor({architecture}), architecture};
 }
 
-Verdict VerdictOnNode(const ImageArgument& argument, const std::string& platform, compat::Container container,
-                      NodeProfile node, const std::string& name_of_node) {
+Verdict VerdictOnNode(const ImageArgument& argument, ImageFlags flags, compat::Container container, NodeProfile node,
+                      const std::string& name_of_node) {
+  flags.image = argument.name;
   container.supposed_torch = argument.wheel;
-  const absl::StatusOr<LoadedImage> loaded = argument.wheel ? StandInFor(*argument.wheel, platform, node)
-                                                            : LoadImage({.image = argument.name, .platform = platform});
+  const absl::StatusOr<LoadedImage> loaded =
+      argument.wheel ? StandInFor(*argument.wheel, flags.platform, node) : LoadImage(flags);
   if (!loaded.ok())
     return UnknownVerdict(
         absl::StrCat(argument.wheel ? "" : "cannot read the image: ", WithTlsHint(loaded.status()).message()));
-  if (node.architecture().empty() || !platform.empty()) node.set_architecture(loaded->architecture);
+  if (node.architecture().empty() || !flags.platform.empty()) node.set_architecture(loaded->architecture);
   const compat::Judge judge(loaded->variants, std::move(container));
   return compat::Explain(judge, {{compat::Node::FromProfile(node), 1, name_of_node}});
 }
@@ -148,7 +149,7 @@ Result CheckOnNode(const ImageFlags& image, const CheckFlags& flags) {
   compat::Outcome worst = compat::Outcome::kRuns;
   for (const ImageArgument& argument : *arguments) {
     Verdict verdict =
-        VerdictOnNode(argument, image.platform, *container, *node, flags.gpu.empty() ? "this machine" : "the node");
+        VerdictOnNode(argument, image, *container, *node, flags.gpu.empty() ? "this machine" : "the node");
     MakePrintable(verdict);
     worst = std::max(worst, gate.Stops(OutcomeOf(verdict)) ? compat::Outcome::kFails : OutcomeOf(verdict));
     verdicts.emplace_back(argument.name, std::move(verdict));

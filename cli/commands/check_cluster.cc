@@ -96,9 +96,9 @@ Result CheckFiles(const ClusterFlags& cluster, const FileFlags& files, const Gat
   Session& session = *fleet.session;
   // All of them first, so that a slip in the last file does not wait for a scan.
   ASSIGN_OR_RETURN(const std::vector<Subject> subjects, SubjectsIn(manifests, session.name_space, session.parser));
-  std::vector<SubjectReport> all;
-  for (const Subject& subject : subjects)
-    all.push_back({subject, ReportOn(subject.pod, session.images.ImagesOf(subject), fleet.inventory())});
+  std::vector<SubjectReport> all(subjects.size());
+  for (const size_t i : InOrderOfImages(subjects))
+    all[i] = {subjects[i], ReportOn(subjects[i].pod, session.images.ImagesOf(subjects[i]), fleet.inventory())};
   return Publish(all, fleet, Gate(gate), output);
 }
 

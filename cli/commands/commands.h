@@ -16,6 +16,7 @@ struct ImageFlags {
   std::string image;
   std::string platform;
   std::string output = "text";
+  Strings plain_http;
 };
 
 struct MachineFlags {
@@ -65,6 +66,7 @@ struct PlanFlags {
 // These print their result and return the exit status.
 int Probe(const MachineFlags& machine, const std::string& output);
 int Inspect(const ImageFlags& image);
+int Attach(const ImageFlags& image);
 
 // These print their result and return the worst that they found. InvalidArgument and NotFound are wrong usage.
 using Result = absl::StatusOr<compat::Outcome>;

@@ -58,12 +58,15 @@ void AddSelectorFlag(CLI::App& command, ClusterFlags& flags, const std::string& 
   command.add_option("-l,--selector", flags.selector, purpose);
 }
 
+void AddPlainHttpFlag(CLI::App& command, Strings& hosts) {
+  command.add_option(kPlainHttpFlag, hosts, "A registry that may be used, with your credentials, without TLS")
+      ->allow_extra_args(false);
+}
+
 // For the commands that read pods' images.
 void AddClusterFlags(CLI::App& command, ClusterFlags& flags) {
   AddConnectionFlags(command, flags);
-  command
-      .add_option("--plain-http", flags.plain_http, "A registry that may be read, with your credentials, without TLS")
-      ->allow_extra_args(false);
+  AddPlainHttpFlag(command, flags.plain_http);
 }
 
 void DeclareCheck(CLI::App& app, Flags& flags) {
@@ -165,6 +168,15 @@ void DeclareCommands(CLI::App& app, Flags& flags) {
                                  {" registry.example.com/team/app:1", " docker-archive:app.tar -o json"});
   AddImage(inspect, flags.image)->required();
   AddPlatformFlag(inspect, flags.image);
+  AddPlainHttpFlag(inspect, flags.image.plain_http);
+
+  CLI::App& attach = AddCommand(app, "attach", "Push an image's profile beside it, so that no cluster reads its layers",
+                                "Run it where the image was pushed from, with the same credentials.",
+                                {" registry.example.com/team/app:1"});
+  attach.add_option("IMAGE", flags.image.image, "A registry reference")->required();
+  attach.add_option("--platform", flags.image.platform, "Only this variant, such as linux/arm64; by default all");
+  AddOutputFlag(attach, flags.image.output);
+  AddPlainHttpFlag(attach, flags.image.plain_http);
 
   CLI::App& probe = AddCommand(app, "probe", "Show this machine's GPUs, driver and container runtime", "", {""});
   AddMachineFlags(probe, flags.check.machine);

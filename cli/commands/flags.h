@@ -9,6 +9,8 @@
 
 namespace cudagate::cli {
 
+inline constexpr char kPlainHttpFlag[] = "--plain-http";
+
 // The help's headings. `check` tells from them whether one node or a cluster is meant.
 inline constexpr char kNodeGroup[] = "One node";
 inline constexpr char kClusterGroup[] = "Cluster";

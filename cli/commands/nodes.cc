@@ -10,8 +10,6 @@ Json ClassAsJson(const std::string& name, const Inventory::Class& members) {
   const StringMap labels = compat::NodeLabels(profile);
   Strings capabilities;
   for (const GpuModel& gpu : profile.gpus()) AppendNew(capabilities, gpu.compute_capability());
-  Strings nodes;
-  for (const Json& node : members.nodes) nodes.push_back(StringAt(node, "metadata", "name"));
   const bool brands_known = std::ranges::none_of(profile.gpus(), &std::string::empty, &GpuModel::brand);
   return {{"class", name},
           {"gpus", members.gpus},
@@ -23,7 +21,7 @@ Json ClassAsJson(const std::string& name, const Inventory::Class& members) {
           {"runtime", profile.runtime()},
           {"toolkit", profile.toolkit_version()},
           {"architecture", profile.architecture()},
-          {"nodes", nodes}};
+          {"nodes", members.nodes}};
 }
 
 std::string DescribeForwardCompat(const Json& row) {

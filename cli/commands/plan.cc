@@ -35,28 +35,29 @@ compat::Outcome OutcomeOfPlan(const Forecast& forecast, const std::vector<Effect
   return worst;
 }
 
-Json PlanAsJson(const Forecast& forecast, const std::vector<Effect>& effects) {
-  Json plan = {{"changes", Json::array()}, {"workloads", Json::array()}};
+Json::array_t StepsAsJson(const Forecast& forecast) {
+  Json::array_t steps;
   for (const Forecast::Step& step : forecast.steps()) {
-    plan["changes"].push_back({{"class", step.node_class},
-                               {"nodes", step.nodes},
-                               {"added", step.Adds()},
-                               {"before", step.change.before},
-                               {"after", step.change.after},
-                               {"unsupported", step.change.unsupported}});
+    steps.push_back({{"class", step.node_class},
+                     {"nodes", step.nodes},
+                     {"added", step.Adds()},
+                     {"before", step.change.before},
+                     {"after", step.change.after},
+                     {"unsupported", step.change.unsupported}});
   }
-  for (const Effect& effect : effects) {
-    Json row = SubjectAsJson(*effect.subject);
-    row.update({{"effect", effect.Name()},
-                {"class", effect.node_class},
-                {"pods", effect.pods},
-                {"usableNodesAfter", effect.usable_after},
-                {"findings", FindingsAsJson(effect.cause)},
-                {"unknowns", effect.cause.AllUnknowns()},
-                {"notes", effect.cause.notes}});
-    plan["workloads"].push_back(row);
-  }
-  return plan;
+  return steps;
+}
+
+Json EffectAsJson(const Effect& effect) {
+  Json row = SubjectAsJson(*effect.subject);
+  row.update({{"effect", effect.Name()},
+              {"class", effect.node_class},
+              {"pods", effect.pods},
+              {"usableNodesAfter", effect.usable_after},
+              {"findings", FindingsAsJson(*effect.cause)},
+              {"unknowns", effect.cause->AllUnknowns()},
+              {"notes", effect.cause->notes}});
+  return row;
 }
 
 void PrintChanges(const Forecast& forecast, const Strings& unlabelled) {
@@ -76,7 +77,7 @@ void PrintEffects(const std::vector<Effect>& effects) {
   for (const Effect& effect : effects) {
     rows.push_back({effect.Name(), effect.subject->pod.ref.name_space, effect.subject->Title(), effect.node_class,
                     absl::StrCat(effect.pods), absl::StrCat(effect.usable_after),
-                    absl::StrJoin(effect.cause.FindingCodes(), ",")});
+                    absl::StrJoin(effect.cause->FindingCodes(), ",")});
   }
   PrintTable(rows);
   PrintLine();
@@ -84,7 +85,7 @@ void PrintEffects(const std::vector<Effect>& effects) {
   for (const Effect& effect : effects) {
     // What is mended needs no fix.
     if (effect.kind != Effect::Kind::kMends)
-      sections.push_back({effect.subject->TitleWithNamespace(), effect.Name(), &effect.cause});
+      sections.push_back({effect.subject->TitleWithNamespace(), effect.Name(), effect.cause.get()});
   }
   PrintCauses(sections);
   if (!sections.empty()) PrintLine();
@@ -100,12 +101,12 @@ Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::stri
   const Json::array_t& nodes = session->snapshot.nodes;
   const std::vector<policy::Pool>& pools = inventory.settings().pools;
   const Selection selected = Selection::Of(selector, nodes, pools);
-  const Forecast forecast = flags.added
-                                ? Forecast(inventory, Change::Addition(selector, nodes, pools, hardware), *flags.added)
-                                : Forecast(inventory, selected, hardware);
+  const Forecast forecast =
+      flags.added ? Forecast(inventory, nodes, Change::Addition(selector, nodes, pools, hardware), *flags.added)
+                  : Forecast(inventory, nodes, selected, hardware);
   Strings unlabelled;
-  for (const Json& node : selected.nodes) {
-    const std::string& name = StringAt(node, "metadata", "name");
+  for (const Json* node : selected.nodes) {
+    const std::string& name = StringAt(*node, "metadata", "name");
     if (!flags.added && inventory.unlabelled().contains(name)) unlabelled.push_back(name);
   }
   if (forecast.steps().empty() && unlabelled.empty()) {
@@ -119,18 +120,21 @@ Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::stri
   ASSIGN_OR_RETURN(const Workloads workloads, ListWorkloads(*session->client, scope, session->parser));
   std::vector<Effect> effects;
   std::map<std::string, int> tally;
-  for (const Subject& subject : workloads.subjects) {
+  for (const size_t i : InOrderOfImages(workloads.subjects)) {
+    const Subject& subject = workloads.subjects[i];
     std::vector<Effect> own;
     if (forecast.Concerns(subject)) own = forecast.EffectsOn(subject, session->images.ImagesOf(subject));
     ++tally[own.empty() ? "unchanged" : std::ranges::min_element(own, {}, &Effect::kind)->Name()];
     std::ranges::move(own, std::back_inserter(effects));
   }
-  std::ranges::stable_sort(effects, {}, &Effect::kind);
+  std::ranges::stable_sort(effects, {}, [](const Effect& one) { return std::pair(one.kind, one.subject); });
   const compat::Outcome outcome = OutcomeOfPlan(forecast, effects, unlabelled);
   if (output == "json") {
-    Json plan = PlanAsJson(forecast, effects);
-    plan.update({{"verdict", compat::NameOf(outcome)}, {"unlabelled", unlabelled}, {"leftOut", workloads.left_out}});
-    PrintJson(plan);
+    const Json plan = {{"changes", StepsAsJson(forecast)},
+                       {"verdict", compat::NameOf(outcome)},
+                       {"unlabelled", unlabelled},
+                       {"leftOut", workloads.left_out}};
+    PrintJsonWithList(plan, "workloads", effects.size(), [&](size_t i) { return EffectAsJson(effects[i]); });
   } else {
     PrintChanges(forecast, unlabelled);
     PrintEffects(effects);

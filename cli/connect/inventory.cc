@@ -14,21 +14,8 @@ std::string WhyUnlabelled(const Json& annotations) {
 
 }  // namespace
 
-Inventory::Inventory(policy::Settings settings, const Json::array_t& nodes)
-    : settings_(std::move(settings)), fleet_(settings_) {
-  for (const Json& node : nodes) {
-    fleet_.Update(node, absl::Now());
-    const std::string& name = StringAt(node, "metadata", "name");
-    if (const auto node_class = fleet_.ClassOfNode(name)) {
-      AddToClass(node, *node_class);
-    } else if (policy::IsGpuNode(node, settings_)) {
-      unlabelled_[name] = WhyUnlabelled(At(node, "metadata", "annotations"));
-    }
-  }
-}
-
-Inventory::Inventory(policy::Settings settings, const Snapshot& snapshot)
-    : Inventory(std::move(settings), snapshot.nodes) {
+Inventory::Inventory(policy::Settings settings, const Snapshot& snapshot) : Inventory(std::move(settings)) {
+  for (const Json& node : snapshot.nodes) Add(node);
   const PublishedFleet& published = snapshot.published;
   fleet_.Recall(policy::MemoryOf(published));
   crashes_ = policy::CrashIndex(published.crashes());
@@ -36,10 +23,19 @@ Inventory::Inventory(policy::Settings settings, const Snapshot& snapshot)
     withheld_labels_.emplace(published.withheld_labels().begin(), published.withheld_labels().end());
 }
 
-Inventory::Inventory(policy::Settings settings, const Json::array_t& nodes, const Inventory& whole)
-    : Inventory(std::move(settings), nodes) {
+Inventory::Inventory(policy::Settings settings, const Inventory& whole) : Inventory(std::move(settings)) {
   crashes_ = whole.crashes_;
   withheld_labels_ = whole.withheld_labels_;
+}
+
+void Inventory::Add(const Json& node) {
+  fleet_.Update(node, absl::Now());
+  const std::string& name = StringAt(node, "metadata", "name");
+  if (const auto node_class = fleet_.ClassOfNode(name)) {
+    AddToClass(name, *node_class);
+  } else if (policy::IsGpuNode(node, settings_)) {
+    unlabelled_[name] = WhyUnlabelled(At(node, "metadata", "annotations"));
+  }
 }
 
 std::string Inventory::WhatIsWithheldFrom(const policy::Pod& pod) const {
@@ -51,10 +47,10 @@ std::string Inventory::WhatIsWithheldFrom(const policy::Pod& pod) const {
                        : absl::StrCat("it chooses nodes by ", Quoted(label), ", which the published fleet leaves out");
 }
 
-void Inventory::AddToClass(const Json& node, const policy::NodeClass& node_class) {
+void Inventory::AddToClass(const std::string& name, const policy::NodeClass& node_class) {
   const NodeProfile profile = compat::ParseNodeProfile(node_class.profile).value();
   Class& members = classes_.try_emplace(node_class.name, Class{profile}).first->second;
-  members.nodes.push_back(node);
+  members.nodes.push_back(name);
   const auto describe = [](std::string* out, const GpuModel& gpu) {
     absl::StrAppend(out, gpu.count() > 0 ? absl::StrCat(gpu.count(), " x ") : "", gpu.product());
   };

@@ -16,14 +16,16 @@ class Inventory {
   struct Class {
     NodeProfile profile;  // Of the first of them.
     Strings gpus;         // "8 x NVIDIA A100-SXM4-40GB", for each way in which they are fitted.
-    Json::array_t nodes;
+    Strings nodes;
   };
 
-  Inventory(policy::Settings settings, const Json::array_t& nodes);
+  explicit Inventory(policy::Settings settings) : settings_(std::move(settings)), fleet_(settings_) {}
   // With what admission remembers: the nodes that have lately gone, and crashes.
   Inventory(policy::Settings settings, const Snapshot& snapshot);
-  // Of some of the nodes of `whole`.
-  Inventory(policy::Settings settings, const Json::array_t& nodes, const Inventory& whole);
+  // For some of the nodes of `whole`.
+  Inventory(policy::Settings settings, const Inventory& whole);
+
+  void Add(const Json& node);
 
   const policy::Settings& settings() const { return settings_; }
   const policy::Fleet& fleet() const { return fleet_; }
@@ -42,7 +44,7 @@ class Inventory {
   kube::Placement Unsteered(const kube::Placement& placement) const;
 
  private:
-  void AddToClass(const Json& node, const policy::NodeClass& node_class);
+  void AddToClass(const std::string& name, const policy::NodeClass& node_class);
 
   const policy::Settings settings_;
   policy::Fleet fleet_;

@@ -74,8 +74,9 @@ absl::StatusOr<Snapshot> Snapshot::Take(const kube::Client& client) {
   if (!listed.ok()) return absl::UnavailableError(absl::StrCat("cannot list the nodes: ", listed.message()));
   Snapshot snapshot = WithPolicy(client, nodes, cluster::ReadCudaFleet(client));
   ASSIGN_OR_RETURN(const policy::Settings settings, SettingsOf(snapshot.policy));
-  for (const Json& node : nodes) {
+  for (Json& node : nodes) {
     if (policy::IsGpuNode(node, settings)) snapshot.nodes.push_back(EssentialsOf(node));
+    node = nullptr;  // A large cluster's nodes take a hundred megabytes.
   }
   return snapshot;
 }

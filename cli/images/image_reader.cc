@@ -22,8 +22,23 @@ std::string RepositoryOf(const image::Reference& reference) { return reference.r
 
 absl::Status WithTlsHint(const absl::Status& error) {
   if (!HasMark(error, kFailedHandshake)) return error;
-  return {error.code(), absl::StrCat(error.message(), ". If the registry has no TLS, ",
-                                     "the commands for a cluster take --plain-http HOST")};
+  return {error.code(), absl::StrCat(error.message(), ". If the registry has no TLS, give --plain-http HOST")};
+}
+
+std::vector<size_t> InOrderOfImages(const std::vector<Subject>& subjects) {
+  std::vector<std::pair<Strings, size_t>> places;
+  for (const Subject& subject : subjects) {
+    Strings images;
+    for (const policy::GpuContainer& container : subject.pod.containers) {
+      const auto running = subject.running_images.find(container.spec.name);
+      images.push_back(running == subject.running_images.end() ? container.image : running->second);
+    }
+    places.emplace_back(std::move(images), places.size());
+  }
+  std::ranges::sort(places);
+  std::vector<size_t> order;
+  for (const auto& [images, place] : places) order.push_back(place);
+  return order;
 }
 
 ReadImages ImageReader::ImagesOf(const Subject& subject) {
@@ -48,14 +63,15 @@ ReadImage ImageReader::ReadAnywhere(const std::string& name) {
   return NamesFiles(name) ? ResultOf(FromFiles(name)) : Read(name);
 }
 
-const ReadImage& ImageReader::Read(const std::string& name) {
-  const auto [entry, added] = read_.try_emplace(name);
-  if (!added) return entry->second;
-  const absl::StatusOr<image::Reference> reference = image::Reference::Parse(name);
-  const absl::StatusOr<ReadImage> read = reference.ok() ? FromRegistry(*reference) : reference.status();
-  entry->second = read.ok() ? *read : ResultOf(read.status());
-  if (reference.ok() && options_.client && !entry->second.problem.ok()) FallBackOnCluster(*reference, entry->second);
-  return entry->second;
+ReadImage ImageReader::Read(const std::string& name) {
+  return *read_.Get(name, [&] {
+    const absl::StatusOr<image::Reference> reference = image::Reference::Parse(name);
+    const absl::StatusOr<ReadImage> read = reference.ok() ? FromRegistry(*reference) : reference.status();
+    ReadImage result = read.ok() ? *read : ResultOf(read.status());
+    if (reference.ok() && options_.client && !result.problem.ok()) FallBackOnCluster(*reference, result);
+    result.name = name;
+    return result;
+  });
 }
 
 void ImageReader::FallBackOnCluster(const image::Reference& reference, ReadImage& result) {
@@ -82,8 +98,8 @@ std::shared_ptr<const compat::Image> ImageReader::FindProfile(const image::Diges
   const Json object = options_.client ? cluster::ReadCudaImage(*options_.client, digest).value_or(Json()) : Json();
   absl::StatusOr<ImageProfile> stored = cluster::ProfileIn(object);
   const auto image = stored.ok() ? std::make_shared<const compat::Image>(*std::move(stored)) : nullptr;
-  const auto cached = image && !image->IsOutdated() ? nullptr : FindCachedProfile(digest);
-  return cached ? cached : image;
+  std::optional<ImageProfile> cached = image && !image->IsOutdated() ? std::nullopt : FindCachedProfile(digest);
+  return cached ? std::make_shared<const compat::Image>(*std::move(cached)) : image;
 }
 
 void ImageReader::NoteAnswer(const image::Reference& reference, image::Registry& registry, const absl::Status& answer) {
@@ -112,10 +128,9 @@ absl::StatusOr<ReadImage> ImageReader::FromRegistry(const image::Reference& refe
   const auto read = [&](const image::Variant& variant) -> absl::StatusOr<std::shared_ptr<const compat::Image>> {
     std::shared_ptr<const compat::Image> known = FindProfile(variant.digest);
     if (known && !known->IsOutdated()) return known;
-    absl::StatusOr<ImageProfile> profile = ScanShowingProgress(image::OpenVariant(registry, variant.digest));
+    absl::StatusOr<ImageProfile> profile = ScanUnlessCached(registry, variant.digest);
     if (!profile.ok() && known) return known;
     RETURN_IF_ERROR(profile.status());
-    CacheProfile(variant.digest, *profile);
     return std::make_shared<const compat::Image>(*std::move(profile));
   };
   ASSIGN_OR_RETURN(const compat::ImageVariants variants,

@@ -10,6 +10,7 @@
 #include "cluster/cuda_image.h"
 #include "cluster/stored_images.h"
 #include "image/source/registry.h"
+#include "policy/pod_judge.h"
 
 namespace cudagate::cli {
 
@@ -17,6 +18,10 @@ struct ReadImage {
   compat::ImageVariants variants;
   absl::Status problem;  // With one, `variants` is empty, or is what the tag last named in the cluster.
   Strings digests;       // Of an image in a registry: all by which a node may know it.
+  std::string name;      // Likewise: the reference that was read.
+  // Shared by its copies, so that alike containers are analysed once.
+  std::shared_ptr<policy::Judges> judges =
+      std::make_shared<policy::Judges>(32, absl::InfiniteDuration(), Clock::Real());
 };
 
 // One for each of a pod's GPU containers.
@@ -24,6 +29,9 @@ using ReadImages = std::vector<ReadImage>;
 
 // Adds the likely way out to a failed TLS handshake, and leaves other errors as they are.
 absl::Status WithTlsHint(const absl::Status& error);
+
+// The subjects' indices. In this order each image is read once, although the reader remembers only the last few.
+std::vector<size_t> InOrderOfImages(const std::vector<Subject>& subjects);
 
 class ImageReader {
  public:
@@ -38,7 +46,7 @@ class ImageReader {
 
   ReadImages ImagesOf(const Subject& subject);
 
-  // Also oci:, docker-archive: and dir:, which only the command line may name.
+  // Also the files of this machine, which only the command line may name.
   ReadImage ReadAnywhere(const std::string& name);
 
  private:
@@ -48,11 +56,11 @@ class ImageReader {
   std::shared_ptr<const compat::Image> FindProfile(const image::Digest& digest);
   // For a user whom the registry does not answer. `result` has that problem, and gains what the cluster has stored.
   void FallBackOnCluster(const image::Reference& reference, ReadImage& result);
-  const ReadImage& Read(const std::string& name);
+  ReadImage Read(const std::string& name);
 
   const Options options_;
   std::optional<std::vector<cluster::StoredImage>> listed_;
-  std::map<std::string, ReadImage> read_;
+  Memo<ReadImage> read_{32};  // An image takes up to some megabytes.
   // By registry or repository, so that what is out of reach is waited for only once.
   std::map<std::string, absl::Status> outages_;
   std::map<std::string, int> timeouts_in_a_row_;  // By registry.

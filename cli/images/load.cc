@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "cli/images/docker_config.h"
+#include "cli/images/profile_cache.h"
 #include "cli/input/manifests.h"
 #include "image/profile/scan.h"
 #include "image/profile/variants.h"
@@ -48,14 +49,12 @@ class ProgressLine {
   bool shown_ = false;
 };
 
-// Empty for an empty platform.
-absl::StatusOr<std::string> ArchitectureOfPlatform(string_view platform) {
-  const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(platform));
-  const Strings parts = absl::StrSplit(absl::StripPrefix(lower, "linux/"), '/');
-  std::string architecture = image::NormalArchitecture(parts.front());
-  if (lower.empty() || IsOneOf(architecture, {"amd64", "arm64", "ppc64le"})) return architecture;
-  return absl::InvalidArgumentError(
-      absl::StrCat("--platform: ", Quoted(platform), " is not linux/amd64, linux/arm64 or linux/ppc64le"));
+absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Content>& content) {
+  if (!content.ok()) return content.status();
+  ProgressLine line(*content);
+  image::ScanOptions options{.time_limit = absl::InfiniteDuration()};
+  if (isatty(STDERR_FILENO) != 0) options.on_download = [&](int64_t bytes) { line.Advance(bytes); };
+  return image::Scan(*content, options);
 }
 
 absl::StatusOr<LoadedImage> FromLoneProfile(absl::StatusOr<ImageProfile> profile, const std::string& wanted) {
@@ -75,34 +74,41 @@ std::string UsualArchitecture(const image::Resolution& resolution) {
   return (own == resolution.variants.end() ? resolution.variants.front() : *own).architecture;
 }
 
-absl::StatusOr<LoadedImage> FromStore(image::Store& store, const std::string& wanted) {
+using ProfileReader = std::function<absl::StatusOr<ImageProfile>(image::Store&, const image::Digest&)>;
+
+absl::StatusOr<ImageProfile> ScanVariant(image::Store& store, const image::Digest& digest) {
+  return ScanShowingProgress(image::OpenVariant(store, digest));
+}
+
+absl::StatusOr<LoadedImage> FromStore(image::Store& store, const std::string& wanted, const ProfileReader& profile_of) {
   ASSIGN_OR_RETURN(const image::Resolution resolution, image::Resolve(store));
   const image::Variant& first = resolution.variants.front();
-  if (first.architecture.empty())
-    return FromLoneProfile(ScanShowingProgress(image::OpenVariant(store, first.digest)), wanted);
+  if (first.architecture.empty()) return FromLoneProfile(profile_of(store, first.digest), wanted);
   LoadedImage loaded{.architecture = wanted.empty() ? UsualArchitecture(resolution) : wanted};
   const auto read = [&](const image::Variant& variant) -> absl::StatusOr<std::shared_ptr<const compat::Image>> {
-    ASSIGN_OR_RETURN(ImageProfile profile, ScanShowingProgress(image::OpenVariant(store, variant.digest)));
+    ASSIGN_OR_RETURN(ImageProfile profile, profile_of(store, variant.digest));
     return std::make_shared<const compat::Image>(std::move(profile));
   };
   ASSIGN_OR_RETURN(loaded.variants, image::AssembleVariants(resolution, {loaded.architecture}, read));
   return loaded;
 }
 
-absl::StatusOr<LoadedImage> FromRegistry(string_view name, const std::string& wanted) {
-  ASSIGN_OR_RETURN(const image::Reference reference, image::Reference::Parse(name));
-  image::Registry registry(reference, {.credentials = UserCredentials(reference)});
-  return FromStore(registry, wanted);
-}
-
 }  // namespace
 
-absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Content>& content) {
-  if (!content.ok()) return content.status();
-  ProgressLine line(*content);
-  image::ScanOptions options{.time_limit = absl::InfiniteDuration()};
-  if (isatty(STDERR_FILENO) != 0) options.on_download = [&](int64_t bytes) { line.Advance(bytes); };
-  return image::Scan(*content, options);
+absl::StatusOr<ImageProfile> ScanUnlessCached(image::Store& store, const image::Digest& digest) {
+  if (std::optional<ImageProfile> cached = FindCachedProfile(digest)) return *std::move(cached);
+  ASSIGN_OR_RETURN(ImageProfile profile, ScanVariant(store, digest));
+  CacheProfile(digest, profile);
+  return profile;
+}
+
+absl::StatusOr<std::string> ArchitectureOfPlatform(string_view platform) {
+  const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(platform));
+  const Strings parts = absl::StrSplit(absl::StripPrefix(lower, "linux/"), '/');
+  std::string architecture = image::NormalArchitecture(parts.front());
+  if (lower.empty() || IsOneOf(architecture, {"amd64", "arm64", "ppc64le"})) return architecture;
+  return absl::InvalidArgumentError(
+      absl::StrCat("--platform: ", Quoted(platform), " is not linux/amd64, linux/arm64 or linux/ppc64le"));
 }
 
 bool NamesFiles(string_view image) { return StartsWithAny(image, {"oci:", "oci-archive:", "docker-archive:", "dir:"}); }
@@ -128,11 +134,16 @@ absl::StatusOr<LoadedImage> LoadImage(const ImageFlags& flags) {
   }
   if (absl::ConsumePrefix(&name, "oci-archive:")) {
     ASSIGN_OR_RETURN(image::Layout archive, image::Layout::InArchive(std::string(name)));
-    return FromStore(archive, wanted);
+    return FromStore(archive, wanted, ScanVariant);
   }
-  if (!absl::ConsumePrefix(&name, "oci:")) return FromRegistry(name, wanted);
-  image::Layout layout{std::string(name)};
-  return FromStore(layout, wanted);
+  if (absl::ConsumePrefix(&name, "oci:")) {
+    image::Layout layout{std::string(name)};
+    return FromStore(layout, wanted, ScanVariant);
+  }
+  ASSIGN_OR_RETURN(const image::Reference reference, image::Reference::Parse(name));
+  image::Registry registry(reference,
+                           {.credentials = UserCredentials(reference), .access = {.plain_http = flags.plain_http}});
+  return FromStore(registry, wanted, ScanUnlessCached);
 }
 
 }  // namespace cudagate::cli

@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "cli/commands/commands.h"
 #include "compat/inputs/image.h"
-#include "image/source/content.h"
+#include "image/source/store.h"
 
 namespace cudagate::cli {
 
@@ -18,10 +18,12 @@ struct LoadedImage {
 // An error if IMAGE or --platform is miswritten.
 absl::Status CheckUsage(const ImageFlags& flags);
 
-// Shows progress if standard error is a terminal.
+// These two show progress if standard error is a terminal.
 absl::StatusOr<LoadedImage> LoadImage(const ImageFlags& flags);
+absl::StatusOr<ImageProfile> ScanUnlessCached(image::Store& store, const image::Digest& digest);
 
-absl::StatusOr<ImageProfile> ScanShowingProgress(const absl::StatusOr<image::Content>& content);
+// Empty for an empty platform.
+absl::StatusOr<std::string> ArchitectureOfPlatform(string_view platform);
 
 // As opposed to a registry.
 bool NamesFiles(string_view image);

@@ -20,11 +20,11 @@ std::filesystem::path CachePath(const image::Digest& digest) {
 
 }  // namespace
 
-std::shared_ptr<const compat::Image> FindCachedProfile(const image::Digest& digest) {
+std::optional<ImageProfile> FindCachedProfile(const image::Digest& digest) {
   const absl::StatusOr<std::string> text = ReadFile(CachePath(digest));
   ImageProfile profile;
-  if (!text.ok() || !FromJson(*text, profile).ok() || profile.digest() != digest.ToString()) return nullptr;
-  return std::make_shared<const compat::Image>(std::move(profile));
+  if (!text.ok() || !FromJson(*text, profile).ok() || profile.digest() != digest.ToString()) return std::nullopt;
+  return profile;
 }
 
 void CacheProfile(const image::Digest& digest, const ImageProfile& profile) {

@@ -1,15 +1,14 @@
 // The profiles that this user has scanned, by manifest digest. It is only a cache, so its faults are ignored.
 #pragma once
 
-#include <memory>
+#include <optional>
 
 #include "compat/inputs/image.h"
 #include "image/source/reference.h"
 
 namespace cudagate::cli {
 
-// Null if there is none.
-std::shared_ptr<const compat::Image> FindCachedProfile(const image::Digest& digest);
+std::optional<ImageProfile> FindCachedProfile(const image::Digest& digest);
 
 void CacheProfile(const image::Digest& digest, const ImageProfile& profile);
 

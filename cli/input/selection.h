@@ -9,6 +9,9 @@
 
 namespace cudagate::cli {
 
+using NodePointers = std::vector<const Json*>;
+
+// It points into the nodes that it was made from.
 struct Selection {
   // A pool goes with its nodes. One at zero is matched by its own label and by those that the plugin would give it.
   static Selection Of(const Selector& selector, const Json::array_t& nodes, const std::vector<policy::Pool>& pools);
@@ -17,7 +20,7 @@ struct Selection {
   // As if the cluster had nothing else.
   std::unique_ptr<Inventory> AsInventory(const Inventory& whole) const;
 
-  Json::array_t nodes;
+  NodePointers nodes;
   std::vector<policy::Pool> pools;
   std::vector<policy::Pool> pools_at_zero;  // Those of `pools` that have no node.
 };

@@ -2,9 +2,11 @@
 
 #include <set>
 
+#include "base/memo.h"
 #include "cli/input/families.h"
 #include "cli/input/resource_types.h"
 #include "cli/report/output.h"
+#include "policy/container_run.h"
 
 namespace cudagate::cli {
 namespace {
@@ -39,13 +41,19 @@ absl::StatusOr<std::vector<Subject>> ListPods(const kube::Client& client, const 
     if (subject.pod.tied_to_its_node) std::ranges::copy(subject.pod.placement.terms, std::back_inserter(terms));
   };
   const std::string unfinished = UrlEscape("status.phase!=Succeeded,status.phase!=Failed");
-  RETURN_IF_ERROR(client.List(kube::PathOf("v1", "pods", name_space) + "?fieldSelector=" + unfinished, add).status());
+  Strings fields = policy::PodFields();
+  std::ranges::move(policy::RunFields(), std::back_inserter(fields));
+  const std::string pods = kube::PathOf("v1", "pods", name_space) + "?fieldSelector=" + unfinished;
+  RETURN_IF_ERROR(client.List(pods, add, JsonShape::Of(fields)).status());
   std::vector<Subject> subjects;
+  Memo<kube::ObjectRef> top_owners(alike.size());
   for (auto& [likeness, subject] : alike) {
     if (subject.pod.owner) {
-      const kube::ObjectRef top = kube::TopOwner(client, *subject.pod.owner);
-      subject.kind = top.kind;
-      subject.name = top.name;
+      const kube::ObjectRef& owner = *subject.pod.owner;
+      const auto top =
+          top_owners.Get(absl::StrCat(owner.uid, owner.name), [&] { return kube::TopOwner(client, owner); });
+      subject.kind = top->kind;
+      subject.name = top->name;
     }
     // They stand for the pods that will replace them, which start out unbound.
     subject.pod.node_name.clear();

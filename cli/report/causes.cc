@@ -1,5 +1,7 @@
 #include "cli/report/causes.h"
 
+#include <set>
+
 #include "cli/report/output.h"
 
 namespace cudagate::cli {
@@ -13,9 +15,9 @@ struct Cause {
 };
 
 struct SharedSection {
-  Strings key;
   Section first;
   Strings titles;
+  std::set<string_view> known_titles;
   std::vector<Cause> causes;
 };
 
@@ -47,15 +49,17 @@ std::vector<Cause> CausesIn(const PodReport& report) {
 
 std::vector<SharedSection> ShareHeadings(const std::vector<Section>& sections) {
   std::vector<SharedSection> shared;
+  std::map<Strings, size_t> places;
   for (const Section& section : sections) {
     const std::vector<Cause> causes = CausesIn(*section.report);
     Strings key = {section.verdict, section.remark};
     for (const Cause& cause : causes) key.push_back(cause.key);
-    auto same = std::ranges::find(shared, key, &SharedSection::key);
-    if (same == shared.end()) same = shared.insert(same, {key, section, {}, causes});
-    AppendNew(same->titles, section.title);
+    const auto [place, is_new] = places.try_emplace(std::move(key), shared.size());
+    if (is_new) shared.push_back({.first = section, .causes = causes});
+    SharedSection& same = shared[place->second];
+    if (same.known_titles.insert(section.title).second) same.titles.push_back(section.title);
     for (size_t i = 0; i < causes.size(); ++i) {
-      for (const std::string& container : causes[i].containers) AppendNew(same->causes[i].containers, container);
+      for (const std::string& container : causes[i].containers) AppendNew(same.causes[i].containers, container);
     }
   }
   return shared;

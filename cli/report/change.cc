@@ -42,7 +42,36 @@ std::string DescribeHardware(const NodeProfile& profile) {
   return absl::StrCat(absl::StrJoin(gpus, " + "), driver.empty() ? ", any driver" : ", driver ", driver);
 }
 
-Json Relabelled(Json node, const NodeProfile& profile) {
+// New nodes are most likely to be set up as the latest were.
+NodeProfile ProfileWithNewestDriver(const Selection& models) {
+  std::vector<NodeProfile> profiles;
+  Inventory inventory({});
+  for (const Json* node : models.nodes) inventory.Add(*node);
+  for (const auto& [name, members] : inventory.classes()) profiles.push_back(members.profile);
+  for (const policy::Pool& pool : models.pools_at_zero) profiles.push_back(pool.profile);
+  const auto newest = std::ranges::max_element(
+      profiles, {}, [](const NodeProfile& profile) { return compat::Version::Parse(profile.driver_version()); });
+  return newest == profiles.end() ? NodeProfile() : *newest;
+}
+
+// Without the labels that name one node, or the GPU that it has.
+Json WhatNodesShare(const NodePointers& nodes) {
+  if (nodes.empty()) return Json::object();
+  StringMap labels = AsStringMap(At(*nodes.front(), "metadata", "labels"));
+  Json::array_t taints = ArrayAt(*nodes.front(), "spec", "taints");
+  for (const Json* node : nodes) {
+    std::erase_if(labels, [&](const auto& one) { return At(*node, "metadata", "labels", one.first) != one.second; });
+    std::erase_if(taints, [&](const Json& one) { return !Contains(ArrayAt(*node, "spec", "taints"), one); });
+  }
+  std::erase_if(labels, [](const auto& one) {
+    return one.first == policy::kHostnameLabel || policy::GpuNamedBy(one.first, one.second);
+  });
+  return {{"metadata", {{"labels", labels}}}, {"spec", {{"taints", taints}}}};
+}
+
+}  // namespace
+
+Json Change::AppliedTo(Json node) const {
   // The profile leaves CUDA open, so that a bare branch is judged at both of its ends. The labels need a value.
   NodeProfile labelled = profile;
   if (const auto cuda = compat::Node::FromProfile(profile).Cuda()) labelled.set_cuda_version(cuda->ToString());
@@ -54,7 +83,7 @@ Json Relabelled(Json node, const NodeProfile& profile) {
   return node;
 }
 
-Change ChangeOfProfile(const NodeProfile& before, const Hardware& hardware) {
+Change Change::Of(const NodeProfile& before, const Hardware& hardware) {
   NodeProfile profile = before;
   profile.set_format_version(compat::kNodeFormatVersion);
   // A pool need not state its driver, which then stays open.
@@ -72,56 +101,18 @@ Change ChangeOfProfile(const NodeProfile& before, const Hardware& hardware) {
   return {DescribeHardware(before), DescribeHardware(profile), driver ? WhyUnsupported(profile, *driver) : "", profile};
 }
 
-// New nodes are most likely to be set up as the latest were.
-NodeProfile ProfileWithNewestDriver(const Selection& models) {
-  std::vector<NodeProfile> profiles;
-  const Inventory inventory({}, models.nodes);
-  for (const auto& [name, members] : inventory.classes()) profiles.push_back(members.profile);
-  for (const policy::Pool& pool : models.pools_at_zero) profiles.push_back(pool.profile);
-  const auto newest = std::ranges::max_element(
-      profiles, {}, [](const NodeProfile& profile) { return compat::Version::Parse(profile.driver_version()); });
-  return newest == profiles.end() ? NodeProfile() : *newest;
-}
-
-// Without the labels that name one node, or the GPU that it has.
-Json WhatNodesShare(const Json::array_t& nodes) {
-  if (nodes.empty()) return Json::object();
-  StringMap labels = AsStringMap(At(nodes.front(), "metadata", "labels"));
-  Json::array_t taints = ArrayAt(nodes.front(), "spec", "taints");
-  for (const Json& node : nodes) {
-    std::erase_if(labels, [&](const auto& one) { return At(node, "metadata", "labels", one.first) != one.second; });
-    std::erase_if(taints, [&](const Json& one) { return !Contains(ArrayAt(node, "spec", "taints"), one); });
-  }
-  std::erase_if(labels, [](const auto& one) {
-    return one.first == policy::kHostnameLabel || policy::GpuNamedBy(one.first, one.second);
-  });
-  return {{"metadata", {{"labels", labels}}}, {"spec", {{"taints", taints}}}};
-}
-
-}  // namespace
-
-Change Change::Of(const Inventory::Class& members, const Hardware& hardware) {
-  Change change = ChangeOfProfile(members.profile, hardware);
-  for (const Json& node : members.nodes) change.nodes.push_back(Relabelled(node, change.profile));
-  return change;
-}
-
-Change Change::Of(const policy::Pool& pool, const Hardware& hardware) {
-  return ChangeOfProfile(pool.profile, hardware);
-}
-
 Change Change::Addition(const Selector& selector, const Json::array_t& nodes, const std::vector<policy::Pool>& pools,
                         const Hardware& hardware) {
   Selection models = Selection::Of(selector, nodes, pools);
   if (models.empty()) models = Selection::Of({}, nodes, pools);
-  Change change = ChangeOfProfile(ProfileWithNewestDriver(models), hardware);
+  Change change = Of(ProfileWithNewestDriver(models), hardware);
   change.before.clear();
-  Json node = WhatNodesShare(models.nodes.empty() ? nodes : models.nodes);
+  Json node = WhatNodesShare(models.nodes.empty() ? Selection::Of({}, nodes, {}).nodes : models.nodes);
   node["metadata"]["name"] = "a new node";
   for (const auto& [key, value] : selector.FixedLabels()) {
     if (key != policy::kHostnameLabel) node["metadata"]["labels"][key] = value;
   }
-  change.nodes.push_back(Relabelled(node, change.profile));
+  change.added_node = change.AppliedTo(node);
   return change;
 }
 

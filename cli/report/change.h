@@ -15,17 +15,19 @@ struct Hardware {
 
 // A new GPU without a driver keeps the present one if that knows it, and otherwise gets the first that does.
 struct Change {
-  static Change Of(const Inventory::Class& members, const Hardware& hardware);
-  static Change Of(const policy::Pool& pool, const Hardware& hardware);
+  static Change Of(const NodeProfile& before, const Hardware& hardware);
   // One node that stands for new ones. It is like what is selected, or like all nodes if that is a group that is new.
   static Change Addition(const Selector& selector, const Json::array_t& nodes, const std::vector<policy::Pool>& pools,
                          const Hardware& hardware);
+
+  // The node with the new profile, and the labels that the plugin would give it.
+  Json AppliedTo(Json node) const;
 
   std::string before;  // "Tesla V100, driver 535.104.05". Empty for an addition.
   std::string after;
   std::string unsupported;  // Why the driver cannot drive the GPU, if it cannot.
   NodeProfile profile;      // The new one.
-  Json::array_t nodes;      // With that profile, and the labels that the plugin would give them.
+  Json added_node;
 };
 
 }  // namespace cudagate::cli

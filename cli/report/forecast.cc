@@ -20,6 +20,10 @@ bool HasNewFindings(const PodReport& before, const PodReport& after) {
   return std::ranges::any_of(after.FindingCodes(), [&](const std::string& code) { return !Contains(known, code); });
 }
 
+Effect EffectFrom(Effect::Kind kind, PodReport cause) {
+  return {.kind = kind, .cause = std::make_shared<const PodReport>(std::move(cause))};
+}
+
 std::optional<Effect> Compare(PodReport before, PodReport after, const std::string& unsupported) {
   const int usable = unsupported.empty() ? RoomIn(after) : 0;
   if (usable < RoomIn(before)) {
@@ -28,15 +32,15 @@ std::optional<Effect> Compare(PodReport before, PodReport after, const std::stri
     } else if (after.classes.empty()) {
       after = {.notes = {"its selector or affinity does not match the nodes' new labels"}};
     }
-    return Effect{.kind = Effect::Kind::kBreaks, .cause = after};
+    return EffectFrom(Effect::Kind::kBreaks, std::move(after));
   }
   if (usable == 0) return std::nullopt;
-  if (after.WorstFit() == compat::Outcome::kUnknown) return Effect{.kind = Effect::Kind::kUnknown, .cause = after};
+  if (after.WorstFit() == compat::Outcome::kUnknown) return EffectFrom(Effect::Kind::kUnknown, std::move(after));
   if (usable > RoomIn(before)) {
     if (before.classes.empty()) before = {.notes = {"its selector or affinity matches only the nodes' new labels"}};
-    return Effect{.kind = Effect::Kind::kMends, .cause = before};
+    return EffectFrom(Effect::Kind::kMends, std::move(before));
   }
-  if (HasNewFindings(before, after)) return Effect{.kind = Effect::Kind::kWarns, .cause = after};
+  if (HasNewFindings(before, after)) return EffectFrom(Effect::Kind::kWarns, std::move(after));
   return std::nullopt;
 }
 
@@ -47,40 +51,50 @@ const char* Effect::Name() const {
   return kNames[static_cast<size_t>(kind)];
 }
 
-Forecast::Forecast(const Inventory& inventory, const Selection& selected, const Hardware& hardware)
-    : inventory_(inventory) {
-  std::set<std::string> names;
-  for (const Json& node : selected.nodes) names.insert(StringAt(node, "metadata", "name"));
-  Json::array_t whole;
-  for (const auto& [name, members] : inventory.classes()) {
-    Inventory::Class chosen{members.profile};
-    for (const Json& node : members.nodes)
-      (names.contains(StringAt(node, "metadata", "name")) ? chosen.nodes : whole).push_back(node);
-    if (chosen.nodes.empty()) continue;
-    const Change change = Change::Of(chosen, hardware);
-    if (change.unsupported.empty()) std::ranges::copy(change.nodes, std::back_inserter(whole));
-    steps_.push_back(
-        {name, static_cast<int>(chosen.nodes.size()), change, InventoryOf(chosen.nodes), InventoryOf(change.nodes)});
+Forecast::Forecast(const Inventory& inventory, const Json::array_t& nodes, const Selection& selected,
+                   const Hardware& hardware)
+    : inventory_(inventory), whole_after_(NewInventory()) {
+  const std::set<const Json*> chosen(selected.nodes.begin(), selected.nodes.end());
+  std::map<std::string, NodePointers> chosen_by_class;
+  for (const Json& node : nodes) {
+    const std::string node_class = inventory.ClassOfNode(StringAt(node, "metadata", "name"));
+    if (node_class.empty()) continue;
+    if (chosen.contains(&node)) {
+      chosen_by_class[node_class].push_back(&node);
+    } else {
+      whole_after_->Add(node);
+    }
+  }
+  for (const auto& [name, members] : chosen_by_class) {
+    const Change change = Change::Of(inventory.classes().at(name).profile, hardware);
+    steps_.push_back({name, static_cast<int>(members.size()), change, NewInventory(), NewInventory()});
+    for (const Json* node : members) {
+      const Json changed = change.AppliedTo(*node);
+      steps_.back().before->Add(*node);
+      steps_.back().after->Add(changed);
+      if (change.unsupported.empty()) whole_after_->Add(changed);
+    }
   }
   for (const policy::Pool& pool : selected.pools_at_zero) {
-    const Change change = Change::Of(pool, hardware);
+    const Change change = Change::Of(pool.profile, hardware);
     policy::Pool changed = pool;
     changed.profile = change.profile;
-    steps_.push_back({"pool/" + pool.value, 0, change, InventoryOf({}, {pool}), InventoryOf({}, {changed})});
+    steps_.push_back({"pool/" + pool.value, 0, change, NewInventory({pool}), NewInventory({changed})});
   }
-  whole_after_ = InventoryOf(whole);
 }
 
-Forecast::Forecast(const Inventory& inventory, const Change& addition, int count) : inventory_(inventory) {
-  steps_.push_back({"new", count, addition, nullptr, InventoryOf(addition.nodes)});
-  Json::array_t whole;
-  for (const auto& [name, members] : inventory.classes()) std::ranges::copy(members.nodes, std::back_inserter(whole));
-  whole_after_ = InventoryOf(whole);
+Forecast::Forecast(const Inventory& inventory, const Json::array_t& nodes, const Change& addition, int count)
+    : inventory_(inventory), whole_after_(NewInventory()) {
+  steps_.push_back({"new", count, addition, nullptr, NewInventory()});
+  steps_.back().after->Add(addition.added_node);
+  for (const Json& node : nodes) {
+    if (!inventory.ClassOfNode(StringAt(node, "metadata", "name")).empty()) whole_after_->Add(node);
+  }
 }
 
-std::unique_ptr<Inventory> Forecast::InventoryOf(const Json::array_t& nodes, std::vector<policy::Pool> pools) const {
+std::unique_ptr<Inventory> Forecast::NewInventory(std::vector<policy::Pool> pools) const {
   return std::make_unique<Inventory>(
-      policy::Settings{.gpu_resources = inventory_.settings().gpu_resources, .pools = std::move(pools)}, nodes);
+      policy::Settings{.gpu_resources = inventory_.settings().gpu_resources, .pools = std::move(pools)});
 }
 
 policy::Pod Forecast::Successor(const Subject& subject) const {
@@ -101,14 +115,10 @@ bool Forecast::Concerns(const Subject& subject) const {
 std::optional<Effect> Forecast::EffectOfChange(const Step& step, const Subject& subject,
                                                const ReadImages& images) const {
   const policy::Pod pod = Successor(subject);
-  const PodReport before = ReportOn(pod, images, *step.before);
+  PodReport before = ReportOn(pod, images, *step.before);
   // Steering keeps a pod only off nodes where it fails, so this exclusion is its author's.
   if (RoomIn(before) > 0 && ReportOn(subject.pod, images, *step.before).classes.empty()) return std::nullopt;
-  std::optional<Effect> effect = Compare(before, ReportOn(pod, images, *step.after), step.change.unsupported);
-  if (!effect) return effect;
-  for (const auto& [node, pods] : subject.pods_by_node)
-    effect->pods += step.before->ClassOfNode(node).empty() ? 0 : pods;
-  return effect;
+  return Compare(std::move(before), ReportOn(pod, images, *step.after), step.change.unsupported);
 }
 
 std::optional<Effect> Forecast::EffectOfAddition(const Step& step, const Subject& subject,
@@ -120,30 +130,46 @@ std::optional<Effect> Forecast::EffectOfAddition(const Step& step, const Subject
   if (RoomIn(there) == 0) {
     if (there.classes.empty() || RoomIn(now) == 0) return std::nullopt;
     there.notes = {"it keeps the nodes that it has, but only enforce would keep it off the new ones"};
-    return Effect{.kind = Effect::Kind::kBreaks, .cause = there};
+    return EffectFrom(Effect::Kind::kBreaks, std::move(there));
   }
-  Effect effect{.kind = Effect::Kind::kWarns, .usable_after = step.nodes, .cause = there};
+  Effect effect = EffectFrom(Effect::Kind::kWarns, there);
   if (there.WorstFit() == compat::Outcome::kUnknown) {
     effect.kind = Effect::Kind::kUnknown;
   } else if (RoomIn(now) == 0) {
-    effect.kind = Effect::Kind::kMends;
-    effect.cause = now;
+    effect = EffectFrom(Effect::Kind::kMends, now);
   } else if (there.WorstFit() != compat::Outcome::kLikelyFails && !HasNewFindings(now, there)) {
     return std::nullopt;
   }
+  effect.usable_after = step.nodes;
   return effect;
 }
 
-std::vector<Effect> Forecast::EffectsOn(const Subject& subject, const ReadImages& images) const {
-  std::vector<Effect> effects;
+std::vector<std::optional<Effect>> Forecast::EffectOfEachStep(const Subject& subject, const ReadImages& images) const {
+  std::vector<std::optional<Effect>> effects;
+  std::optional<int> usable;
   for (const Step& step : steps_) {
-    std::optional<Effect> effect =
-        step.Adds() ? EffectOfAddition(step, subject, images) : EffectOfChange(step, subject, images);
+    std::optional<Effect>& effect = effects.emplace_back(step.Adds() ? EffectOfAddition(step, subject, images)
+                                                                     : EffectOfChange(step, subject, images));
     if (!effect) continue;
-    effect->subject = &subject;
+    if (!usable) usable = ReportOn(Successor(subject), images, *whole_after_).decision.UsableNodes();
     effect->node_class = step.node_class;
-    effect->usable_after += ReportOn(Successor(subject), images, *whole_after_).decision.UsableNodes();
-    effects.push_back(*std::move(effect));
+    effect->usable_after += *usable;
+  }
+  return effects;
+}
+
+std::vector<Effect> Forecast::EffectsOn(const Subject& subject, const ReadImages& images) const {
+  const std::string key =
+      FingerprintOfReport(subject.pod, images, inventory_) + (subject.pods_by_node.empty() ? "" : " running");
+  const auto by_step = effects_.Get(key, [&] { return EffectOfEachStep(subject, images); });
+  std::vector<Effect> effects;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const std::optional<Effect>& shared = (*by_step)[i];
+    if (!shared) continue;
+    Effect& effect = effects.emplace_back(*shared);
+    effect.subject = &subject;
+    for (const auto& [node, pods] : subject.pods_by_node)
+      effect.pods += steps_[i].Adds() || steps_[i].before->ClassOfNode(node).empty() ? 0 : pods;
   }
   return effects;
 }

@@ -21,9 +21,9 @@ struct Effect {
   Kind kind = Kind::kBreaks;
   const Subject* subject = nullptr;
   std::string node_class;
-  int pods = 0;          // That are on those nodes now.
-  int usable_after = 0;  // In the whole cluster.
-  PodReport cause;       // After the change, or before it for what is mended.
+  int pods = 0;                            // That are on those nodes now.
+  int usable_after = 0;                    // In the whole cluster.
+  std::shared_ptr<const PodReport> cause;  // After the change, or before it for what is mended.
 };
 
 class Forecast {
@@ -38,10 +38,10 @@ class Forecast {
     std::unique_ptr<Inventory> after;
   };
 
-  // What is `selected` gets `hardware`. `inventory` must outlive it.
-  Forecast(const Inventory& inventory, const Selection& selected, const Hardware& hardware);
+  // What is `selected` gets `hardware`. `inventory` is that of `nodes`, and must outlive it.
+  Forecast(const Inventory& inventory, const Json::array_t& nodes, const Selection& selected, const Hardware& hardware);
   // The cluster gains `count` nodes like that of `addition`.
-  Forecast(const Inventory& inventory, const Change& addition, int count);
+  Forecast(const Inventory& inventory, const Json::array_t& nodes, const Change& addition, int count);
 
   const std::vector<Step>& steps() const { return steps_; }
 
@@ -55,13 +55,17 @@ class Forecast {
   // The pod that would replace it, which is steered afresh.
   policy::Pod Successor(const Subject& subject) const;
 
+  // These leave out what differs between alike subjects: `subject` and `pods`.
   std::optional<Effect> EffectOfChange(const Step& step, const Subject& subject, const ReadImages& images) const;
   std::optional<Effect> EffectOfAddition(const Step& step, const Subject& subject, const ReadImages& images) const;
-  std::unique_ptr<Inventory> InventoryOf(const Json::array_t& nodes, std::vector<policy::Pool> pools = {}) const;
+  std::vector<std::optional<Effect>> EffectOfEachStep(const Subject& subject, const ReadImages& images) const;
+
+  std::unique_ptr<Inventory> NewInventory(std::vector<policy::Pool> pools = {}) const;
 
   const Inventory& inventory_;
   std::vector<Step> steps_;
   std::unique_ptr<Inventory> whole_after_;  // Without the nodes that are added.
+  mutable Memo<std::vector<std::optional<Effect>>> effects_{100};
 };
 
 }  // namespace cudagate::cli

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <numeric>
 
+#include "absl/strings/str_replace.h"
 #include "cli/connect/user.h"
 
 namespace cudagate::cli {
@@ -94,6 +95,10 @@ void PrintRow(const Strings& row, const Columns& columns) {
   }
 }
 
+std::string Indented(const Json& value) {
+  return value.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
 }  // namespace
 
 void PrintTable(const std::vector<Strings>& rows) {
@@ -117,8 +122,17 @@ void PrintHeading(string_view subject, string_view verdict, string_view rest) {
   }
 }
 
-void PrintJson(const Json& value) {
-  std::cout << value.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) << '\n';
+void PrintJson(const Json& value) { std::cout << Indented(value) << '\n'; }
+
+void PrintJsonWithList(Json object, const std::string& key, size_t size, const std::function<Json(size_t)>& item) {
+  object[key] = Json::array();
+  const std::string whole = Indented(object);
+  const std::string opening = absl::StrCat("\n  ", Dump(key), ": [");
+  const size_t inside = whole.find(opening) + opening.size();
+  std::cout << whole.substr(0, inside);
+  for (size_t i = 0; i < size; ++i)
+    std::cout << (i == 0 ? "" : ",") << absl::StrReplaceAll("\n" + Indented(item(i)), {{"\n", "\n    "}});
+  std::cout << (size == 0 ? "" : "\n  ") << whole.substr(inside) << '\n';
 }
 
 const char* ShownName(compat::Outcome outcome) {

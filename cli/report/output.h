@@ -1,6 +1,7 @@
 // What the commands print. All text is made Printable here, and only a terminal gets colour.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ void PrintHeading(string_view subject, string_view verdict, string_view rest = "
 
 // In ASCII, so that no string can hold a terminal escape.
 void PrintJson(const Json& value);
+// As if `object` had a member `key`, whose items are made one at a time, since a long list would fill the memory.
+void PrintJsonWithList(Json object, const std::string& key, size_t size, const std::function<Json(size_t)>& item);
 
 // A likely failure reads "likely fails", where JSON has "warns" and a key of its own.
 const char* ShownName(compat::Outcome outcome);

@@ -2,6 +2,8 @@
 
 #include "base/proto_json.h"
 #include "cli/report/output.h"
+#include "compat/analysis/fingerprint.h"
+#include "policy/fingerprint.h"
 
 namespace cudagate::cli {
 namespace {
@@ -51,15 +53,24 @@ std::string WhatNodesLeaveOpen(const policy::Pod& pod, const policy::Decision& d
   return absl::StrCat("it may also use ", Counted(decision.unprofiled, "GPU node"), " without cudagate labels");
 }
 
-PodReport ReportOnCandidates(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory) {
-  std::vector<compat::ImageVariants> variants;
+std::vector<policy::CrashesByClass> CrashesOf(const policy::Pod& pod, const ReadImages& images,
+                                              const Inventory& inventory) {
   std::vector<policy::CrashesByClass> crashes;
   for (size_t i = 0; i < images.size(); ++i) {
-    variants.push_back(images[i].variants);
     crashes.push_back(
         inventory.crashes().Find(pod.ref.name_space, images[i].digests, pod.containers[i].spec, absl::Now()));
   }
-  const policy::PodJudge judge(pod, variants, std::move(crashes));
+  return crashes;
+}
+
+PodReport ReportOnCandidates(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory) {
+  std::vector<policy::SharedJudge> judges;
+  for (size_t i = 0; i < images.size(); ++i) {
+    const compat::ImageVariants& variants = images[i].variants;
+    const compat::Container& spec = pod.containers[i].spec;
+    judges.push_back(images[i].judges->Get(compat::FingerprintOfStartup(variants, spec), variants, spec));
+  }
+  const policy::PodJudge judge(pod, std::move(judges), CrashesOf(pod, images, inventory));
   PodReport report{.waiver = WaiverOf(pod, inventory.settings()), .notes = pod.annotation_errors};
   std::ranges::copy(pod.annotation_warnings, std::back_inserter(report.notes));
   const compat::Mode mode = report.waiver.empty() ? compat::Mode::kEnforce : compat::Mode::kWarn;
@@ -97,6 +108,16 @@ PodReport ReportOn(const policy::Pod& pod, const ReadImages& images, const Inven
     container.verdict.set_verdict(compat::NameOf(Outcome::kUnknown));
   }
   return report;
+}
+
+std::string FingerprintOfReport(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory) {
+  Fingerprinter print;
+  print.Add(policy::FingerprintOf(pod, CrashesOf(pod, images, inventory)), WaiverOf(pod, inventory.settings()));
+  for (size_t i = 0; i < images.size(); ++i) {
+    print.Add(pod.containers[i].image, images[i].name, images[i].problem.message(),
+              compat::FingerprintOfStartup(images[i].variants, pod.containers[i].spec));
+  }
+  return print.Finish();
 }
 
 Outcome PodReport::WorstFit() const {

@@ -46,4 +46,7 @@ struct PodReport {
 // As in the mode `enforce`. A pod with a node name is judged on that node.
 PodReport ReportOn(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory);
 
+// Equal for pods that get equal reports, if their images are from ImageReader::ImagesOf.
+std::string FingerprintOfReport(const policy::Pod& pod, const ReadImages& images, const Inventory& inventory);
+
 }  // namespace cudagate::cli

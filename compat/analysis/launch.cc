@@ -37,8 +37,7 @@ void Preparation::Add(const Preparation& other) {
   for (const std::string& path : other.written) AppendNew(written, path);
 }
 
-Startup FindStartup(const Image& image, const Container& container, Effort& effort) {
-  const Environment environment(image.profile().process(), container);
+Startup FindStartup(const Image& image, const Container& container, const Environment& environment, Effort& effort) {
   const Arguments command = CommandLine(image.profile().process(), container, environment);
   if (command.empty()) return {{{.kind = Launch::Kind::kAnything, .environment = environment}}};
   return shell::Interpreter(image, container, environment, effort).Follow(command);

@@ -56,6 +56,7 @@ struct Startup {
   bool may_start_nothing = false;  // Although it could have started one of them.
 };
 
-Startup FindStartup(const Image& image, const Container& container, Effort& effort);
+// `environment` is the container's.
+Startup FindStartup(const Image& image, const Container& container, const Environment& environment, Effort& effort);
 
 }  // namespace cudagate::compat

@@ -131,8 +131,8 @@ size_t StepsToRule(const Component& component) {
 bool Analyse(const Container& container, Workload& workload) {
   const Image& image = *workload.image;
   Effort effort;
-  Startup startup = FindStartup(image, container, effort);
   const Environment environment(image.profile().process(), container);
+  Startup startup = FindStartup(image, container, environment, effort);
   // Somebody may yet start something in a container that idles.
   if (startup.launches.empty()) startup.launches.push_back({.environment = environment});
   AddProcesses(container, startup, effort, workload);

@@ -116,6 +116,18 @@ void Environment::Unset(const std::string& name) {
   values_.erase(name);
 }
 
+void Environment::AddTo(Fingerprinter& print) const {
+  print.Add(env_from_, working_dir_, values_.size());
+  for (const auto& [name, value] : values_) {
+    print.Add(name, IsSet(name));
+    if (IsReadByRules(name)) print.Add(value, IsUnknown(name));
+  }
+  for (const std::string& name : set_by_pod_) {
+    if (IsReadByRules(name)) print.Add(name);
+  }
+  print.Add("");
+}
+
 std::optional<std::string> Environment::Expand(string_view text) const {
   // Each variable can double the one before it.
   constexpr size_t kLongestValue = size_t{128} << 10;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fingerprinter.h"
 #include "compat/facts/findings.h"
 #include "compat/inputs/requests.h"
 #include "proto/image_profile.pb.h"
@@ -71,6 +72,8 @@ class Environment {
   void set_working_dir(std::string path) { working_dir_ = std::move(path); }
   // Replaces $(NAME) as the kubelet does. None if that needs a value that is unknown.
   std::optional<std::string> Expand(string_view text) const;
+  // Adds all that is read of it once the command has been followed. Of most variables, that is whether they are set.
+  void AddTo(Fingerprinter& print) const;
 
  private:
   std::map<std::string, std::string> values_;

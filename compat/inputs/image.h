@@ -17,6 +17,10 @@ inline constexpr int kImageFormatVersion = 1;
 // cache are then all made anew.
 inline constexpr int kScannerVersion = 1;
 
+// As stored JSON.
+inline constexpr size_t kLargestProfile = size_t{1} << 20;
+inline constexpr char kProfileIsTooLarge[] = "its profile is over the limit of 1 MiB";
+
 class Image {
  public:
   explicit Image(ImageProfile profile);

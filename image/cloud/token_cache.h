@@ -26,7 +26,7 @@ class TokenCache {
 
   // A token that has not expired goes on serving while its renewal is slow or fails.
   Result Get(const std::string& key, const std::function<Result()>& fetch) {
-    const std::shared_ptr<Slot> slot = SlotOf(key);
+    const std::shared_ptr<Slot> slot = slots_.FindOrAdd(key, [] { return std::make_shared<Slot>(); });
     std::unique_lock fetching(slot->fetching, std::try_to_lock);
     if (!fetching) {
       if (const Result last = Last(*slot); IsValid(last)) return last;
@@ -48,13 +48,6 @@ class TokenCache {
 
   bool IsValid(const Result& result) const { return result.ok() && clock_.Now() < result->expires; }
 
-  std::shared_ptr<Slot> SlotOf(const std::string& key) {
-    const std::scoped_lock lock(mutex_);
-    std::shared_ptr<Slot> slot = slots_.Find(key).value_or(std::make_shared<Slot>());
-    slots_.Put(key, slot);
-    return slot;
-  }
-
   Result Last(const Slot& slot) {
     const std::scoped_lock lock(mutex_);
     return slot.last;
@@ -70,7 +63,7 @@ class TokenCache {
   }
 
   const Clock& clock_;
-  std::mutex mutex_;  // Guards each slot's `last`, and the adding of slots.
+  std::mutex mutex_;  // Guards each slot's `last`.
   Cache<std::shared_ptr<Slot>> slots_;
 };
 

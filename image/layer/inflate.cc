@@ -1,8 +1,9 @@
 #include "image/layer/inflate.h"
 
-#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
+
+#include "image/layer/gzip.h"
 
 namespace cudagate::image {
 namespace {
@@ -57,28 +58,10 @@ class GzipInflater : public FrameInflater {
 
  private:
   absl::StatusOr<size_t> Step(string_view& input, std::string& output, bool& between_frames) override {
-    if (std::exchange(between_frames, false)) {
-      isal_inflate_init(&state_);
-      isal_gzip_header_init(&header_);
-      state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
-      in_header_ = true;
-    }
-    state_.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(input.data()));
-    state_.avail_in = input.size();
-    state_.next_out = reinterpret_cast<uint8_t*>(output.data());
-    state_.avail_out = output.size();
-    // ISA-L forgets a header's flags between calls unless the caller keeps the header.
-    const int result = in_header_ ? isal_read_gzip_header(&state_, &header_) : isal_inflate(&state_);
-    if (result < 0) return absl::DataLossError("the gzip stream is corrupt");
-    in_header_ = in_header_ && result != ISAL_DECOMP_OK;
-    between_frames = state_.block_state == ISAL_BLOCK_FINISH;
-    input.remove_prefix(input.size() - state_.avail_in);
-    return output.size() - state_.avail_out;
+    return gzip_.Step(input, output, between_frames);
   }
 
-  inflate_state state_{};
-  isal_gzip_header header_{};
-  bool in_header_ = false;
+  Gzip gzip_;
 };
 
 class ZstdInflater : public FrameInflater {
@@ -123,7 +106,7 @@ bool StartsAsZstd(string_view bytes) {
 
 absl::StatusOr<std::unique_ptr<Inflater>> Inflater::Open(Pipe& input) {
   ASSIGN_OR_RETURN(const string_view first, input.Next());
-  if (absl::StartsWith(first, "\x1f\x8b")) return std::make_unique<GzipInflater>(input, first);
+  if (Gzip::Begins(first)) return std::make_unique<GzipInflater>(input, first);
   if (StartsAsZstd(first)) return std::make_unique<ZstdInflater>(input, first);
   return std::make_unique<PlainInflater>(input, first);
 }

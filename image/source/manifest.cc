@@ -91,8 +91,8 @@ absl::StatusOr<Resolution> ResolveText(Store& store, const std::string& text) {
 absl::StatusOr<std::string> ReadVerified(Store& store, DocumentKind kind, const Digest& digest) {
   ASSIGN_OR_RETURN(std::string text, store.ReadDocument(kind, digest));
   if (Digest::Of(text) == digest) return text;
-  return absl::DataLossError(
-      absl::StrCat("the ", kind == DocumentKind::kManifest ? "manifest" : "config", " does not match its digest"));
+  constexpr const char* kNames[] = {"manifest", "config", "artifact"};
+  return absl::DataLossError(absl::StrCat("the ", kNames[static_cast<size_t>(kind)], " does not match its digest"));
 }
 
 absl::StatusOr<Resolution> Resolve(Store& store) {

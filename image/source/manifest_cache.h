@@ -22,15 +22,10 @@ class ManifestCache {
 
   // A manifest serves only the registry that it came from, since any other may claim to have any digest.
   std::shared_ptr<Entry> EntryOf(const std::string& registry, const Digest& digest) {
-    const std::string key = registry + digest.hex();
-    const std::scoped_lock lock(adding_);
-    std::shared_ptr<Entry> entry = entries_.Find(key).value_or(std::make_shared<Entry>());
-    entries_.Put(key, entry);
-    return entry;
+    return entries_.FindOrAdd(registry + digest.hex(), [] { return std::make_shared<Entry>(); });
   }
 
  private:
-  std::mutex adding_;
   Cache<std::shared_ptr<Entry>> entries_{500, absl::Hours(6)};
 };
 

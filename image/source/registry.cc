@@ -100,7 +100,8 @@ std::string Registry::ApiRoot(const Session& session) const {
 
 absl::StatusOr<HttpResponse> Registry::Send(const Session& session, const std::string& path,
                                             HttpRequest request) const {
-  request.url = absl::StrCat(ApiRoot(session), reference_.repository, "/", path);
+  const bool is_url = StartsWithAny(path, {"https://", "http://"});
+  request.url = is_url ? path : absl::StrCat(ApiRoot(session), reference_.repository, "/", path);
   return FetchFollowing(std::move(request), session.authorizations);
 }
 
@@ -127,7 +128,8 @@ absl::StatusOr<std::string> Registry::Authorize(const Session& session, const Ht
   if (!challenge) return StatusOfCode(refusal.code);
   // A host that a redirect has led to gets no credential, and has its own name for the repository.
   const bool is_home = refusal.origin == OriginOf(ApiRoot(session));
-  if (is_home || challenge->scope.empty()) challenge->scope = "repository:" + reference_.repository + ":pull";
+  if (is_home || challenge->scope.empty())
+    challenge->scope = absl::StrCat("repository:", reference_.repository, options_.pushes ? ":pull,push" : ":pull");
   const bool gets_credential = is_home && MayGetCredential(session, refusal.origin) &&
                                (!challenge->is_bearer || MayGetCredential(session, challenge->realm));
   const std::optional<Credential> credential = gets_credential ? session.credential : std::nullopt;
@@ -188,11 +190,14 @@ absl::StatusOr<HttpResponse> Registry::Call(const std::string& path, const HttpR
   return response;
 }
 
-absl::StatusOr<HttpResponse> Registry::CallForDocument(const std::string& path, const std::string& method) {
+absl::StatusOr<HttpResponse> Registry::CallForDocument(const std::string& path, const RegistryCall& call) {
   absl::StatusOr<HttpResponse> response;
   const auto attempt = [&] {
     HttpRequest request = DocumentRequest();
-    request.method = method;
+    request.method = call.method;
+    request.body = call.body;
+    if (!call.content_type.empty()) request.headers.push_back("Content-Type: " + call.content_type);
+    if (call.method == "POST" && call.body.empty()) request.headers.emplace_back("Content-Length: 0");
     response = Call(path, request);
     return response.status();
   };
@@ -203,7 +208,7 @@ absl::StatusOr<HttpResponse> Registry::CallForDocument(const std::string& path, 
 absl::StatusOr<HttpResponse> Registry::CallForTop(const std::string& method) {
   absl::StatusOr<HttpResponse> response;
   if (CurrentSession().has_worked) {
-    response = CallForDocument(TopPath(), method);
+    response = CallForDocument(TopPath(), {method});
     if (!IsRefusal(response.status())) return response;
   }
   absl::Status failed_login;
@@ -214,7 +219,7 @@ absl::StatusOr<HttpResponse> Registry::CallForTop(const std::string& method) {
       continue;  // The image may be public.
     }
     Remember(session);
-    response = CallForDocument(TopPath(), method);
+    response = CallForDocument(TopPath(), {method});
     if (!IsRefusal(response.status())) break;
     if (choice + 1 == options_.credentials.size() && absl::IsNotFound(response.status())) break;
   }
@@ -267,7 +272,7 @@ absl::StatusOr<std::string> Registry::ReadManifest(const Digest& digest) {
 
 absl::Status Registry::CheckManifest(const Digest& digest) {
   const std::string path = "manifests/" + digest.ToString();
-  const absl::Status status = CallForDocument(path, "HEAD").status();
+  const absl::Status status = CallForDocument(path, {"HEAD"}).status();
   return absl::IsUnknown(status) ? CallForDocument(path).status() : status;
 }
 
@@ -304,6 +309,6 @@ bool Registry::IsUp() {
   return response.ok() && !absl::IsUnavailable(StatusOfCode(response->code));
 }
 
-bool Registry::HasBlob(const Digest& digest) { return CallForDocument("blobs/" + digest.ToString(), "HEAD").ok(); }
+bool Registry::HasBlob(const Digest& digest) { return CallForDocument("blobs/" + digest.ToString(), {"HEAD"}).ok(); }
 
 }  // namespace cudagate::image

@@ -22,11 +22,18 @@ inline constexpr char kFailedLogin[] = "failed login";
 struct RegistryOptions {
   std::vector<Credential> credentials;  // Tried in order, then none.
   Access access;
+  bool pushes = false;  // Tokens are then asked for that right too.
   absl::Duration document_timeout = absl::Seconds(20);
   absl::Time blob_deadline = absl::InfiniteFuture();     // An error's body can trickle, and never reaches the sink.
   absl::Duration first_pause = absl::Milliseconds(250);  // Before a retry.
   std::stop_token stop;
   std::shared_ptr<ManifestCache> manifests = std::make_shared<ManifestCache>();
+};
+
+struct RegistryCall {
+  std::string method = "GET";
+  std::string content_type;
+  std::string body;
 };
 
 class Registry : public Store {
@@ -51,6 +58,9 @@ class Registry : public Store {
   // Whether the registry says that they could read the manifest.
   absl::Status CheckManifest(const Digest& digest);
 
+  // Any other call, with a document's limits. `path` is below the repository, or is a URL that the registry has given.
+  absl::StatusOr<HttpResponse> CallForDocument(const std::string& path, const RegistryCall& call = {});
+
   // Whether the registry as a whole answers, whatever ails this repository. It asks once, without credentials.
   bool IsUp();
 
@@ -70,7 +80,6 @@ class Registry : public Store {
   void Remember(const Session& session);
   absl::StatusOr<std::string> ReadManifest(const Digest& digest);
   absl::StatusOr<HttpResponse> CallForTop(const std::string& method);
-  absl::StatusOr<HttpResponse> CallForDocument(const std::string& path, const std::string& method = "GET");
   absl::StatusOr<HttpResponse> Call(const std::string& path, const HttpRequest& request);
   absl::StatusOr<HttpResponse> FetchFollowing(HttpRequest request, const StringMap& authorizations) const;
   absl::StatusOr<HttpResponse> Send(const Session& session, const std::string& path, HttpRequest request) const;

@@ -14,8 +14,8 @@ inline constexpr char kOutOfTime[] = "out of time";
 
 inline constexpr size_t kLargestDocument = size_t{4} << 20;
 
-// A registry keeps a config among its blobs, but it has a manifest's limits.
-enum class DocumentKind { kManifest, kConfig };
+// A registry keeps the last two among its blobs, but they have a manifest's limits.
+enum class DocumentKind { kManifest, kConfig, kArtifact };
 
 // One repository. Implementations are thread-safe.
 class Store {

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "image/source/content.h"
 
 namespace cudagate::image {
+
+class FileCursor;
 
 class TarFile {
  public:
@@ -23,9 +26,10 @@ class TarFile {
   struct Member {
     int64_t size = 0;
     std::string link;  // Older archives store a repeated layer once, and link to it.
+    int64_t header_position = 0;
+    std::shared_ptr<const FileCursor> bookmark;  // At or shortly before its header.
   };
 
-  std::string file_;
   std::string image_;
   std::map<std::string, Member> members_;
 };

@@ -4,11 +4,13 @@
 #include "cluster/metrics.h"
 #include "cluster/profiles.h"
 #include "cluster/stored_ledger.h"
+#include "image/profile/attachment.h"
 #include "policy/settings.h"
 #include "tests/support/fake_api.h"
 #include "tests/support/fake_registry.h"
 #include "tests/support/objects.h"
 #include "tests/support/simulated_clock.h"
+#include "tests/support/uploads.h"
 
 namespace cudagate::testing {
 
@@ -59,10 +61,19 @@ class DaemonTest : public ::testing::Test {
     return pod;
   }
 
+  static image::Digest DigestOf(const Json& manifest) {
+    return image::Digest::Parse(StringAt(manifest, "digest")).value();
+  }
+  image::Reference Tag() const { return image::Reference::Parse(registry.Image()).value(); }
+
   void StoreProfile(const Json& manifest, ImageProfile profile) {
-    const image::Digest digest = image::Digest::Parse(StringAt(manifest, "digest")).value();
-    const image::Reference seen_as = image::Reference::Parse(registry.Image()).value();
-    ASSERT_TRUE(cluster::Profiles(api.Client(), clock).Store(digest, seen_as, std::move(profile)).ok());
+    ASSERT_TRUE(cluster::Profiles(api.Client(), clock).Store(DigestOf(manifest), Tag(), std::move(profile)).ok());
+  }
+
+  void Attach(const Json& manifest, ImageProfile profile) {
+    image::Registry pusher(Tag(), {.access = settings.registries.access});
+    profile.set_digest(StringAt(manifest, "digest"));
+    ASSERT_TRUE(pusher.Identify().ok() && image::AttachProfile(pusher, DigestOf(manifest), profile).ok());
   }
 
   static std::string PodPath(const std::string& name) { return "/api/v1/namespaces/team/pods/" + name; }
@@ -134,15 +145,18 @@ class DaemonTest : public ::testing::Test {
   std::atomic<bool> manifests_hang = false;
   std::atomic<bool> registry_is_down = false;
   std::atomic<int> registry_requests = 0;
-  FakeRegistry registry{
-      blobs, volta, [this](const serve::Request& request) -> std::optional<serve::Response> {
-        ++registry_requests;
-        if (absl::StrContains(request.target, "/blobs/")) layer_is_asked_for = true;
-        Await([&] { return !(absl::StrContains(request.target, "/blobs/") ? layers_hang : manifests_hang); });
-        if (registry_is_down) return serve::Response{503, ""};
-        if (!tag_has_moved || !absl::EndsWith(request.target, "/manifests/1")) return std::nullopt;
-        return serve::Response{200, blobs.by_digest.at(StringAt(hopper, "digest"))};
-      }};
+  Uploads uploads;
+  FakeRegistry registry{blobs, volta, [this](const serve::Request& request) -> std::optional<serve::Response> {
+                          ++registry_requests;
+                          if (auto answer = uploads(request)) return answer;
+                          const bool reads_blob =
+                              request.method == "GET" && absl::StrContains(request.target, "/blobs/");
+                          if (reads_blob) layer_is_asked_for = true;
+                          Await([&] { return !(reads_blob ? layers_hang : manifests_hang); });
+                          if (registry_is_down) return serve::Response{503, ""};
+                          if (!tag_has_moved || !absl::EndsWith(request.target, "/manifests/1")) return std::nullopt;
+                          return serve::Response{200, blobs.by_digest.at(StringAt(hopper, "digest"))};
+                        }};
 };
 
 }  // namespace cudagate::testing

@@ -3,11 +3,13 @@
 #include "base/proto_json.h"
 #include "cli/input/documents.h"
 #include "cluster/claims.h"
+#include "cluster/cuda_image.h"
 #include "compat/analysis/python_source.h"
 #include "compat/analysis/shell/reduce.h"
 #include "compat/analysis/shell/syntax.h"
 #include "compat/inputs/requests.h"
 #include "compat/inputs/requirement.h"
+#include "image/profile/attachment.h"
 #include "policy/explanation.h"
 #include "tests/compat/verdicts.h"
 #include "webhook/review.h"
@@ -120,6 +122,30 @@ Strings ShellSeeds() {
       "from a import (b,\n c)\nimport d.e as f\n'''x'''\ntry:\n  import g\nexcept: pass\n"};
 }
 
+// Whatever is accepted is judged, as a pod's image.
+void FuzzAttachedProfile(const std::string& input) {
+  absl::StatusOr<ImageProfile> profile = image::ParseAttachedProfile(input, image::Digest::Of(""));
+  if (!profile.ok()) return;
+  const auto image = std::make_shared<const compat::Image>(*std::move(profile));
+  Require(cluster::CudaImageOf(image::Digest::Of(""), {}, image).ok(), "it can be stored");
+  for (const Container& container : {Container(), Running("import torch"), {.command = {"sh", "/data/run"}}}) {
+    for (const char* node : {"H100 535.104 cdi 1.18.1", "V100 470.256 legacy 1.17.8"}) {
+      const Verdict verdict = VerdictOn(image, NodeOf(node), container);
+      Require(verdict.verdict() != "fails" || !verdict.findings().empty(), "a failure has a cause");
+    }
+  }
+}
+
+Strings AttachedProfileSeeds() {
+  const Layer layer = With(AmpereTorch())
+                          .Compat("550.54.15", "535")
+                          .CudaBinary("/opt/conda/bin/solver", "12.4", "sm_80 compute_80")
+                          .File("/run.sh", "#!/bin/sh\ncd /opt && exec \"$@\"\n");
+  ImageProfile profile = ImageOf({layer, Requiring("app", {"torch==1.13.1"})}, {}, {"/run.sh"})->profile();
+  profile.set_digest(image::Digest::Of("").ToString());
+  return {ToStoredJson(profile)};
+}
+
 void FuzzDocuments(const std::string& input) {
   const auto documents = cli::ParseDocuments(input, "file");
   if (!documents.ok()) {
@@ -144,6 +170,7 @@ Strings DocumentSeeds() {
 
 std::map<std::string, FuzzTarget> FuzzTargets() {
   std::map<std::string, FuzzTarget> targets = {
+      {"attached-profile", {FuzzAttachedProfile, AttachedProfileSeeds}},
       {"constraint", {FuzzConstraint, ConstraintSeeds}},
       {"documents", {FuzzDocuments, DocumentSeeds}},
       {"requirement", {FuzzRequirement, RequirementSeeds}},

@@ -42,7 +42,7 @@ TEST(Collector, DoesNotWaitForItsHourWhileProfilesPourIn) {
   std::promise<std::string> deleted;
   const LoopbackServer server([&](const serve::Request& request) {
     if (request.method == "DELETE") deleted.set_value(request.target);
-    return serve::Response{200, Dump(list)};
+    return serve::Response{200, absl::StrContains(request.target, cluster::kCudaImages) ? Dump(list) : "{}"};
   });
   const kube::Client client(server.ApiConfig());
   cluster::Profiles profiles(client, Clock::Real());

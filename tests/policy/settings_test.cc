@@ -81,7 +81,8 @@ TEST_F(DecisionTest, WhateverCanChangeADecisionIsReadAndChangesTheFingerprint) {
   std::set<std::string> seen;
   const auto is_new = [&](const Json& pod) {
     const Json parts = ParseJsonParts(Dump(pod), JsonShape::Of(policy::PodFields())).value();
-    return seen.insert(policy::FingerprintOf(policy::Pod::Parse(parts, "team", settings))).second;
+    const policy::Pod parsed = policy::Pod::Parse(parts, "team", settings);
+    return seen.insert(policy::FingerprintOf(parsed, {}) + parsed.containers.front().fingerprint).second;
   };
   for (
       const char* change :

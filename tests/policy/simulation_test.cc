@@ -310,7 +310,7 @@ class Simulation {
     if (step == Step::kSteer) Steer(held.pod, judged.decision.steering);
     held.pod.gates.clear();
     held.state = step == Step::kReject ? State::kFailed : State::kPending;
-    if (step == Step::kReject) ASSERT_FALSE(CouldRunSince(held.arrival)) << "a held pod that could run was failed";
+    ASSERT_FALSE(step == Step::kReject && CouldRunSince(held.arrival)) << "a held pod that could run was failed";
   }
 
   void Schedule(SimulatedPod& pending) {

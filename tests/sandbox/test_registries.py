@@ -1,7 +1,9 @@
 import base64
+import json
 
 import pytest
 from harness import (
+    BUILD,
     NO_KERNEL_IMAGE,
     REGISTRY,
     SANDBOX,
@@ -130,3 +132,27 @@ def test_a_new_top_layer_is_read_alone_by_a_new_inspector(space, faulty):
     faulty.requests.clear()
     assert_read(space, base.removesuffix("1") + "2")
     assert len({request["path"] for request in faulty.blob_requests("layered")}) == 2  # The config and the layer.
+
+
+def attach(image):
+    """Returns the digest of the image."""
+    printed = run(BUILD / "bin" / "cudagate", "attach", image, "--plain-http", REGISTRY, "-o", "json")
+    return json.loads(printed)["attached"][0]["manifest"]
+
+
+def test_an_attached_profile_spares_the_layers_but_never_rejects(space, faulty):
+    fitting, failing = push_cuda12_torch("attached:1"), push_volta_torch("doubted:1")
+    listing = f"docker://{REGISTRY}/attached:{attach(fitting).replace(':', '-')}"
+    (artifact,) = json.loads(run("skopeo", "inspect", "--raw", "--tls-verify=false", listing))["manifests"]
+    assert artifact["artifactType"] == "application/vnd.cudagate.profile.v1+json"
+    image = faulty.serving(fitting, None)
+    space.create("first", pod_spec(image))
+    space.await_phase("first", "Running")
+    assert len(faulty.blob_requests("attached")) == 1  # The profile.
+    assert [item["image"] for item in get("cudaattachments")["items"]] == [image]
+    assert stored(image) == []
+    until(lambda: "affinity" in json.loads(space.submit("second", pod_spec(image), "--dry-run=server").stdout)["spec"])
+
+    attach(failing)
+    assert_read(space, failing)
+    assert stored(failing)

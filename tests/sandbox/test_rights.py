@@ -32,6 +32,7 @@ from registries import PROXY, QuietHandler, Server
         ("webhook", "list secrets"),
         ("webhook", "patch nodes"),
         ("webhook", "patch cudaimages.cudagate.io"),
+        ("webhook", "patch cudaattachments.cudagate.io"),
         ("inspector", "watch secrets"),
         ("inspector", "delete pods"),
         ("inspector", "create pods"),

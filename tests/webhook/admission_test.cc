@@ -139,6 +139,48 @@ TEST_F(AdmissionTest, WithoutAnAnswerInTimeAPodIsHeldAndABindingAdmitted) {
   manifests_hang = false;
 }
 
+TEST_F(AdmissionTest, AnAttachedProfileNeverDeniesAndYieldsToOurOwn) {
+  const ImageProfile failing = ImageOf({With(VoltaTorch())})->profile();
+  ASSERT_TRUE(cluster::Profiles(api.Client(), clock).Store({DigestOf(hopper), Tag()}, Tag(), failing).ok());
+  RenewLease();
+  Start();
+  EXPECT_TRUE(HasOurGate(Mutated(PodOf(hopper))));
+  EXPECT_EQ(Ask("/validate", PodOf(hopper))["allowed"], true);
+  api.Put(PodPath("train"), PodOf(hopper));
+  EXPECT_TRUE(MayBind("train"));
+
+  StoreProfile(hopper, ImageOf({With(HopperTorch())})->profile());
+  EXPECT_FALSE(HasOurGate(Mutated(PodOf(hopper))));
+}
+
+TEST_F(AdmissionTest, ThePodsOfASweepShareOneDecision) {
+  Start();
+  for (const char* seed : {"1", "2", "3"}) {
+    Json pod = PodOf(volta);
+    pod["spec"]["containers"][0]["command"] = {"python", "-c", "import torch", "--seed", seed};
+    EXPECT_EQ(Ask("/validate", pod)["allowed"], false);
+  }
+  EXPECT_EQ(Rise(R"(cudagate_cache_lookups_total{cache="decision",result="miss"})"), 1);
+}
+
+TEST_F(AdmissionTest, LargeReviewsPastTheLimitAreAdmittedAtOnceAndLeaveRoomForUsualOnes) {
+  Start();
+  EXPECT_EQ(Ask("/validate", PodOf(volta))["allowed"], false);
+  Json large = PodOfTag();
+  large["metadata"]["annotations"]["note"] = std::string(size_t{4} << 20, 'a');
+  manifests_hang = true;
+  const int requests = registry_requests;
+  const std::jthread waiting([&] { Ask("/validate", large); });
+  Await([&] { return registry_requests > requests; });
+  const Json excess = Ask("/validate", large);
+  EXPECT_EQ(excess["uid"], "1");
+  EXPECT_EQ(excess["allowed"], true);
+  EXPECT_THAT(AsStrings(excess["warnings"]), ElementsAre(HasSubstr("overloaded")));
+  EXPECT_EQ(Ask("/validate", PodOf(volta))["allowed"], false);
+  EXPECT_EQ(FailedOpen("overloaded"), 1);
+  manifests_hang = false;
+}
+
 TEST_F(AdmissionTest, AJobsPodIsHeldWhereAnotherWouldBeDenied) {
   RenewLease();
   Start();

@@ -69,7 +69,7 @@ rules:
 {{- define "cudagate.rules.webhook" -}}
 {{ include "cudagate.rules.judging" . }}
 - {apiGroups: [""], resources: [pods], verbs: [get, list]}
-- {apiGroups: [cudagate.io], resources: [cudaimages], verbs: [get]}
+- {apiGroups: [cudagate.io], resources: [cudaimages, cudaattachments], verbs: [get]}
 {{- if eq (include "cudagate.certificateSource" .) "webhook" }}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -96,7 +96,9 @@ rules:
 {{ include "cudagate.rules.judging" . }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
-- {apiGroups: [cudagate.io], resources: [cudaimages, cudalayers], verbs: [get, list, create, patch, delete]}
+- apiGroups: [cudagate.io]
+  resources: [cudaimages, cudaattachments, cudalayers]
+  verbs: [get, list, create, patch, delete]
 - {apiGroups: [cudagate.io], resources: [cudafleets], verbs: [create, patch]}
 {{- end -}}
 

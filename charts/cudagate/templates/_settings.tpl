@@ -33,7 +33,8 @@
   "registry-ca" (ternary "/trust/registries.crt" "" (not (not $registries.caBundle)))
   "read-pod-secrets" ($registries.podSecrets).enabled "secret-namespace" ($registries.podSecrets).namespaces
   "shared-secret" $secrets "credential-provider" $registries.credentialProviders
-  "credential-provider-directory" $registries.credentialProviderDirectory "cloud" $registries.cloud) -}}
+  "credential-provider-directory" $registries.credentialProviderDirectory "cloud" $registries.cloud
+  "attached-profiles" $registries.attachedProfiles) -}}
 {{- end -}}
 
 {{/* What the webhook's and the inspector's pods share. This one takes a list of the root context and a component. */}}

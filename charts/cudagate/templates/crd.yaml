@@ -46,6 +46,33 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: cudaattachments.cudagate.io
+spec:
+  group: cudagate.io
+  scope: Cluster
+  names: {kind: CudaAttachment, singular: cudaattachment, plural: cudaattachments}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Image, type: string, jsonPath: .image}
+        - {name: Arch, type: string, jsonPath: .profile.architecture}
+        - {name: Contents, type: string, jsonPath: .contents}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A profile that cudagate found beside an image. It serves only pods that pull from that repository.
+          properties:
+            image: {type: string, description: The reference under which it was first seen.}
+            contents: {type: string, description: Its frameworks and GPU programs.}
+            cost: {type: integer, description: The bytes that it takes of the chart's inspector.profileCacheMiB.}
+            profile: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: cudalayers.cudagate.io
 spec:
   group: cudagate.io

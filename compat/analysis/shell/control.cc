@@ -38,12 +38,13 @@ void ExitOnError(States& states) {
 
 }  // namespace
 
-Startup Interpreter::Follow(const Arguments& command) {
+Startup Interpreter::Follow(const Arguments& command) && {
   const States ends = Execute(command, {.scope = {.directory = environment_.working_dir()}});
   const auto idles = [](const State& end) {
     return !end.has_launched && !end.by_accident && end.status != Status::kFailure;
   };
-  return {launches_, !launches_.empty() && std::ranges::any_of(ends, idles)};
+  const bool may_start_nothing = !launches_.empty() && std::ranges::any_of(ends, idles);
+  return {std::move(launches_), may_start_nothing};
 }
 
 States Interpreter::Run(const Command& command, States states, bool tested) {

@@ -56,7 +56,7 @@ States Interpreter::Start(Launch::Kind kind, State state, const std::string& pat
               .environment = environment_,
               .preparation = {state.preparation.replaced, state.preparation.library_path}};
   }
-  AppendNew(launches_, launch);
+  if (!Contains(launches_, launch)) launches_.push_back(std::move(launch));
   state.has_launched = true;
   state.status = Status::kUsuallySuccess;
   state.output.reset();

@@ -15,7 +15,7 @@ class Interpreter {
   Interpreter(const Image& image, const Container& container, const Environment& environment, Effort& effort)
       : image_(image), container_(container), environment_(environment), effort_(effort) {}
 
-  Startup Follow(const Arguments& command);
+  Startup Follow(const Arguments& command) &&;
 
  private:
   // control.cc: lists, branches and loops. In a `tested` command, a failure does not end the script.

@@ -1,5 +1,6 @@
 // The commands that need no cluster.
 #include "tests/cli/program.h"
+#include "tests/support/uploads.h"
 
 namespace cudagate::testing {
 namespace {
@@ -146,6 +147,42 @@ TEST_F(CliTest, UsesDockersConfigAndItsHelpers) {
   EXPECT_EQ(status_with(Dump({{"credsStore", "absent"}, {"credHelpers", {{server.Host(), "test"}}}})), 0);
   EXPECT_EQ(status_with(R"({"credsStore": "absent"})"), 3);
   EXPECT_THAT(CheckOn(server.Image(), "V100").text, HasSubstr("docker-credential-absent"));
+}
+
+TEST_F(CliTest, AnImageInARegistryIsDownloadedOnce) {
+  std::atomic<int> downloads = 0;
+  const FakeRegistry server(blobs, manifest, [&](const serve::Request& request) {
+    downloads += static_cast<int>(absl::StrContains(request.target, "/blobs/"));
+    return std::nullopt;
+  });
+  const Output first = CheckOn(server.Image(), "A100");
+  EXPECT_EQ(downloads.exchange(0), 2);  // The config and the layer.
+  EXPECT_EQ(CheckOn(server.Image(), "A100", {"--plain-http", server.Host()}).text, first.text);
+  EXPECT_THAT(Cudagate({"inspect", server.Image()}).text, HasSubstr("torch 1.6.0+cu101"));
+  EXPECT_EQ(downloads, 0);
+}
+
+TEST_F(CliTest, AttachPushesTheProfileOfEachVariant) {
+  const Json arm = blobs.AddImage(Layer().Python().Install({"2.6.0+cpu"}), "arm64");
+  const Json index = blobs.AddIndex({arm, manifest});
+  Uploads uploads;
+  const FakeRegistry server(blobs, index, std::ref(uploads));
+  Strings subjects;
+  const Json printed = Json::parse(Cudagate({"attach", server.Image(), "-o", "json"}).text);
+  for (const Json& one : ArrayAt(printed, "attached")) subjects.push_back(StringAt(one, "manifest"));
+  EXPECT_THAT(subjects, ::testing::UnorderedElementsAre(StringAt(arm, "digest"), StringAt(manifest, "digest")));
+  EXPECT_EQ(Cudagate({"attach", server.Image(), "--platform", "linux/arm64"}).text,
+            "Attached the profile of linux/arm64 to " + StringAt(arm, "digest") + "\n");
+  EXPECT_EQ(Cudagate({"attach", layout}).status, 2);
+}
+
+TEST_F(CliTest, AttachSaysThatThePushWasRefused) {
+  const FakeRegistry server(blobs, manifest, [](const serve::Request& request) {
+    return request.method == "POST" ? std::optional(serve::Response{403}) : std::nullopt;
+  });
+  const Output output = Cudagate({"attach", server.Image()});
+  EXPECT_EQ(output.status, 3);
+  EXPECT_THAT(output.text, ContainsRegex("pushing: .*access denied"));
 }
 
 TEST_F(CliTest, AnImageIsJudgedOnEverySavedClass) {

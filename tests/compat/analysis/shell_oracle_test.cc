@@ -188,7 +188,8 @@ class RealShell : public ::testing::TestWithParam<std::string> {
     Container container{.working_dir = root.Path()};
     // The kubelet would read $$ and $(...) itself.
     for (const std::string& word : command) container.command.push_back(absl::StrReplaceAll(word, {{"$", "$$"}}));
-    return compat::FindStartup(*ImageOf({files, more}, {path_variable}), container, effort).launches;
+    const ImagePointer image = ImageOf({files, more}, {path_variable});
+    return compat::FindStartup(*image, container, {image->profile().process(), container}, effort).launches;
   }
 
   const ScratchDirectory root;

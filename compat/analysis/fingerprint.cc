@@ -1,0 +1,64 @@
+// Each struct is taken apart whole, so that one that gains a member does not compile until it is weighed here.
+#include "compat/analysis/fingerprint.h"
+
+#include "compat/analysis/launch.h"
+#include "compat/analysis/python_entry.h"
+
+namespace cudagate::compat {
+namespace {
+
+template <typename Value>
+std::optional<std::string> TextIfGiven(const std::optional<Value>& value) {
+  return value ? std::optional(value->ToString()) : std::nullopt;
+}
+
+void AddRequests(const Requests& requests, Fingerprinter& print) {
+  const auto& [cuda, driver, capability, torch, mode] = requests;
+  print.Add(TextIfGiven(cuda), TextIfGiven(driver), TextIfGiven(capability), TextIfGiven(torch), mode);
+}
+
+void AddPreparation(const Preparation& preparation, Fingerprinter& print) {
+  const auto& [replaced, library_path, any_environment, changes_user, runs_ldconfig, through_bash, written] =
+      preparation;
+  print.Add(replaced.most, replaced.clause, library_path.most, library_path.clause, any_environment, changes_user,
+            runs_ldconfig, through_bash, written);
+}
+
+void AddEntry(const PythonEntry& entry, Fingerprinter& print) {
+  const auto& [script, directory, switches, imports_are_known, modules, certain_modules, starts_package, imports_others,
+               starts_programs, loads_libraries, installs_packages] = entry;
+  print.Add(script, directory, switches, imports_are_known, modules, certain_modules, starts_package, imports_others,
+            starts_programs, loads_libraries, installs_packages);
+}
+
+void AddStartup(const Image& image, const Container& container, Fingerprinter& print) {
+  Effort effort;
+  const Environment at_start(image.profile().process(), container);
+  const auto& [launches, may_start_nothing] = FindStartup(image, container, at_start, effort);
+  at_start.AddTo(print);
+  print.Add(effort.IsUsedUp(), may_start_nothing, launches.size());
+  for (const auto& [kind, path, arguments, environment, preparation] : launches) {
+    print.Add(kind, path);
+    environment.AddTo(print);
+    AddPreparation(preparation, print);
+    if (kind == Launch::Kind::kPython) AddEntry(EntryOf(image, arguments, environment.working_dir()), print);
+  }
+}
+
+}  // namespace
+
+std::string FingerprintOfStartup(const ImageVariants& image, const Container& container) {
+  // The name counts for nothing, and the next five count through the startup.
+  const auto& [name, command, args, env, env_from, working_dir, mounts, run_as_user, requests, severities,
+               supposed_torch] = container;
+  Fingerprinter print;
+  print.Add(command.empty() ? string_view() : command.front(), mounts, run_as_user, severities,
+            TextIfGiven(supposed_torch));
+  AddRequests(requests, print);
+  for (const auto& [architecture, variant] : image.by_architecture) {
+    if (variant) AddStartup(*variant, container, print);
+  }
+  return print.Finish();
+}
+
+}  // namespace cudagate::compat
