@@ -1,56 +1,34 @@
 """Inside the sandbox: the webhook and the inspector under load, beside a webhook that does nothing."""
 
 import base64
-import copy
-import http.client
 import json
-import os
-import signal
 import subprocess
 import time
 import urllib.request
 from functools import partial
 from pathlib import Path
 
+import misses
 import objects
-from harness import (
-    BUILD,
-    CACHE,
-    REGISTRY,
-    SANDBOX,
-    TOOLS,
-    await_ready,
-    get,
-    metric,
-    own_pods,
-    push_cuda12_torch,
-    run,
-    set_gpu,
-    until,
-)
-from load import ADDRESS, highest_rate, in_parallel, p99_ms, post
+from harness import BUILD, REGISTRY, SANDBOX, await_ready, get, metric, own_pods, push_cuda12_torch, run, until
+from load import ADDRESS, API, EMPTY, OURS, highest_rate, in_parallel, p99_ms, post
 from objects import Object
 from registries import FaultyRegistry
 from report import in_turns, row
-
-API, OURS, EMPTY = 443, 8443, 8444
-PODS = "/api/v1/namespaces/default/pods"
-MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json"
-
-
-def process_of(component: str) -> Path:
-    container = own_pods(component)[0]["status"]["containerStatuses"][0]["containerID"].split("/")[-1]
-    tasks = dict(line.split()[:2] for line in run("ctr", "--namespace=k8s.io", "task", "list").splitlines())
-    return Path("/proc", tasks[container])
-
-
-def peak_mib(component: str) -> float:
-    return int((process_of(component) / "status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-
-def cpu_ms(process: Path) -> float:
-    user, system = (process / "stat").read_text().split()[13:15]
-    return (int(user) + int(system)) * 1000 / os.sysconf("SC_CLK_TCK")
+from stage import (
+    CUDAGATE,
+    METRICS_PORT,
+    PODS,
+    TORCH,
+    VLLM,
+    add_nodes,
+    end_controllers,
+    install,
+    known_images,
+    real_profile,
+    reviews_of,
+)
+from usage import cpu_ms, peak_mib, process_of
 
 
 def plugin_at_rest() -> None:
@@ -88,6 +66,17 @@ def new_top_layer(registry: FaultyRegistry) -> None:
     )
 
 
+def attached_profile(registry: FaultyRegistry) -> None:
+    pushed = push_cuda12_torch("attached:1")
+    run(CUDAGATE, "attach", pushed, "--plain-http", REGISTRY)
+    began = time.monotonic()
+    name = post(API, PODS, objects.pod(registry.serving(pushed, None), ["python"]))["metadata"]["name"]
+    until(lambda: "schedulingGates" not in get("pod", name)["spec"])
+    took, layers = time.monotonic() - began, len(registry.blob_requests("attached")) - 1  # The profile is a blob.
+    result = f"{layers} layers read, released within {took:.2f} s"
+    row("The first pod of an image with an attached profile", result, "no layer, 1 s", layers == 0 and took < 1)
+
+
 def burst(registry: FaultyRegistry) -> None:
     # A real scan outlasts the creates. This one does because its layers are kept back.
     image = registry.serving(push_cuda12_torch("burst:1"), "hang")
@@ -113,45 +102,7 @@ def burst(registry: FaultyRegistry) -> None:
     run("kubectl", "delete", "--raw", PODS)
 
 
-def known_images(count: int) -> list[str]:
-    """Each has a manifest of its own, and the profile of the real torch 2.3.1 environment."""
-    profile = json.loads(run(BUILD / "bin" / "cudagate", "inspect", "-o", "json", f"dir:{CACHE}/torch-2.3"))
-    manifest = json.loads(
-        run("skopeo", "inspect", "--raw", "--tls-verify=false", f"docker://{push_cuda12_torch('known:base')}")
-    )
-
-    def add(number: int) -> None:
-        text = json.dumps(manifest | {"annotations": {"number": str(number)}})
-        registry = http.client.HTTPConnection(REGISTRY)
-        registry.request("PUT", f"/v2/known/manifests/{number}", text, {"Content-Type": MANIFEST_TYPE})
-        registry.getresponse().read()
-        stored = {"apiVersion": "cudagate.io/v1alpha1", "kind": "CudaImage", "profile": profile}
-        post(
-            API,
-            "/apis/cudagate.io/v1alpha1/cudaimages",
-            stored | {"metadata": {"name": f"sha256-{objects.digest_of(text)}"}},
-        )
-
-    in_parallel(add, range(count))
-    return [f"{REGISTRY}/known:{number}" for number in range(count)]
-
-
-def add_nodes(numbers: range) -> None:
-    in_parallel(lambda number: post(API, "/api/v1/nodes", objects.node(number)), numbers)
-    time.sleep(5)
-
-
-def reviews_of(pod: Object) -> dict[str, Object]:
-    """What the API server sends to each route."""
-    steered = post(API, f"{PODS}?dryRun=All", pod)
-    if "affinity" not in steered["spec"]:
-        raise RuntimeError("the pod was not steered")
-    plain = copy.deepcopy(steered)
-    del plain["spec"]["affinity"]
-    return {"/mutate": objects.review(plain), "/validate": objects.review(steered)}
-
-
-def direct(reviews: dict[str, Object], nodes: str) -> float:
+def direct(reviews: dict[str, Object], case: str) -> float:
     """Returns the lowest ratio."""
     ratios = []
     for path, review in reviews.items():
@@ -159,7 +110,7 @@ def direct(reviews: dict[str, Object], nodes: str) -> float:
         ours, empty = rates[str(OURS)], rates[str(EMPTY)]
         ratios.append(ours / empty)
         row(
-            f"`{path}` over TLS, {nodes} nodes",
+            f"`{path}` over TLS, {case}",
             f"{ours:,.0f}/s against {empty:,.0f}/s: {ours / empty:.2f}",
             "at least 1",
             ours >= empty,
@@ -169,7 +120,7 @@ def direct(reviews: dict[str, Object], nodes: str) -> float:
 
 def answered_within(bound: str) -> float:
     """By the webhook's own histogram."""
-    with urllib.request.urlopen(f"http://{ADDRESS}:8090/metrics") as page:
+    with urllib.request.urlopen(f"http://{ADDRESS}:{METRICS_PORT}/metrics") as page:
         return float(page.read().decode().split(f'route="/mutate",le="{bound}"}}')[1].split()[0])
 
 
@@ -181,17 +132,6 @@ def latency(review: Object) -> None:
     row(f"Its p99 at {rate:,}/s", f"{ours:.2f} ms against {empty:.2f} ms", "under 1 ms", ours < 1)
     share = (answered_within("0.001") - quick) / (answered_within("+Inf") - answered)
     row("Of those, handled within 1 ms", f"{share:.1%}")
-
-
-def never_seen_pods(review: Object) -> None:
-    for what in ["an argument", "a toleration"]:
-        unique = copy.deepcopy(review)
-        spec = unique["request"]["object"]["spec"]
-        if what == "an argument":
-            spec["containers"][0]["args"].append("--seed=UNIQUE")
-        else:
-            spec["tolerations"].append({"key": "UNIQUE"})
-        row(f"Pods that each differ in {what}", f"{highest_rate(OURS, '/mutate', unique, 2):,.0f}/s")
 
 
 def through_the_api_server(pod: Object, empty_webhook: Path) -> None:
@@ -233,39 +173,34 @@ def through_the_api_server(pod: Object, empty_webhook: Path) -> None:
         row("Its CPU a create: API server + webhooks", f"{cpu_a_create(ours, body, webhook)} ms against {baseline} ms")
 
 
-def end_controllers() -> None:
-    """They would take the two cores over 5,000 nodes that they can do nothing for."""
-    for name in ["controller-manager", "scheduler"]:
-        os.kill(int((SANDBOX / f"{name}.pid").read_text()), signal.SIGTERM)
-
-
 def measure(empty_webhook: Path) -> None:
     plugin_at_rest()
     with FaultyRegistry() as registry:
         new_top_layer(registry)
+        attached_profile(registry)
     end_controllers()
     add_nodes(range(50))
     with FaultyRegistry() as registry:
         burst(registry)
-    images = known_images(1000)
-    pod = objects.pod(images[0], ["/bin/python"])
+    images = known_images("known", [real_profile("torch-2.8")] * 1000)
+    pod = objects.pod(images[0], TORCH)
+    vllm = objects.pod(known_images("vllm", [real_profile("vllm-0.35")])[0], VLLM)
     through_the_api_server(pod, empty_webhook)
-    small = direct(reviews_of(pod), "50")
+    small = direct(reviews_of(pod), "torch, 50 nodes")
     add_nodes(range(50, 5000))
     reviews = reviews_of(pod)
-    large = direct(reviews, "5,000")
+    large = direct(reviews, "torch, 5,000 nodes")
+    direct(reviews_of(vllm), "vLLM, 5,000 nodes")
     row("5,000 nodes against 50", f"{large / small:.2f}", "within 10%", large / small >= 0.9)
     latency(reviews["/mutate"])
-    never_seen_pods(reviews["/mutate"])
-    in_parallel(lambda number: reviews_of(objects.pod(images[number], ["/bin/python"])), range(1000), 4)
+    in_parallel(lambda number: reviews_of(objects.pod(images[number], TORCH)), range(1000), 4)
     peak = peak_mib("webhook")
     row("The webhook's peak, with 5,000 nodes and 1,000 images", f"{peak:.0f} MiB", "under 96 MiB", peak < 96)
+    misses.measure({"torch": pod, "vLLM": vllm})
 
 
 def main() -> None:
-    values = "webhook.replicas=1,webhook.hostNetwork=true,webhook.metricsPort=8090,plugin.probeInterval=30s"
-    run(TOOLS / "install-chart", "--set", values, "--set", "plugin.nodeSelector.kubernetes\\.io/hostname=node-0")
-    set_gpu("A100")
+    install()
     certificate, key = SANDBOX / "empty.crt", SANDBOX / "empty.key"
     subject = ["-subj", "/CN=empty", "-addext", f"subjectAltName=IP:{ADDRESS}"]
     run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-noenc", *subject, "-keyout", key, "-out", certificate)

@@ -5,6 +5,7 @@ import json
 import re
 import select
 import threading
+import uuid
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +14,7 @@ from harness import BUILD, SANDBOX, run, unverified
 from objects import Object
 
 ADDRESS = "10.96.0.1"
+API, OURS, EMPTY = 443, 8443, 8444
 TOKEN = (SANDBOX / "tokens.csv").read_text().split(",")[0]
 CONNECTIONS = threading.local()
 
@@ -44,9 +46,9 @@ def body_file(body: Object) -> str:
 
 
 def highest_rate(port: int, path: str, body: Object, clients: int = 8, seconds: int = 2) -> float:
-    """Each request has a number of its own in place of UNIQUE, if the body has that word."""
+    """Each request has a name of its own in place of UNIQUE, if the body has that word."""
     flags = ["-t1", f"-c{clients}", f"-d{seconds}s", "-s", Path(__file__).with_name("post.lua")]
-    output = run("wrk", *flags, f"https://{ADDRESS}:{port}{path}", "--", body_file(body), TOKEN)
+    output = run("wrk", *flags, f"https://{ADDRESS}:{port}{path}", "--", body_file(body), TOKEN, uuid.uuid4().hex)
     figure = re.search(r"^rate (\S+) errors 0$", output, re.MULTILINE)
     if not figure:
         raise RuntimeError(output)

@@ -20,9 +20,20 @@ def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def without_defaults(value: object) -> object:
+    """A profile as it is stored."""
+    if isinstance(value, dict):
+        return {key: without_defaults(inner) for key, inner in value.items() if inner not in ("", 0, [])}
+    return [without_defaults(inner) for inner in value] if isinstance(value, list) else value
+
+
+def node_name(number: int) -> str:
+    return f"ip-10-{number // 250}-{number % 250}-7.eu-west-1.compute.internal"
+
+
 def node(number: int) -> Object:
     """One of 20 classes."""
-    name = f"ip-10-{number // 250}-{number % 250}-7.eu-west-1.compute.internal"
+    name = node_name(number)
     (product, capability), (driver, cuda) = GPUS[number % 5], DRIVERS[number // 5 % 4]
     gpu = {"product": product, "computeCapability": capability, "brand": "nvidia", "count": 8}
     profile = {"formatVersion": 1, "driverVersion": driver, "cudaVersion": cuda, "architecture": "amd64", "gpus": [gpu]}
@@ -63,7 +74,7 @@ def pod(image: str, command: list[str]) -> Object:
         "name": "train",
         "image": image,
         "command": command,
-        "args": ["train.py", "--epochs=90", "--batch-size=256"],
+        "args": ["--epochs=90", "--batch-size=256"],
         "env": [{"name": f"SETTING_{index}", "value": "of the usual length"} for index in range(12)],
         "ports": [{"name": "metrics", "containerPort": 9090}],
         "resources": {"limits": {"nvidia.com/gpu": "1", "memory": "64Gi"}, "requests": {"cpu": "8"}},

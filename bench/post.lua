@@ -1,4 +1,4 @@
--- For wrk. Arguments: the file with the body, and a bearer token.
+-- For wrk. Arguments: the file with the body, a bearer token, and a name for this run.
 function init(arguments)
   wrk.method = "POST"
   wrk.body = io.open(arguments[1]):read("*a")
@@ -8,7 +8,7 @@ function init(arguments)
   local varies = wrk.body:find("UNIQUE")
   request = function()
     number = number + 1
-    return varies and wrk.format(nil, nil, nil, (wrk.body:gsub("UNIQUE", number))) or fixed
+    return varies and wrk.format(nil, nil, nil, (wrk.body:gsub("UNIQUE", arguments[3] .. number))) or fixed
   end
 end
 

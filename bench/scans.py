@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from objects import without_defaults
 from report import in_turns, row
 
 CACHE = Path(os.environ["CUDAGATE_CACHE_DIR"])
@@ -88,11 +89,6 @@ def unpack_and_dump(url: str, ours: float) -> None:
 
 
 def profile_size(image: str, most: int) -> None:
-    def without_defaults(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: without_defaults(inner) for key, inner in value.items() if inner not in ("", 0, [])}
-        return [without_defaults(inner) for inner in value] if isinstance(value, list) else value
-
     profile = without_defaults(json.loads(shell('"$1" inspect -o json "$2"', CUDAGATE, image)))
     size = len(json.dumps(profile, separators=(",", ":"))) / 1024
     row("Its stored profile", f"{size:.0f} KiB", f"under {most} KiB", size < most)
@@ -133,6 +129,7 @@ def measure(host: str) -> None:
 
 
 def main() -> None:
+    os.environ["XDG_CACHE_HOME"] = os.devnull  # So that no profile is cached.
     STORE.mkdir(exist_ok=True)
     with registry_on(STORE / "registry") as host:
         push_all(host)
