@@ -17,11 +17,13 @@ from usage import cpu_ms, forget_peak, peak_mib, process_of
 
 
 def differing(review: Object, what: str) -> Object:
-    """With the word UNIQUE in that part of its pod."""
+    """With the word UNIQUE in that part of its pod. Even equal pods come in reviews that differ."""
     unique = copy.deepcopy(review)
     spec = unique["request"]["object"]["spec"]
     container = spec["containers"][0]
-    if what == "an argument":
+    if what == "nothing":
+        unique["request"]["uid"] = "UNIQUE"
+    elif what == "an argument":
         container["args"].append("--seed=UNIQUE")
     elif what == "a toleration":
         spec["tolerations"].append({"key": "UNIQUE"})
@@ -36,7 +38,7 @@ def differing(review: Object, what: str) -> Object:
 
 def sweeps(name: str, review: Object) -> None:
     targets = {"an argument": 0.8, "a toleration": 0.5, "a selector": 0.5}
-    reviews = {"nothing": review} | {what: differing(review, what) for what in targets}
+    reviews = {what: differing(review, what) for what in ["nothing", *targets]}
     rates = in_turns(5, {what: partial(highest_rate, OURS, "/mutate", body) for what, body in reviews.items()})
     for what, least in targets.items():
         ratio = rates[what] / rates["nothing"]
@@ -47,18 +49,18 @@ def sweeps(name: str, review: Object) -> None:
 def equal_reviews(name: str, review: Object) -> None:
     template, webhook, rounds = json.dumps(differing(review, "a mount")), process_of("webhook"), 50
 
-    def cpu_a_round(clients: int) -> float:
+    def cpu_a_round(at_a_time: int) -> float:
         bodies = [json.loads(template.replace("UNIQUE", uuid.uuid4().hex)) for _ in range(rounds)]
-        together = threading.Barrier(clients)
+        together, turn = threading.Barrier(32), threading.Semaphore(at_a_time)
 
         def client(_: int) -> None:
             for body in bodies:
                 together.wait()
-                for _ in range(32 // clients):
+                with turn:
                     post(OURS, "/mutate", body)
 
         before = cpu_ms(webhook)
-        in_parallel(client, range(clients), clients)
+        in_parallel(client, range(32), 32)
         return (cpu_ms(webhook) - before) / rounds
 
     used = in_turns(5, {"at once": partial(cpu_a_round, 32), "in turn": partial(cpu_a_round, 1)})

@@ -5,10 +5,13 @@ function init(arguments)
   wrk.headers["Content-Type"] = "application/json"
   wrk.headers["Authorization"] = "Bearer " .. arguments[2]
   local number, fixed = 0, wrk.format()
-  local varies = wrk.body:find("UNIQUE")
+  -- This shares the cores with what it measures, so it makes the rest of the request only once.
+  local name = arguments[3] .. "%08d"
+  local first = wrk.format(nil, nil, nil, (wrk.body:gsub("UNIQUE", name:format(0))))
+  local head, tail = first:match("^(.*)" .. name:format(0) .. "(.*)$")
   request = function()
     number = number + 1
-    return varies and wrk.format(nil, nil, nil, (wrk.body:gsub("UNIQUE", arguments[3] .. number))) or fixed
+    return head and head .. name:format(number) .. tail or fixed
   end
 end
 

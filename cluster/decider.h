@@ -33,7 +33,7 @@ class Decider {
         crashes_(crashes),
         clock_(clock),
         judge_keys_(kMostDecisions, kJudgeLifetime, clock),
-        judges_(100, kJudgeLifetime, clock),
+        judges_(64, kJudgeLifetime, clock),
         decisions_(kMostDecisions, kDecisionLifetime, clock) {}
 
   Decided DecideOn(const policy::Pod& pod, ImageStates images);

@@ -13,7 +13,7 @@ class Profiles {
   // `clock` must outlive it.
   Profiles(kube::Client client, const Clock& clock)
       : client_(std::move(client)),
-        packed_(2000, absl::Minutes(1), clock),
+        packed_(500, absl::Minutes(1), clock),
         indexed_(50, absl::Hours(1), clock),
         stored_indexes_(2000, absl::Minutes(1), clock) {}
 

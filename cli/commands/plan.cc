@@ -114,6 +114,7 @@ Result Plan(const ClusterFlags& cluster, const PlanFlags& flags, const std::stri
         absl::StrCat(cluster.selector.empty() ? "the cluster has no GPU nodes" : kNothingSelected,
                      ". For nodes that are still to come, give --add COUNT"));
   }
+  session->snapshot.nodes.clear();  // A large cluster's pods need the memory.
 
   // Nodes are shared, so the context's namespace alone would give false comfort.
   const std::string scope = cluster.all_namespaces ? "" : cluster.name_space;

@@ -30,7 +30,7 @@ struct Session {
 
   const std::optional<kube::Client> client;
   const std::string name_space;
-  const Snapshot snapshot;
+  Snapshot snapshot;
   const Inventory inventory;
   ImageReader images;
   PodParser parser;

@@ -58,7 +58,8 @@ void Packages::AddSite(const Site& site) {
     return *package;
   };
   const auto add_binary = [&](const std::string& path) {
-    if (!start_.effort.SpendOnPath(path) || image.SiteHolding(path) != &site || image.BinaryAt(path) == nullptr) return;
+    if (!start_.effort.SpendOnPath(path) || !absl::StartsWith(path, site.path())) return;
+    if (image.SiteHolding(path) != &site || image.BinaryAt(path) == nullptr) return;
     package_of(TopLevelModule(absl::StripPrefix(absl::StripPrefix(path, site.path()), "/"))).binaries.push_back(path);
   };
   for (const Binary& binary : image.profile().binaries()) add_binary(binary.path());

@@ -33,7 +33,8 @@ class Version {
   Version Next() const;
   std::string ToString() const;
 
-  friend constexpr bool operator==(const Version& a, const Version& b) { return a.parts_ == b.parts_; }
+  // The arrays' own == calls memcmp, which costs the judge a tenth of its time.
+  friend constexpr bool operator==(const Version& a, const Version& b) { return std::is_eq(a.parts_ <=> b.parts_); }
   friend constexpr std::strong_ordering operator<=>(const Version& a, const Version& b) {
     return a.parts_ <=> b.parts_;
   }

@@ -35,11 +35,13 @@ Image::Image(ImageProfile profile) : profile_(std::move(profile)) {
 
 std::string Image::Resolve(string_view path) const {
   std::string resolved;
+  resolved.reserve(path.size() + 1);
   for (const string_view name : absl::StrSplit(path, '/', absl::SkipEmpty())) {
     if (name == "..") {
       resolved.resize(resolved.empty() ? 0 : resolved.find_last_of('/'));
     } else if (name != ".") {
-      absl::StrAppend(&resolved, "/", name);
+      resolved.push_back('/');
+      resolved.append(name.data(), name.size());
       // A profile's targets are resolved already, so there are no chains and no loops.
       if (const auto link = links_.find(resolved); link != links_.end()) {
         resolved = absl::StartsWith(link->second, "/") && link->second != "/" ? link->second : "";
@@ -68,7 +70,7 @@ const Strings& Image::LibrariesNamed(const std::string& name) const {
 const Site* Image::SiteHolding(string_view path) const {
   while (path.size() > 1) {
     path = DirName(path);
-    if (const Site* site = FindOrNull(sites_, std::string(path))) return site;
+    if (const auto site = sites_.find(path); site != sites_.end()) return site->second;
   }
   return nullptr;
 }
