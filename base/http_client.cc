@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <netinet/in.h>
+#include <unistd.h>
 
 #include <array>
 #include <memory>
@@ -126,6 +127,19 @@ int OnProgress(Exchange* exchange, curl_off_t /*unused*/, curl_off_t /*unused*/,
   return exchange->request.stop.stop_requested() ? 1 : 0;
 }
 
+// libcurl knows only Debian's place, and the release's archive brings that libcurl to every distribution.
+const std::string& SystemRootsFile() {
+  static const std::string kFile = []() -> std::string {
+    if (const char* chosen = std::getenv("SSL_CERT_FILE"); chosen != nullptr && *chosen != '\0') return chosen;
+    const std::array places = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                               "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem",
+                               "/etc/ssl/cert.pem"};
+    const auto* found = std::ranges::find_if(places, [](const char* path) { return access(path, R_OK) == 0; });
+    return found == places.end() ? places.front() : *found;
+  }();
+  return kFile;
+}
+
 void ConfigureTls(Exchange& exchange) {
   const HttpTls& tls = exchange.request.tls;
   CURL* curl = exchange.curl;
@@ -133,10 +147,12 @@ void ConfigureTls(Exchange& exchange) {
     curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_COPY};
     if (!pem.empty()) curl_easy_setopt(curl, option, &blob);
   };
+  if (tls.ca_pem.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, SystemRootsFile().c_str());
   set_pem(CURLOPT_CAINFO_BLOB, tls.ca_pem);
   set_pem(CURLOPT_SSLCERT_BLOB, tls.certificate_pem);
   set_pem(CURLOPT_SSLKEY_BLOB, tls.key_pem);
-  if (!tls.ca_pem.empty()) curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  // With a directory, libcurl would also parse the file anew for each connection, which takes 30 ms.
+  curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
   if (tls.insecure) {
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
@@ -251,13 +267,7 @@ absl::StatusOr<HttpResponse> Fetch(const HttpRequest& request) {
   return std::move(exchange.response);
 }
 
-absl::StatusOr<std::string> SystemRoots() {
-  CurlHandle handle = Handles(false).Take();
-  const char* path = nullptr;
-  curl_easy_getinfo(handle.get(), CURLINFO_CAINFO, &path);
-  Handles(false).Return(std::move(handle));
-  return ReadFile(path == nullptr ? "" : path);
-}
+absl::StatusOr<std::string> SystemRoots() { return ReadFile(SystemRootsFile()); }
 
 std::string UrlEscape(string_view text) {
   if (text.empty()) return "";
