@@ -42,6 +42,14 @@ void ReadScript(const Image& image, const std::string& path, PythonEntry& entry)
   entry.imports_others |= is_console_script;
 }
 
+// The first scanner blanked out the words of an image's own command, and so its imports.
+bool IsBlankedOut(const Image& image, const std::string& code) {
+  const auto holds_it = [&](const std::string& word) { return absl::StrContains(word, code); };
+  const Process& process = image.profile().process();
+  return image.IsFromFirstScanner() &&
+         (std::ranges::any_of(process.entrypoint(), holds_it) || std::ranges::any_of(process.cmd(), holds_it));
+}
+
 void ReadInlineCode(const std::string& code, PythonEntry& entry) {
   const PythonSource source = ReadPython(code);
   for (const Import& import : source.imports) {
@@ -80,7 +88,7 @@ PythonEntry EntryOf(const Image& image, ArgumentSpan command, const std::string&
   if (operand.kind == Operand::Kind::kStandardInput || !command[operand.at]) return entry;
   const std::string& target = *command[operand.at];
   if (operand.kind == Operand::Kind::kScript) ReadScript(image, JoinPath(working_dir, target), entry);
-  if (operand.kind == Operand::Kind::kInlineCode) ReadInlineCode(target, entry);
+  if (operand.kind == Operand::Kind::kInlineCode && !IsBlankedOut(image, target)) ReadInlineCode(target, entry);
   if (operand.kind == Operand::Kind::kModule) ReadModule(image, target, working_dir, entry);
   if (!entry.starts_package || entry.modules.empty() || !IsScriptRunner(entry.modules.front())) return entry;
   const ArgumentSpan rest = command.subspan(operand.at + 1);
