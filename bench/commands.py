@@ -62,7 +62,7 @@ def second_reading(registry: FaultyRegistry) -> None:
 
 
 def pod_of_sweep(number: int, image: str, command: list[str]) -> Object:
-    pod = objects.pod(image, command) | {"apiVersion": "v1", "kind": "Pod"}
+    pod: Object = objects.pod(image, command) | {"apiVersion": "v1", "kind": "Pod"}
     pod["metadata"]["name"] = f"run-{number}"
     pod["spec"]["containers"][0]["args"].append(f"--seed={number}")
     return pod

@@ -39,7 +39,7 @@ void LedgerWriter::Note(const policy::Pod& pod, Ledger::Fact fact, uint32_t tria
 }
 
 void LedgerWriter::Run(const std::stop_token& stop) {
-  for (size_t size = 0; SleepFor(absl::Seconds(1 + size / kLedgerBytesPerSecond), stop);) size = Flush(client_);
+  for (size_t size = 0; SleepFor(absl::Seconds(1 + (size / kLedgerBytesPerSecond)), stop);) size = Flush(client_);
   Flush(client_.Until(absl::Now() + absl::Seconds(2)));
 }
 

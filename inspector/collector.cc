@@ -104,8 +104,9 @@ bool Collector::HasRead(const std::string& image) {
 }
 
 absl::Status Collector::RecallWhatWasRead() {
-  ASSIGN_OR_RETURN(const std::vector<cluster::StoredImage> stored, ListBothKinds(client_));
-  for (auto one = stored.rbegin(); one != stored.rend(); ++one) read_.Put(one->reference, true);
+  ASSIGN_OR_RETURN(std::vector<cluster::StoredImage> stored, ListBothKinds(client_));
+  std::ranges::reverse(stored);  // So that the cache keeps the most recent.
+  for (const cluster::StoredImage& one : stored) read_.Put(one.reference, true);
   return absl::OkStatus();
 }
 

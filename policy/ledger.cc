@@ -24,7 +24,7 @@ void DropOldest(Ledger::Namespace& name_space) {
   std::vector<std::pair<uint32_t, std::string>> by_day;
   for (const auto& [name, workload] : name_space.workloads()) by_day.emplace_back(LastDayOf(workload), name);
   std::ranges::sort(by_day);
-  by_day.resize(by_day.size() / 10 + 1);
+  by_day.resize((by_day.size() / 10) + 1);
   for (const auto& [day, name] : by_day) name_space.mutable_workloads()->erase(name);
   name_space.set_dropped_through(std::max(name_space.dropped_through(), by_day.back().first));
 }
@@ -70,10 +70,8 @@ void Trim(uint32_t today, size_t most_bytes, Ledger& ledger) {
   }
   const auto is_empty = [](const Ledger::Namespace& name_space) { return name_space.workloads().empty(); };
   for (EraseValues(namespaces, is_empty); ledger.ByteSizeLong() > most_bytes; EraseValues(namespaces, is_empty)) {
-    const auto fewer = [](const auto& one, const auto& other) {
-      return one.second.workloads_size() < other.second.workloads_size();
-    };
-    DropOldest(std::max_element(namespaces.begin(), namespaces.end(), fewer)->second);
+    const auto workloads = [](const auto& entry) { return entry.second.workloads_size(); };
+    DropOldest(std::ranges::max_element(namespaces, {}, workloads)->second);
   }
 }
 

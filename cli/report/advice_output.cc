@@ -19,10 +19,10 @@ std::string ReleasesOf(const CudaOption& option) {
   return option.first.ToString() + (option.first == option.last ? "" : " to " + option.last.ToString());
 }
 
-Json CoverageAsJson(const Coverage& coverage, const Inventory& inventory) {
+Json CoverageAsJson(const Coverage& coverage) {
   const auto names = [&](const Places& places) {
     std::set<std::string> classes;
-    for (const policy::ClassResult& place : places) classes.insert(inventory.NameOf(*place.node_class));
+    for (const policy::ClassResult& place : places) classes.insert(Inventory::NameOf(*place.node_class));
     return classes;
   };
   return {{"nodes", NodesIn(coverage.fits)},
@@ -32,8 +32,8 @@ Json CoverageAsJson(const Coverage& coverage, const Inventory& inventory) {
           {"loses", names(coverage.loses)}};
 }
 
-Json TorchOptionAsJson(const TorchOption& option, const Inventory& inventory) {
-  Json json = CoverageAsJson(option.coverage, inventory);
+Json TorchOptionAsJson(const TorchOption& option) {
+  Json json = CoverageAsJson(option.coverage);
   json.update({{"build", "torch==" + option.wheel.name.ToString()},
                {"index", IndexOf(option.wheel)},
                {"oldestPython", absl::StrCat("3.", option.wheel.pythons.oldest)},
@@ -155,14 +155,14 @@ Json AdviceAsJson(const Advice& advice, const Inventory& inventory) {
                {"unlabelled", inventory.unlabelled()},
                {"torch", Json::array()},
                {"cuda", Json::array()}};
-  for (const TorchOption& option : advice.torch) json["torch"].push_back(TorchOptionAsJson(option, inventory));
-  if (advice.with_other_python) json["withOtherPython"] = TorchOptionAsJson(*advice.with_other_python, inventory);
+  for (const TorchOption& option : advice.torch) json["torch"].push_back(TorchOptionAsJson(option));
+  if (advice.with_other_python) json["withOtherPython"] = TorchOptionAsJson(*advice.with_other_python);
   for (const CudaOption& option : advice.cuda) {
-    json["cuda"].push_back(CoverageAsJson(option.coverage, inventory));
+    json["cuda"].push_back(CoverageAsJson(option.coverage));
     json["cuda"].back().update({{"first", option.first.ToString()}, {"last", option.last.ToString()}});
   }
   if (advice.now) {
-    json["now"] = CoverageAsJson(advice.now->coverage, inventory);
+    json["now"] = CoverageAsJson(advice.now->coverage);
     json["now"].update(
         {{"torch", advice.now->torch}, {"python", advice.now->python.value_or(compat::Version()).ToString()}});
   }

@@ -164,9 +164,9 @@ bool IsMereRemark(string_view line) {
 }  // namespace
 
 const KnownCrash* RecogniseCrash(string_view output) {
-  const std::vector<string_view> lines = absl::StrSplit(output, '\n');
-  for (auto last = lines.rbegin(); last != lines.rend(); ++last) {
-    const string_view line = *last;
+  std::vector<string_view> lines = absl::StrSplit(output, '\n');
+  std::ranges::reverse(lines);
+  for (const string_view line : lines) {
     if (IsMereRemark(line)) continue;
     for (const KnownCrash& crash : kKnownCrashes) {
       if (HasOneOf(line, crash.signs) && (crash.subjects.front().empty() || HasOneOf(line, crash.subjects)))

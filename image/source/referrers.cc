@@ -86,7 +86,7 @@ absl::StatusOr<Digest> PushReferrer(Registry& registry, const Digest& subject, c
             {"layers", Json::array({DescriptorOf(artifact.type, artifact.content)})},
             {"subject", DescriptorOf(subject_type.empty() ? kOciManifest : subject_type, subject_text)},
             {"annotations", artifact.annotations}});
-  const Digest digest = Digest::Of(manifest);
+  Digest digest = Digest::Of(manifest);
   ASSIGN_OR_RETURN(const HttpResponse pushed,
                    registry.CallForDocument("manifests/" + digest.ToString(), {"PUT", kOciManifest, manifest}));
   const bool registry_lists_it = !pushed.Header("oci-subject").empty();

@@ -18,7 +18,7 @@ constexpr size_t kMostBookmarks = 1000;
 // Reads a tar archive from one of its headers on.
 class ArchiveWalk {
  public:
-  ArchiveWalk(const FileCursor& cursor, int64_t header_position) : cursor_(cursor), start_(header_position) {}
+  ArchiveWalk(FileCursor cursor, int64_t header_position) : cursor_(std::move(cursor)), start_(header_position) {}
 
   absl::Status Visit(const std::function<absl::Status(archive*, archive_entry*)>& visit) {
     const TarReader reader = NewTarReader();
