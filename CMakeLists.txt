@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(cudagate VERSION 0.1.0 LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS charts/cudagate/Chart.yaml)
+file(STRINGS charts/cudagate/Chart.yaml version REGEX "^appVersion: ")
+string(REPLACE "appVersion: " "" version "${version}")
+project(cudagate VERSION ${version} LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -39,7 +42,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPIL
 # Clang reports the standard library's own stable_sort.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
-foreach(part base compat image kube serve policy cluster machine plugin webhook inspector cli)
+foreach(part base compat image kube serve policy cluster machine plugin webhook inspector cli packaging)
   add_subdirectory(${part})
 endforeach()
 

@@ -3,7 +3,7 @@
 file(GENERATE OUTPUT completion.bash CONTENT "source <(cudagate completion bash)\n")
 install(FILES ${PROJECT_BINARY_DIR}/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
   RENAME cudagate)
-install(DIRECTORY docs/ TYPE DOC)
+install(DIRECTORY docs/ examples TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(CPACK_GENERATOR DEB)

@@ -1,5 +1,5 @@
 image:
-  # Where `scripts/image` pushed it. Required.
+  # Where the image is. A released chart has this filled in; from a checkout, give where `scripts/image` pushed it.
   repository: ""
   # Defaults to the chart's appVersion.
   tag: ""
@@ -155,7 +155,7 @@ inspector:
   scanTimeout: 1h
   # How long the profile of an image that no pod uses is kept.
   retention: 720h
-  # The size of all CudaImage objects together. That of a torch image takes about 25 KiB.
+  # The size of all stored profiles together. That of a torch image takes about 45 KiB.
   profileCacheMiB: 256
   # The size of all CudaLayer objects together. 0 keeps none.
   layerCacheMiB: 32

@@ -3,6 +3,14 @@
 
 own_architecture=$(dpkg --print-architecture)
 
+# unpack_package FILE DIR: with as much of dpkg's database as packages.sh reads.
+unpack_package() {
+  local database=$2/var/lib/dpkg
+  mkdir -p "$database/info"
+  dpkg-deb --vextract "$1" "$2" >"$database/info/$(dpkg-deb --field "$1" Package).list"
+  printf '%s\nStatus: install ok installed\n\n' "$(dpkg-deb --field "$1")" >>"$database/status"
+}
+
 # install_sysroot ARCHITECTURE DIR: Debian's packages are unpacked and not installed, since some of them would replace
 # this machine's own.
 install_sysroot() {
@@ -15,7 +23,7 @@ install_sysroot() {
     -o "Dir::State::status=$2/.apt/status" -o "Dir::Cache=$2/.apt" -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update
   "${apt[@]}" install --yes --download-only --no-install-recommends libc-bin libc6-dev "${build_libraries[@]}"
-  for package in "$2"/.apt/archives/*.deb; do dpkg-deb --extract "$package" "$2"; done
+  for package in "$2"/.apt/archives/*.deb; do unpack_package "$package" "$2"; done
   rm -rf "$2/.apt"
   while read -r link; do ln -sfnr "$2$(readlink "$link")" "$link"; done < <(find "$2" -lname '/*')
   echo "${build_libraries[*]}" >"$2/.made-from"
@@ -38,3 +46,6 @@ use_architecture() {
   [[ -e $build_dir/build.ninja ]] ||
     configure --toolchain "$root/cmake/cross.cmake" "-DCMAKE_SYSTEM_PROCESSOR=$machine" "-DCMAKE_SYSROOT=$sysroot"
 }
+
+# install_program FROM TO: without its symbols.
+install_program() { install -D --strip "--strip-program=${sysroot:+$machine-linux-gnu-}strip" "$1" "$2"; }

@@ -5,6 +5,8 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 build_dir=${CUDAGATE_BUILD_DIR:-$root/build}
 cache_dir=${CUDAGATE_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/cudagate}
 export CUDAGATE_BUILD_DIR=$build_dir CUDAGATE_CACHE_DIR=$cache_dir
+# shellcheck disable=SC2034
+version=$(sed -n 's/^appVersion: //p' "$root/charts/cudagate/Chart.yaml")
 
 say() { printf '\n== %s\n' "$*"; }
 
@@ -39,16 +41,17 @@ install_packages() {
   return "$status"
 }
 
-# conda_environment NAME MICROMAMBA_ARGUMENT...: makes $cache_dir/NAME from conda-forge.
+# conda_environment NAME CREATE_ARGUMENT...: makes $cache_dir/NAME from conda-forge.
 conda_environment() {
-  local prefix=$cache_dir/$1
+  local prefix=$cache_dir/$1 installer
   shift
   [[ $(cat "$prefix/.made-from" 2>/dev/null) != "$*" ]] || return 0
-  command -v micromamba >/dev/null || die "needs micromamba on PATH to install $*; see https://mamba.readthedocs.io"
+  installer=$(type -P micromamba || type -P mamba || type -P conda) ||
+    die "needs micromamba, mamba or conda on PATH to install $*; see https://mamba.readthedocs.io"
   install_packages ca-certificates
   say "Installing $* from conda-forge"
   rm -rf "$prefix"
-  micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >/dev/null
+  "$installer" create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >/dev/null
   echo "$*" >"$prefix/.made-from"
 }
 
@@ -70,9 +73,16 @@ install_cluster_tools() {
   fi
 }
 
+install_helm() {
+  hash helm 2>/dev/null && return
+  conda_environment helm kubernetes-helm
+  export PATH=$cache_dir/helm/bin:$PATH
+}
+
 install_lint_tools() {
   install_packages clang-format-19 clang-tidy-19 git mypy shellcheck
   conda_environment ruff ruff=0.16
+  conda_environment actionlint actionlint=1.7
 }
 
 # The oldest Kubernetes and Helm that the chart supports, ahead of any others on PATH.

@@ -52,6 +52,11 @@ install_real_nvml() {
 
 # What roots.py, observe.py and the oracles need. The stacks themselves are installed one at a time, by the tests.
 install_stack_tools() {
+  # conda cannot make an environment for another place than where it is.
+  if ! hash micromamba 2>/dev/null; then
+    conda_environment micromamba micromamba
+    export PATH=$PATH:$CUDAGATE_CACHE_DIR/micromamba/bin
+  fi
   install_packages binutils debootstrap iproute2 mount python3-pytest util-linux
   conda_environment uv uv=0.12
   conda_environment cuobjdump-13 cuda-cuobjdump=13
