@@ -13,6 +13,7 @@ import threading
 import time
 
 from harness import REGISTRY, SANDBOX, attempt, run, until
+from quick_start import MIRRORS
 
 ADDRESS = "10.96.0.1"
 PRIVATE = f"{ADDRESS}:5001"
@@ -39,7 +40,7 @@ def registry_values():
     return {
         "registries": {
             "caBundle": (SANDBOX / "private.crt").read_text(),
-            "mirrors": {"upstream.invalid": [f"{REGISTRY}/empty", f"{REGISTRY}/mirror"]},
+            "mirrors": {"upstream.invalid": [f"{REGISTRY}/empty", f"{REGISTRY}/mirror"]} | MIRRORS,
             "proxy": {"https": f"http://{PROXY}", "noProxy": f"{ADDRESS},ip6-loopback"},
             "pullSecrets": ["shared", "proxied", "not-made-yet"],
             "credentialProviders": [{"name": "cloud", "matchImages": [f"{PRIVATE}/cloud"]}],

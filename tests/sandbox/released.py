@@ -1,0 +1,99 @@
+"""Under `scripts/test --release`: the artefacts of a release in a cluster, fresh and as an upgrade of the first."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+import quick_start
+from harness import (
+    BUILD,
+    NO_KERNEL_IMAGE,
+    REGISTRY,
+    SANDBOX,
+    VERSION,
+    await_ready,
+    get,
+    own_pods,
+    pod_spec,
+    push_cuda12_torch,
+    push_volta_torch,
+    run,
+    set_gpu,
+    stored,
+    until,
+)
+from installation import HELM, await_rollouts
+
+RELEASE = Path(os.environ["CUDAGATE_RELEASE"])
+FIRST = Path(os.environ["CUDAGATE_FIRST_RELEASE"])  # Its source, and its image in image.tar.
+PACKED_CHART = RELEASE / f"cudagate-{VERSION}.tgz"
+
+
+def push(archive, tag):
+    target = f"docker://{REGISTRY}/cudagate:{tag}"
+    run("skopeo", "copy", "--all", "--dest-tls-verify=false", f"oci-archive:{archive}", target)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def chart():
+    """In place of the usual installation, this provides only the images and the simulated driver."""
+    run("install", "-D", "-t", SANDBOX / "host/usr/lib64", BUILD / "tests" / "libnvidia-ml.so.1")
+    push(RELEASE / f"cudagate-{VERSION}-image.tar", VERSION)
+    push(FIRST / "image.tar", "0.1.0")
+
+
+@pytest.fixture
+def install():
+    def install_chart(source, *flags):
+        plugin = {"advertise": True, "hostRoot": str(SANDBOX / "host"), "probeInterval": "1s"}
+        values = {"plugin": plugin, "registries": {"plainHttp": [REGISTRY], "mirrors": quick_start.MIRRORS}}
+        command = ["install", "cudagate", source, "--create-namespace", "--wait", "--values=-", *flags]
+        run(*HELM, *command, stdin=json.dumps(values))
+        set_gpu("A100")
+
+    yield install_chart
+    run(*HELM, "uninstall", "cudagate", "--timeout=2m")
+    until(lambda: not own_pods("webhook") + own_pods("inspector") + own_pods("plugin"))
+
+
+@pytest.fixture
+def unpacked(tmp_path, monkeypatch):
+    architecture = run("dpkg", "--print-architecture").strip()
+    run("tar", "-xzf", RELEASE / f"cudagate-{VERSION}-linux-{architecture}.tar.gz", "-C", tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path}/cudagate:{os.environ['PATH']}")
+    return tmp_path / "cudagate"
+
+
+def test_the_quick_start_needs_only_the_artefacts(install, unpacked):
+    install(PACKED_CHART, "--set=mode=warn")
+    quick_start.follow(unpacked)
+
+
+def test_an_upgrade_from_the_first_release_under_a_stream_of_pods(install, space, unpacked, tmp_path):
+    install(FIRST / "charts" / "cudagate", f"--set=image.repository={REGISTRY}/cudagate")
+    await_ready()
+    fitting, failing = push_cuda12_torch("first:fits"), push_volta_torch("first:fails")
+    space.make_known(failing)
+    assert NO_KERNEL_IMAGE in space.denial("before", pod_spec(failing))
+    node_class = get("node", "node-0")["metadata"]["labels"]["cudagate.io/class"]
+    (tmp_path / "nodes.json").write_text(run(FIRST / "build" / "bin" / "cudagate", "nodes", "-o", "json"))
+
+    with space.stream_of_creates(fitting):
+        before = {item["metadata"]["uid"] for item in get("cudaimages")["items"]}
+        run(*HELM, "upgrade", "cudagate", PACKED_CHART, "--reuse-values", "--wait")
+        await_rollouts()
+        await_ready()
+    pods = [pod for part in ["webhook", "inspector", "plugin"] for pod in own_pods(part)]
+    assert {pod["spec"]["containers"][0]["image"] for pod in pods} == {f"{REGISTRY}/cudagate:{VERSION}"}
+    assert [pod["metadata"]["name"] for pod in space.get("pods")["items"] if "affinity" not in pod["spec"]] == []
+    assert len(before) == 2
+    assert {item["metadata"]["uid"] for item in get("cudaimages")["items"]} == before
+    assert get("node", "node-0")["metadata"]["labels"]["cudagate.io/class"] == node_class
+    assert node_class in run(unpacked / "cudagate", "nodes", "--nodes", tmp_path / "nodes.json")
+
+    # An older scanner's profile rejects no pod until the image has been read again.
+    assert "scannerVersion" not in stored(failing)[0]["profile"]
+    space.create("after", pod_spec(failing))
+    assert NO_KERNEL_IMAGE in space.await_phase("after", "Failed")["status"]["message"]
+    assert "scannerVersion" in stored(failing)[0]["profile"]
