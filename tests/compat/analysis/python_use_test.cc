@@ -18,7 +18,7 @@ TEST(PythonUse, InlineCodeThatTheFirstScannerBlankedOutMayImportAnything) {
   for (const char* word : {"python", "-c", "_ _; _ _"}) profile.mutable_process()->add_cmd(word);
   const auto image = std::make_shared<compat::Image>(profile);
   EXPECT_EQ(Judged(image, kH100), kFails);
-  EXPECT_EQ(Judged(image, kH100, Running("import time")), "warns: no-kernel-image");
+  EXPECT_EQ(Judged(image, kH100, Running("import time")), "runs");
 }
 
 TEST(PythonUse, TheApplicationsImportsChooseAmongFrameworks) {
