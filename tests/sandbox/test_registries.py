@@ -147,7 +147,7 @@ def test_an_attached_profile_spares_the_layers_but_never_rejects(space, faulty):
     assert artifact["artifactType"] == "application/vnd.cudagate.profile.v1+json"
     image = faulty.serving(fitting, None)
     space.create("first", pod_spec(image))
-    space.await_phase("first", "Running")
+    until(lambda: space.get("pod", "first")["spec"].get("nodeName") and get("cudaattachments")["items"])
     assert len(faulty.blob_requests("attached")) == 1  # The profile.
     assert [item["image"] for item in get("cudaattachments")["items"]] == [image]
     assert stored(image) == []
