@@ -1,4 +1,4 @@
-# scripts/docs makes docs/values.md from this file. A comment describes the keys below it, up to the next comment.
+# scripts/docs makes the table in docs/install.md from this file. A comment describes the keys up to the next comment.
 
 image:
   # A released chart names its image; from a checkout, give your own. The tag defaults to the chart's appVersion.
