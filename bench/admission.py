@@ -28,6 +28,9 @@ from stage import (
 )
 from usage import cpu_ms, peak_mib, process_of
 
+# A failure must be certain, or steering would only add a preference.
+IMPORTS_TORCH = ["python", "-c", "import torch"]
+
 
 def plugin_at_rest() -> None:
     def writes() -> list[str]:
@@ -41,20 +44,24 @@ def plugin_at_rest() -> None:
     row("The plugin", result, "under 32 MiB, and idle", peak < 32 and quiet and used < 300)
 
 
-def new_top_layer(registry: FaultyRegistry) -> None:
-    def read(image: str) -> None:
-        name = post(API, PODS, objects.pod(image, ["python"]))["metadata"]["name"]
-        until(lambda: "schedulingGates" not in get("pod", name)["spec"])
+def await_first_pod(image: str) -> None:
+    pod = objects.pod(image, IMPORTS_TORCH)
+    # It must fit node-0, since an attached profile is not trusted for a pod that it leaves without a node.
+    del pod["spec"]["nodeSelector"]
+    name = post(API, PODS, pod)["metadata"]["name"]
+    until(lambda: "schedulingGates" not in get("pod", name)["spec"])
 
+
+def new_top_layer(registry: FaultyRegistry) -> None:
     base, layout = push_cuda12_torch("layered:1"), f"{SANDBOX}/layered:image"
-    read(registry.serving(base, None))
+    await_first_pod(registry.serving(base, None))
     run("kubectl", "-n", "cudagate", "delete", "pod", own_pods("inspector")[0]["metadata"]["name"])
     run("skopeo", "copy", "--src-tls-verify=false", f"docker://{base}", f"oci:{layout}")
     run("umoci", "insert", "--image", layout, __file__, "/app/train.py")
     run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{layout}", f"docker://{REGISTRY}/layered:2")
     await_ready()
     registry.requests.clear()
-    read(registry.serving(f"{REGISTRY}/layered:2", None))
+    await_first_pod(registry.serving(f"{REGISTRY}/layered:2", None))
     blobs = {request["path"] for request in registry.blob_requests("layered")}  # The config is one.
     row(
         "A new top layer, in a new inspector pod",
@@ -68,8 +75,7 @@ def attached_profile(registry: FaultyRegistry) -> None:
     pushed = push_cuda12_torch("attached:1")
     run(CUDAGATE, "attach", pushed, "--plain-http", REGISTRY)
     began = time.monotonic()
-    name = post(API, PODS, objects.pod(registry.serving(pushed, None), ["python"]))["metadata"]["name"]
-    until(lambda: "schedulingGates" not in get("pod", name)["spec"])
+    await_first_pod(registry.serving(pushed, None))
     took, layers = time.monotonic() - began, len(registry.blob_requests("attached")) - 1  # The profile is a blob.
     result = f"{layers} layers read, released within {took:.2f} s"
     row("The first pod of an image with an attached profile", result, "no layer, 1 s", layers == 0 and took < 1)
@@ -80,7 +86,7 @@ def burst(registry: FaultyRegistry) -> None:
     image = registry.serving(push_cuda12_torch("burst:1"), "hang")
     scans = metric("inspector", "cudagate_scan_duration_seconds_count")
     registry.requests.clear()
-    in_parallel(lambda _: post(API, PODS, objects.pod(image, ["python"])), range(1000), 50)
+    in_parallel(lambda _: post(API, PODS, objects.pod(image, IMPORTS_TORCH)), range(1000), 50)
     until(lambda: metric("inspector", "cudagate_held_pods") == 1000)
     registry.serving(image, None)
     began = time.monotonic()
