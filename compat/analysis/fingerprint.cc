@@ -28,11 +28,11 @@ void AddEntry(const PythonEntry& entry, Fingerprinter& print) {
   // What is left out counts through the launches and their preparation.
   const auto& [script, directory, switches, is_on_a_volume, imports_are_known, modules, certain_modules, starts_package,
                imports_others, imports_own_files, other_modules, certain_other_modules, signs, path_edits, commands,
-               hands_over, starts_programs, loads_libraries, installs_packages, declares_dependencies, hides_gpu, gap,
-               is_partly_unread] = entry;
+               hands_over, starts_programs, loads_libraries, redirects_imports, installs_packages,
+               declares_dependencies, hides_gpu, gap, is_partly_unread] = entry;
   print.Add(script, directory, switches, is_on_a_volume, imports_are_known, modules, certain_modules, starts_package,
-            imports_others, imports_own_files, starts_programs, loads_libraries, hides_gpu, gap, other_modules,
-            certain_other_modules, signs, path_edits.size());
+            imports_others, imports_own_files, starts_programs, loads_libraries, redirects_imports, hides_gpu, gap,
+            other_modules, certain_other_modules, signs, path_edits.size());
   for (const auto& [added, is_first, is_certain, is_late, is_empty] : path_edits)
     print.Add(added, is_first, is_certain, is_late, is_empty);
 }

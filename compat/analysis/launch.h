@@ -20,6 +20,7 @@ inline constexpr char kUnknownDirectory[] = "/(unknown)";
 inline constexpr Doubt kVolumeBringsBuild = Possible("unless a volume or a download brings another build");
 inline constexpr Doubt kInstallsBuild = Possible("unless the container installs another build when it starts");
 inline constexpr Doubt kUnreadCode = Likely("unless a script that could not be read changes that");
+inline constexpr Doubt kHiddenGpu = Likely("unless the script or an option keeps it off the GPU");
 inline constexpr Doubt kBehindLauncher = Likely("if the program that the container starts leads to it");
 
 // What the command has done to the container before a process starts.

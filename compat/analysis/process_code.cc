@@ -6,6 +6,7 @@
 #include "compat/analysis/native/c_library.h"
 #include "compat/analysis/native/programs.h"
 #include "compat/analysis/python/python_use.h"
+#include "compat/facts/signs.h"
 
 namespace cudagate::compat {
 namespace {
@@ -62,12 +63,13 @@ bool MayUseOwnKernels(const Start& start) {
   if (!loads_more || entry.starts_package || !start.effort.SpendOnLookups(binaries.size())) return false;
   return std::ranges::any_of(binaries, [&](const Binary& binary) {
     const std::string& path = binary.path();
-    const bool is_module = ContainsAny(BaseName(path), {".abi3.", ".cpython-"});
+    if (!HasOwnCode(binary) || binary.program()) return false;
+    const bool is_module = ContainsAny(BaseName(path), {".abi3.", ".cpython-"}) ||
+                           start.image.ScriptAt(JoinPath(DirName(path), "__init__.py")) != nullptr;
     const bool is_in_reach =
         entry.loads_libraries || is_module || (entry.directory != "/" && IsWithin(path, entry.directory));
-    return is_in_reach && HasOwnCode(binary) && !binary.program() && !IsToolkitPath(path) &&
-           start.image.SiteHolding(path) == nullptr && !IsFrameworkLibrary(BaseName(path)) &&
-           std::ranges::none_of(binary.needed(), IsFrameworkLibrary);
+    return is_in_reach && !IsToolkitPath(path) && start.image.SiteHolding(path) == nullptr &&
+           !IsFrameworkLibrary(BaseName(path)) && std::ranges::none_of(binary.needed(), IsFrameworkLibrary);
   });
 }
 
@@ -166,6 +168,8 @@ ProcessCode CodeOfImage(const Start& start) {
     // After a gap, the import may never be made in this environment.
     if (gap != Gap::kNone && std::ranges::count(start.image.profile().sites(), false, &Site::is_plain) > 1)
       failed_imports.front()->doubt.Add(kBehindLauncher);
+    if (start.entry.redirects_imports)
+      failed_imports.front()->doubt.Add(Likely("unless the script puts a stand-in in its place"));
     FailAll(*failed_imports.front(), components);
   }
   WeighOtherBuilds(start, components);
@@ -226,7 +230,10 @@ void NoteDoubts(const Start& start, Component& component) {
   if (visible != start.environment.variables().end() && !start.environment.IsUnknown(visible->first) &&
       IsOneOf(visible->second, {"", "-1"}))
     component.unused.Add(Possible("unless CUDA_VISIBLE_DEVICES hides the GPU from it"));
-  if (start.entry.hides_gpu) component.unused.Add(Likely("unless the script hides the GPU from it"));
+  if (start.entry.hides_gpu) component.unused.Add(kHiddenGpu);
+  const bool does_video_work = ShowVideoWork(start.launch.signs) || ShowVideoWork(start.entry.signs);
+  if (does_video_work && component.install_findings.empty())
+    component.unused.Add(Likely("unless the GPU is meant only for video"));
   component.ignores_cubins =
       start.launch.preparation.library_path.IsNone() && start.environment.Get("CUDA_FORCE_PTX_JIT") == "1";
   component.ignores_ptx =

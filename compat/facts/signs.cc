@@ -14,6 +14,12 @@ Strings SignsInText(string_view text) {
   return signs;
 }
 
+bool ShowVideoWork(const Strings& signs) {
+  return std::ranges::any_of(knowledge::BuiltIn().signs(), [&](const knowledge::Sign& sign) {
+    return sign.is_video_work() && Contains(signs, sign.name());
+  });
+}
+
 bool IsArgumentOfRules(string_view word) {
   static const auto kWords = [] {
     absl::flat_hash_set<string_view> words;
@@ -24,6 +30,12 @@ bool IsArgumentOfRules(string_view word) {
       words.insert(option.name());
       words.insert(option.aliases().begin(), option.aliases().end());
       words.insert(option.values().begin(), option.values().end());
+    }
+    for (const knowledge::Names& row : knowledge::BuiltIn().names()) {
+      if (row.kind() != knowledge::Names::CPU_OPTION) continue;
+      for (const std::string& option : row.patterns()) {
+        for (const string_view part : absl::StrSplit(option, '=')) words.insert(part);
+      }
     }
     return words;
   }();

@@ -140,7 +140,7 @@ void Environment::Unset(const std::string& name) {
 void Environment::AddTo(Fingerprinter& print) const {
   print.Add(env_from_, working_dir_, values_.size());
   for (const auto& [name, value] : values_) {
-    print.Add(name, !value.empty() || IsUnknown(name));
+    print.Add(name, IsSet(name));
     if (IsReadByRules(name)) print.Add(value, IsUnknown(name));
   }
   for (const std::string& name : set_by_pod_) {

@@ -66,6 +66,12 @@ const Site* Image::SiteAt(string_view path) const { return FindOrNull(sites_, Re
 
 const Site* Image::FirstTwinOf(const Site& site) const { return FindOrNull(twins_, &site); }
 
+bool Image::HasScriptBelow(string_view directory) const {
+  const std::string prefix = JoinPath(Resolve(directory), "");
+  const auto next = scripts_.lower_bound(prefix);
+  return next != scripts_.end() && absl::StartsWith(next->first, prefix);
+}
+
 bool Image::HasProgramAt(string_view path) const {
   return BinaryAt(path) != nullptr || ScriptAt(path) != nullptr || Contains(profile_.plain_programs(), Resolve(path));
 }

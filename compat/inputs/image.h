@@ -43,6 +43,7 @@ class Image {
   const ScriptTraits* ScriptAt(string_view path) const;
   const Site* SiteAt(string_view path) const;
   bool HasProgramAt(string_view path) const;
+  bool HasScriptBelow(string_view directory) const;
   // Those of a program, or of a package by its directory.
   Strings SignsAt(string_view path) const;
 

@@ -97,6 +97,17 @@ Strings ImportsWithinPackage(string_view path, string_view text) {
   return imports;
 }
 
+// One on each line.
+std::string PathsPutFirst(string_view path, string_view text) {
+  std::string lines;
+  if (!absl::EndsWith(DirName(DirName(path)), "-packages") || !absl::StrContains(text, "sys.path.insert")) return lines;
+  const compat::PythonSource source = compat::ReadPython(text, path);
+  for (const AddedPath& added : source.effects.added_paths()) {
+    if (added.is_first()) absl::StrAppend(&lines, added.directory(), "\n");
+  }
+  return lines;
+}
+
 }  // namespace
 
 size_t FileFacts::Weight() const {
@@ -171,7 +182,10 @@ std::shared_ptr<const FileFacts> FileScanner::Finish() {
   if (use_ == Use::kModules) facts.modules = ReadModules(text_);
   if (use_ == Use::kScript) ReadScript(path_, text_, text_.size() == size_, facts);
   if (IsActivationFile(path_)) facts.text = SummaryOfActivation(path_, text_);
-  if (use_ == Use::kPackageInit) facts.python_imports = ImportsWithinPackage(path_, text_);
+  if (use_ == Use::kPackageInit) {
+    facts.python_imports = ImportsWithinPackage(path_, text_);
+    facts.text = PathsPutFirst(path_, text_);
+  }
   const bool matters = facts.elf || facts.script || facts.Weight() > sizeof(FileFacts);
   return matters ? std::make_shared<FileFacts>(std::move(facts)) : nullptr;
 }

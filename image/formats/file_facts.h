@@ -13,7 +13,9 @@ namespace cudagate::image {
 struct FileFacts {
   std::optional<ElfFacts> elf;
   std::optional<ScriptTraits> script;  // Its `imports` lack the modules, which only the whole image can tell.
-  std::string text;                    // Of the small files that describe Python packages and the loader.
+  // Of the small files that describe Python packages and the loader. Of an installed package's __init__.py, the
+  // directories that it puts first on sys.path.
+  std::string text;
   // As in compat::Import. All of them for an application's file, and for a package's __init__.py the unconditional
   // ones within that package.
   Strings python_imports;

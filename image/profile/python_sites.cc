@@ -12,6 +12,8 @@ namespace {
 
 using Sites = std::map<std::string, Site>;
 
+constexpr int kMostAddedPaths = 64;
+
 // The literal after `key` in "key = 'v'", "key: Optional[str] = 'v'" or "('key', 'v')", without its quotes.
 std::optional<std::string> Literal(string_view source, string_view key) {
   std::optional<string_view> rest;
@@ -84,8 +86,28 @@ PythonImports EffectsOfPathLine(string_view line, const std::string& file) {
   return effects;
 }
 
+// A package that puts another site's framework first may be imported by any process of its own site.
+void AddPathsOfPackages(const Listing& listing, Sites& sites) {
+  for (const auto& [path, facts] : listing.files) {
+    if (BaseName(path) != "__init__.py") continue;
+    const std::string own(DirName(DirName(path)));
+    for (const string_view directory : absl::StrSplit(facts->text, '\n', absl::SkipEmpty())) {
+      const std::optional<Tree::Found> found = listing.tree.Find(directory);
+      const auto site = found && found->path != own ? sites.find(found->path) : sites.end();
+      if (site == sites.end() || site->second.builds().empty()) continue;
+      PythonImports& start_up = *sites[own].mutable_start_up();
+      if (start_up.added_paths().size() >= kMostAddedPaths) {
+        start_up.set_is_partly_unread(true);
+        break;
+      }
+      AddedPath& added = *start_up.add_added_paths();
+      added.set_directory(found->path);
+      added.set_is_first(true);
+    }
+  }
+}
+
 void AddPathFiles(const Listing& listing, Sites& sites) {
-  constexpr int kMostAddedPaths = 64;
   for (const auto& [path, facts] : listing.files) {
     if (!absl::EndsWith(path, ".pth")) continue;
     const std::string directory(DirName(path));
@@ -142,6 +164,7 @@ void AddPythonSites(const Listing& listing, ImageProfile& profile) {
   AddBuilds(listing, sites);
   AddDistributions(listing, profile, sites);
   AddPathFiles(listing, sites);
+  AddPathsOfPackages(listing, sites);
   for (auto& [path, site] : sites) {
     site.set_path(path);
     if (site.has_start_up() || !site.extra_paths().empty()) site.clear_is_plain();

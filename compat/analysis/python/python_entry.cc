@@ -27,6 +27,17 @@ bool IsInstalled(const Image& image, const std::string& module) {
   return image.HasDistribution(module) || KindOfPackage(module) != KnownPackage::OTHER;
 }
 
+bool AsksForTheCpu(ArgumentSpan arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i] || !absl::StartsWith(*arguments[i], "--")) continue;
+    const std::string next = i + 1 < arguments.size() ? arguments[i + 1].value_or("") : "";
+    if (IsListed(*arguments[i], Names::CPU_OPTION) ||
+        IsListed(absl::StrCat(*arguments[i], "=", next), Names::CPU_OPTION))
+      return true;
+  }
+  return false;
+}
+
 class EntryReader {
  public:
   EntryReader(const Image& image, const std::string& working_dir, const CoverTest& is_covered)
@@ -53,6 +64,7 @@ class EntryReader {
     }
     if (entry_.starts_package && !entry_.modules.empty() && IsScriptRunner(entry_.modules.front()))
       ReadScriptOfRunner(command.subspan(operand.at + 1));
+    entry_.hides_gpu |= AsksForTheCpu(command);
     return std::move(entry_);
   }
 
@@ -185,6 +197,7 @@ void PythonEntry::AddEffects(const PythonImports& effects, const std::string& wo
   imports_others |= effects.imports_others() || redirects || effects.is_partly_unread();
   imports_own_files |= effects.imports_own_files();
   loads_libraries |= effects.loads_libraries();
+  redirects_imports |= redirects;
   installs_packages |= effects.imports_an_installer();
   declares_dependencies |= effects.declares_dependencies();
   hides_gpu |= effects.hides_gpu();

@@ -45,9 +45,10 @@ struct PythonEntry {
   bool hands_over = false;       // To one of those, before it imports a framework.
   bool starts_programs = false;  // Others than those.
   bool loads_libraries = false;
+  bool redirects_imports = false;
   bool installs_packages = false;
   bool declares_dependencies = false;
-  bool hides_gpu = false;
+  bool hides_gpu = false;  // Its code may, or an option tells it to use the CPU.
 
   Gap gap = Gap::kNone;
   bool is_partly_unread = false;  // Code of the image that may do anything.

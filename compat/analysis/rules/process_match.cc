@@ -35,6 +35,7 @@ class PathMatcher {
     use->Add(DoubtOfPythonPath(start_));
     const auto is_covered = [&](const Site* site) { return start_.container.HasVolumeOver(site->path()); };
     if (std::ranges::any_of(path_.sites, is_covered)) use->Add(kVolumeBringsBuild);
+    if (start_.entry.hides_gpu) use->Add(kHiddenGpu);
     if (IsShadowed(rule.package)) use->Add(Likely("unless the application's own copy of the package differs"));
     return use;
   }
@@ -59,10 +60,7 @@ class PathMatcher {
     Strings directories = start_.environment.Directories("PYTHONPATH");
     directories.push_back(start_.entry.directory);
     return std::ranges::any_of(directories, [&](const std::string& directory) {
-      if (!start_.effort.SpendOnPath(directory)) return false;
-      const std::string place = start_.image.Resolve(JoinPath(directory, package)) + "/";
-      const auto next = start_.image.scripts().lower_bound(place);
-      return next != start_.image.scripts().end() && absl::StartsWith(next->first, place);
+      return start_.effort.SpendOnPath(directory) && start_.image.HasScriptBelow(JoinPath(directory, package));
     });
   }
 

@@ -52,10 +52,8 @@ Strings Interpreter::ScriptsIn(const std::string& directory) const {
 }
 
 bool Interpreter::HasDirectory(const std::string& path) const {
-  const std::string prefix = JoinPath(image_.Resolve(path), "");
-  const auto next = image_.scripts().lower_bound(prefix);
   return path == "/" || path == environment_.working_dir() || Contains(container_.mounts, path) ||
-         (next != image_.scripts().end() && absl::StartsWith(next->first, prefix));
+         image_.HasScriptBelow(path);
 }
 
 void Interpreter::NoteWrite(const Argument& word, State& state) {

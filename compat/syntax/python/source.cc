@@ -93,6 +93,22 @@ void NoteStarImport(const std::string& module, PythonImports& effects) {
   if (module == "os.*" || StartsPrograms(top)) effects.set_starts_programs(true);
 }
 
+// An exit that reports success. One that reports failure ends the container as a failed import would.
+bool EndsWell(Tokens statement) {
+  constexpr size_t kLongestExit = 8;
+  if (statement.size() > kLongestExit) return false;
+  const std::string text = TextOf(statement);
+  const std::pair<string_view, string_view> call = absl::StrSplit(text, absl::MaxSplits('(', 1));
+  return IsOneOf(call.first, {"exit", "os._exit", "quit", "raiseSystemExit", "sys.exit"}) &&
+         IsOneOf(call.second, {"", ")", "0)"});
+}
+
+bool ChangesInstalledFiles(string_view text) {
+  return ContainsAny(text, {"site-packages", "dist-packages", "getsitepackages"}) &&
+         ContainsAny(text, {"copytree", "extractall", "os.rename", "os.replace", "rmtree", "shutil.copy", "shutil.move",
+                            "symlink"});
+}
+
 bool Installs(const PythonSource& source, string_view text) {
   const auto imports_one_of = [&](std::initializer_list<string_view> modules) {
     return std::ranges::any_of(source.imports,
@@ -123,19 +139,24 @@ PythonSource ReadPython(string_view text, string_view path) {
     for (const Imported& imported : ImportsOf(statement.tokens)) names.AddImport(imported.name, imported.meaning);
   }
   PythonSource source;
+  bool may_have_worked = false;
+  bool may_have_ended = false;  // After it has done its work.
   for (const auto& [tokens, is_unconditional] : statements) {
     const std::vector<Imported> imports = ImportsOf(tokens);
     for (const Imported& imported : imports) {
-      source.AddImport({imported.module, is_unconditional});
+      source.AddImport({imported.module, is_unconditional && !may_have_ended});
+      may_have_worked |= !IsPlainModule(TopLevelModule(imported.module));
       if (imported.name == "*") NoteStarImport(imported.module, source.effects);
     }
     if (!imports.empty()) continue;
+    may_have_ended |= may_have_worked && EndsWell(tokens);
     names.NoteAssignment(tokens);
     python::AddEffects(tokens, is_unconditional, names, source);
   }
   source.effects.set_loads_libraries(
       ContainsAny(text, {"CDLL", "cdll", "ctypeslib", "dlopen", "LoadLibrary", "LD_LIBRARY_PATH", "LD_PRELOAD",
                          "load_nvidia", "preload_dlls"}));
+  if (ChangesInstalledFiles(text)) source.effects.set_is_partly_unread(true);
   source.effects.set_declares_dependencies(absl::StrContains(text, "# /// script"));
   for (const std::string& sign : SignsInText(text)) source.effects.add_signs(sign);
   source.installs_packages = Installs(source, text);

@@ -12,7 +12,7 @@ namespace cudagate::compat {
 struct Import {
   // "torch.nn", or ".model" for a relative one. `from a import b` gives "a.b", since b may be a module.
   std::string module;
-  bool unconditional = false;  // It is not inside a function, an `if` or a `try`.
+  bool unconditional = false;  // It is not inside a function, an `if` or a `try`, nor after an exit.
 
   bool operator==(const Import&) const = default;
 };

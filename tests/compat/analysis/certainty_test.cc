@@ -162,14 +162,79 @@ TEST(Certainty, AScriptThatConfiguresItsWorkersOrHidesTheGpuProvesNothing) {
 
 TEST(Certainty, TheGpuMayBeMeantForALibraryThatComesWithTheScript) {
   const auto judged = [](const std::string& library, const std::string& code, const Strings& needed = {}) {
-    const Layer layer = With(AmpereTorch()).CudaBinary(library, "12.1", "sm_90", needed).File("/app/main.py", code);
+    Layer layer = With(AmpereTorch()).CudaBinary(library, "12.1", "sm_90", needed);
+    layer.File("/app/main.py", code).File("/src/editable/__init__.py", "from . import _C");
     return Judged(ImageOf({layer}), kH100, {.command = {"python", "/app/main.py"}});
   };
   EXPECT_EQ(judged("/app/kernels.so", "import torch, kernels"), kLikely);
   EXPECT_EQ(judged("/opt/libsolver.so", "import ctypes, torch\nctypes.CDLL('/opt/libsolver.so')"), kLikely);
   EXPECT_EQ(judged("/src/kernels.abi3.so", "import torch, kernels"), kLikely);
+  EXPECT_EQ(judged("/src/editable/_C.so", "import torch, editable"), kLikely);
+  EXPECT_EQ(judged("/src/_C.so", "import torch, editable"), kFails);
   EXPECT_EQ(judged("/app/kernels.so", "import torch"), kFails);
   EXPECT_EQ(judged("/app/kernels.so", "import torch, kernels", {"libtorch_cuda.so"}), kFails);
+}
+
+TEST(Certainty, TheGpuMayBeMeantOnlyForVideo) {
+  const auto running = [](const std::string& arguments) {
+    return OfScript(With(AmpereTorch()), absl::StrCat("import torch\nos.system('ffmpeg ", arguments, "')"));
+  };
+  EXPECT_EQ(running("-i a -c:v h264_nvenc b"), kLikely);
+  EXPECT_EQ(running("-hwaccel cuda -i a b"), kLikely);
+  EXPECT_EQ(running("-i a b.wav"), kFails);
+
+  Layer ffmpeg = Layer().CudaBinary("/usr/lib/libavfilter.so.9", "12.0", "sm_80");
+  const ImagePointer image = ImageOf({ffmpeg.Binary("/usr/bin/ffmpeg", {.needed = {"libavfilter.so.9"}})});
+  EXPECT_EQ(Judged(image, kH100, {.command = {"/usr/bin/ffmpeg", "-c:v", "hevc_nvenc"}}), kLikely);
+}
+
+TEST(Certainty, AnOptionMayKeepTheProgramOffTheGpu) {
+  const std::pair<const char*, const char*> options[] = {
+      {"--device cpu", kLikely}, {"--device=cpu", kLikely}, {"--no-cuda --lr 1", kLikely},
+      {"--device cuda", kFails}, {"--name cpu", kFails},    {"--cpu-offload", kFails},
+  };
+  for (const auto& [option, expected] : options) {
+    const std::string line = absl::StrCat("python /app/a.py ", option);
+    const ImagePointer image = ImageOf({With(AmpereTorch()).File("/app/a.py", "import torch").File("/go.sh", line)});
+    EXPECT_EQ(Judged(image, kH100, {.command = absl::StrSplit(line, ' ')}), expected) << option;
+    EXPECT_EQ(Judged(image, kH100, {.command = {"sh", "/go.sh"}}), expected) << option;
+  }
+}
+
+TEST(Certainty, ABrokenPackageDoesNoHarmIfItsImportMayBeSkipped) {
+  Layer image =
+      With(HopperTorch()).Distribution("broken", "1.0").File(InSite("broken/__init__.py"), "from . import _C");
+  image.CudaBinary(InSite("broken/_C.so"), "12.1", "sm_90", {"libcublas.so.11"});
+  const std::pair<const char*, const char*> steps[] = {
+      {"pass", "fails"},
+      {"if bad: sys.exit(1)", "fails"},
+      {"if done: sys.exit(0)", "warns"},
+      {"raise SystemExit", "warns"},
+      {"sys.modules['broken'] = Mock()", "likely"},
+  };
+  for (const auto& [step, expected] : steps) {
+    EXPECT_EQ(OfScript(image, absl::StrCat("import torch\n", step, "\nimport broken")),
+              absl::StrCat(expected, ": missing-library"))
+        << step;
+  }
+  EXPECT_EQ(OfScript(image, "if usage: sys.exit()\nimport torch, broken"), "fails: missing-library");
+}
+
+TEST(Certainty, PythonCodeMayPutAnotherBuildInPlace) {
+  const std::string good = SiteOf("/opt/conda/envs/good");
+  const auto with_package = [](const std::string& directory) {
+    const std::string code = absl::StrCat("import sys\nsys.path.insert(0, '", directory, "')");
+    return OfScript(TwoEnvironments().File(InSite("boot/__init__.py"), code), "import boot, torch");
+  };
+  EXPECT_EQ(with_package(good), kLikely);
+  EXPECT_EQ(with_package("/app"), kFails);
+
+  const auto after = [](const std::string& code) {
+    return Judged(ImageOf({TwoEnvironments().File("/app/first.py", "import shutil\n" + code)}), kH100,
+                  {.command = {"sh", "-c", "python /app/first.py && python -c 'import torch'"}});
+  };
+  EXPECT_EQ(after(absl::StrCat("shutil.copytree('", good, "', '", kSite, "', dirs_exist_ok=True)")), kLikely);
+  EXPECT_EQ(after("shutil.copytree('/models', '/tmp/models')"), kFails);
 }
 
 TEST(Certainty, ATrapsHandlerMayBeWhatUsesTheGpu) {

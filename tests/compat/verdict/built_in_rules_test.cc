@@ -40,6 +40,7 @@ TEST(BuiltInRules, ARuleProvesNothingOfAForkOrOfWordsThatMayUndoItsOption) {
   const ImagePointer image = ImageOf({With(HopperTorch()), Vllm("0.7.2").File("/src/vllm/scripts.py", "import torch")});
   for (const Container& container :
        {Command("vllm serve m --dtype bfloat16 --dty half"), Command("vllm serve --dtype bfloat16 --help"),
+        Command("vllm serve m --dtype bfloat16 --device cpu"),
         Command("vllm serve m --dtype bfloat16", {{"PYTHONPATH", "/src"}})})
     EXPECT_EQ(Judged(image, kOnT4, container), "likely: feature-unsupported") << container.command.back();
 }
