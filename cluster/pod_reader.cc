@@ -34,6 +34,12 @@ policy::Pod PodReader::ReadPod(const Json& object, const std::string& name_space
 }
 
 policy::Pod PodReader::ReadWorkload(const Json& object, const std::string& name_space, absl::Time deadline) {
+  policy::Pod pod = ReadWorkloadAsWritten(object, name_space, deadline);
+  policy::TolerateAsAdmissionMay(policy::TemplateOf(object), pod);
+  return pod;
+}
+
+policy::Pod PodReader::ReadWorkloadAsWritten(const Json& object, const std::string& name_space, absl::Time deadline) {
   const Json& pod_template = policy::TemplateOf(object);
   policy::Pod pod = ReadPod(pod_template, name_space, deadline);
   pod.ref = {StringAt(object, "apiVersion"), StringAt(object, "kind"), name_space, StringAt(object, "metadata", "name"),

@@ -26,7 +26,10 @@ class PodReader {
   // What cannot be read by `deadline` is left out.
   policy::Pod ReadPod(const Json& object, const std::string& name_space, absl::Time deadline,
                       Claiming claiming = Claiming::kToJudge);
+  // The pod of its template, with the tolerations that admission may give the real ones.
   policy::Pod ReadWorkload(const Json& object, const std::string& name_space, absl::Time deadline);
+  // Without those, which is how Kueue sees it.
+  policy::Pod ReadWorkloadAsWritten(const Json& object, const std::string& name_space, absl::Time deadline);
 
  private:
   const kube::Client client_;

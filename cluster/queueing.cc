@@ -65,7 +65,7 @@ std::vector<QueuedPod> ReadPodSets(View& view, const Json& object, const policy:
     Json owner;
     if (pod_template.is_object())
       owner = RestoreAnnotations(view.client.Until(deadline), object, name_space, pod_set.name, pod_template);
-    policy::Pod pod = view.reader.ReadWorkload(holder, name_space, deadline);
+    policy::Pod pod = view.reader.ReadWorkloadAsWritten(holder, name_space, deadline);
     pod.queue = workload.queue;
     pods.push_back(QueuedPod::OfTemplate(view, std::move(pod), pod_template));
     pods.back().is_held_alone = IsHeldAlone(owner, object);

@@ -42,7 +42,6 @@ kube::WatchHandlers Inspector::WorkloadHandlers(const std::string& kind) {
     }
     object.update({{"apiVersion", "batch/v1"}, {"kind", kind}});  // The items of a list lack them.
     policy::Pod pod = view_.reader.ReadWorkload(object, StringAt(object, "metadata", "namespace"), ClaimDeadline());
-    policy::TolerateAsAdmissionMay(policy::TemplateOf(object), pod);
     tracker_.Track(absl::StrCat(key, " ", kind), std::move(pod));
   };
   return {track, untrack, cluster::NoteWatchError};

@@ -26,10 +26,8 @@ bool StartsRollout(const Review& review) {
 policy::Pod PodToRollOut(cluster::View& view, const Json& workload, const std::string& name_space,
                          absl::Time deadline) {
   policy::Pod pod = view.reader.ReadWorkload(workload, name_space, deadline);
-  const Json& pod_template = policy::TemplateOf(workload);
   // A DaemonSet's pods are never denied or repaired, but replace working ones all the same.
   pod.repairs.is_opted_out |= std::exchange(pod.tied_to_its_node, false);
-  policy::TolerateAsAdmissionMay(pod_template, pod);
   if (!pod.queue.empty()) pod.gates.emplace_back(policy::kKueueGate);
   return pod;
 }
@@ -58,7 +56,7 @@ std::string WarningOnQueue(cluster::View& view, policy::Pod pod, const Json& wor
 
 Answer CheckWorkload(cluster::View& view, const Review& review) {
   const absl::Time deadline = absl::Now() + kWorkloadBudget;
-  const policy::Pod written = view.reader.ReadWorkload(review.object, review.name_space, deadline);
+  const policy::Pod written = view.reader.ReadWorkloadAsWritten(review.object, review.name_space, deadline);
   policy::Pod pod = written;
   policy::TolerateAsAdmissionMay(policy::TemplateOf(review.object), pod);
   const compat::Mode mode = view.modes.OfPod(pod);

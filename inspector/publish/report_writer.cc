@@ -71,7 +71,6 @@ std::shared_ptr<const ReportWriter::Source> ReportWriter::SourceOf(const Json& o
   policy::Pod pod = is_pod ? view_.reader.ReadPod(object, name_space, deadline, cluster::PodReader::Claiming::kToFollow)
                            : view_.reader.ReadWorkload(object, name_space, deadline);
   if (pod.containers.empty() && pod.annotation_errors.empty()) return nullptr;
-  if (!is_pod) policy::TolerateAsAdmissionMay(policy::TemplateOf(object), pod);
   kube::ObjectRef workload = is_pod ? pod.owner.value_or(pod.ref) : pod.ref;
   if (workload.kind == "Node") return nullptr;  // A mirror pod's owner is in no namespace.
   return std::make_shared<const Source>(Source{std::move(workload), std::move(pod)});
@@ -112,9 +111,11 @@ absl::Status ReportWriter::Write(const std::string& key, const Json& report) {
   return status;
 }
 
-void ReportWriter::Judge(const std::string& key, const std::string& stored, Judged& judged) {
+void ReportWriter::Judge(const std::string& key, std::string stored, bool has_new_image, Judged& judged) {
   const absl::Time now = view_.clock.Now();
   const std::optional<ReportResults> results = ResultsOf(judged.sources);
+  // The new image may never be read, and the findings of the old one must not outlast it.
+  if (has_new_image && !stored.empty() && !results && Write(key, Json()).ok()) stored.clear();
   const Json report =
       !results || results->empty() ? Json() : ReportOf(api_, judged.sources.front()->workload, *results, now);
   const std::string content = ContentOf(report);
@@ -141,14 +142,12 @@ void ReportWriter::Update(const std::stop_token& stop) {
     const bool is_same = judged.sources == sources && judged.generation == generation && judged.rules == rules &&
                          judged.content == stored[key];
     if (stop.stop_requested() || (is_same && view_.clock.Now() < judged.due)) continue;
-    // The new image may never be read, and the findings of the old one must not outlast it.
     const bool has_new_image =
         !judged.sources.empty() && !sources.empty() && !sources.front()->pod.HasImagesOf(judged.sources.front()->pod);
-    if (has_new_image && !stored[key].empty() && !ResultsOf(sources) && Write(key, Json()).ok()) stored[key].clear();
     judged.sources = std::move(sources);
     judged.generation = generation;
     judged.rules = rules;
-    Judge(key, stored[key], judged);
+    Judge(key, stored[key], has_new_image, judged);
   }
 }
 

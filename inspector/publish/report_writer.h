@@ -43,7 +43,7 @@ class ReportWriter {
   // None while an image is not known, since a report must not vanish for a registry's outage.
   std::optional<ReportResults> ResultsOf(const Sources& sources);
   // `key` is the report's "NAMESPACE/NAME", and `stored` the hash of what it says now.
-  void Judge(const std::string& key, const std::string& stored, Judged& judged);
+  void Judge(const std::string& key, std::string stored, bool has_new_image, Judged& judged);
   absl::Status Write(const std::string& key, const Json& report);
 
   cluster::View& view_;

@@ -157,11 +157,6 @@ void LendTo(const std::function<bool(size_t)>& borrows, const Pod& pod, const Do
   AddDelivery(donor, copied_image, delivery, model, spec);
 }
 
-bool HasLateVariables(const Json& container) {
-  const Json::array_t& sources = ArrayAt(container, "envFrom");
-  return !sources.empty() && absl::StartsWith(StringAt(sources.front(), "configMapRef", "name"), kLateVariablesPrefix);
-}
-
 void KeepContainerRepair(const Json& stored, const Json& record, Json& written) {
   const std::string& replaced = StringAt(record, kRecordedImages, StringAt(stored, "name"));
   if (!replaced.empty() && StringAt(written, "image") == replaced) written["image"] = At(stored, "image");

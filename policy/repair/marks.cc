@@ -84,10 +84,15 @@ std::string PodMarks::RemarkOnCrash() const {
                       kRepairedKey, " describes");
 }
 
+bool HasLateVariables(const Json& container) {
+  const Json::array_t& sources = ArrayAt(container, "envFrom");
+  return !sources.empty() && absl::StartsWith(StringAt(sources.front(), "configMapRef", "name"), kLateVariablesPrefix);
+}
+
 ContainerMarks ContainerMarks::Read(const Json& container, const PodMarks& pod, compat::Container& spec) {
   ContainerMarks marks;
-  const Json::array_t& sources = ArrayAt(container, "envFrom");
-  if (!sources.empty() && absl::StartsWith(StringAt(sources.front(), "configMapRef", "name"), kLateVariablesPrefix)) {
+  if (HasLateVariables(container)) {
+    const Json::array_t& sources = ArrayAt(container, "envFrom");
     marks.late_variables = StringAt(sources.front(), "configMapRef", "name");
     spec.env_from = sources.size() > 1;
     for (const auto& [name, value] : AsStringMap(At(pod.record, kRecordedVariables, spec.name)))

@@ -30,6 +30,7 @@ inline constexpr char kDonorMount[] = "/cudagate-donor";
 
 // A held pod's variables cannot be changed, but it can name an optional ConfigMap that is made later.
 inline constexpr char kLateVariablesPrefix[] = "cudagate-repair-";
+bool HasLateVariables(const Json& container);
 
 inline constexpr char kLibraryPath[] = "LD_LIBRARY_PATH";
 // The new name of a pod's own library path, if its value comes from elsewhere.
