@@ -3,6 +3,16 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # Tests spend their time compiling, not running.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
+  set(locks ${CMAKE_CURRENT_SOURCE_DIR}/support/visible_locks.cc)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${locks})
+  file(READ ${locks} source)
+  string(REGEX MATCHALL "_ZN[A-Za-z0-9_]+" wraps "${source}")
+  list(TRANSFORM wraps PREPEND LINKER:--wrap=)
+  target_sources(cudagate_base PRIVATE ${locks})
+  target_link_options(cudagate_base INTERFACE ${wraps})
+endif()
+
 add_library(test_support STATIC support/binaries.cc support/fake_api.cc support/layers.cc support/scratch.cc)
 target_link_libraries(test_support PUBLIC cudagate_image cudagate_kube cudagate_serve)
 

@@ -88,7 +88,7 @@ install_helm() {
 }
 
 install_lint_tools() {
-  install_packages clang-format-19 clang-tidy-19 git mypy shellcheck
+  install_packages clang-format-19 clang-tidy-19 git libclang-rt-19-dev mypy shellcheck
   install_rattler
   conda_environment ruff ruff=0.16
   conda_environment actionlint actionlint=1.7
