@@ -12,6 +12,11 @@ class PublishTest : public DaemonTest {
     api.Put(absl::StrCat(policy::kCudaRules, "/", name), {{"spec", Json::parse(spec)}});
   }
 
+  // Null for a workload without a report.
+  Json FailuresOf(const std::string& uid) const {
+    return At(api.Get("/apis/openreports.io/v1alpha1/namespaces/team/reports/cudagate-" + uid), "summary", "fail");
+  }
+
   static constexpr char kAllowance[] = R"({"when": {"namespaces": ["team", "sesame"]}, "allow": ["no-kernel-image"]})";
 
   cluster::View view{api.Client(), settings, clock};
@@ -25,13 +30,33 @@ TEST_F(PublishTest, AReportFollowsARuleThatComesAfterItsWorkload) {
     Await([&] {
       clock.Advance(absl::Seconds(1));
       writer.Update({});
-      return At(api.Get("/apis/openreports.io/v1alpha1/namespaces/team/reports/cudagate-1"), "summary", "fail") ==
-             count;
+      return FailuresOf("1") == count;
     });
   };
   await_failures(1);
   AddRule("lenient", kAllowance);
   await_failures(0);
+}
+
+TEST_F(PublishTest, AWorkloadCountsOnATaintedNodeThatItsRuntimeClassMayTolerate) {
+  StoreProfile(volta, ImageOf({With(VoltaTorch())})->profile());
+  Json node = GpuNode("v100", "V100 535.104.05");
+  node["spec"]["taints"] = Json::array({{{"key", "sandboxed"}, {"effect", "NoSchedule"}}});
+  api.Put("/api/v1/nodes/v100", node);
+  Await([&] { return view.nodes.fleet().ClassOfNode("v100") != nullptr; });
+  for (const auto& [name, more] :
+       {std::pair("classed", R"({"spec": {"runtimeClassName": "kata"}})"), {"plain", "{}"}}) {
+    Json cron_job = {{"metadata", {{"namespace", "team"}, {"uid", name}}}};
+    cron_job["spec"]["jobTemplate"]["spec"]["template"] = PodOf(volta, more);
+    api.Put(absl::StrCat("/apis/batch/v1/namespaces/team/cronjobs/", name), cron_job);
+  }
+  inspector::ReportWriter writer(view, inspector::kReportApis[0]);
+  Await([&] {
+    clock.Advance(absl::Seconds(1));
+    writer.Update({});
+    return FailuresOf("plain") == 1;
+  });
+  EXPECT_NE(FailuresOf("classed"), 1);
 }
 
 TEST_F(PublishTest, AnEmptyLedgerIsLeftOutOfASummary) {
