@@ -19,6 +19,11 @@ using absl::Notification;
 
 constexpr unsigned kExclusive = 0;
 
+// The sanitizer checks the order of locks itself, and would report the unseen locking in Abseil's own check.
+[[gnu::constructor]] void LeaveDeadlocksToTheSanitizer() {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+}
+
 // The sanitizer overlooks all that happens within each pair, such as a Condition that runs on another's thread.
 template <typename Call>
 void Locking(Mutex* mutex, unsigned mode, const Call& call) {
