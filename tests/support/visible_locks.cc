@@ -2,6 +2,7 @@
 // sends our calls of each symbol below here. A call that is not listed shows up as a race on what it guards.
 #include <absl/synchronization/mutex.h>
 #include <absl/synchronization/notification.h>
+#include <google/protobuf/empty.pb.h>
 #include <sanitizer/tsan_interface.h>
 
 // Declares Abseil's function as Real<name>, and begins the one that stands in for it.
@@ -23,6 +24,9 @@ constexpr unsigned kExclusive = 0;
 [[gnu::constructor]] void LeaveDeadlocksToTheSanitizer() {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }
+
+// Nor can it see the guards of Protobuf's statics, so they are made before there is a second thread.
+[[gnu::constructor]] void MakeProtobufsStatics() { google::protobuf::Empty::descriptor(); }
 
 // The sanitizer overlooks all that happens within each pair, such as a Condition that runs on another's thread.
 template <typename Call>
