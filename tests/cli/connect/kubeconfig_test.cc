@@ -29,36 +29,43 @@ clusters:
   EXPECT_EQ(Cudagate({"__complete", "audit", "--context", ""}).text, "a\nb\n:4\n");
 }
 
-TEST_F(KubeconfigTest, AFaultIsNamedWithoutTheCredential) {
-  EXPECT_THAT(Cudagate({"nodes"}).text, HasSubstr("no kubeconfig with a context was found"));
-  scratch.Write(".kube/fails", "#!/bin/sh\necho sesame; exit 7");
-  for (const auto& [user, message] : std::map<std::string, std::string>{
-           {"token: 'sesame", "config, line 4: a quote"},
-           {"client-key-data: sesame!", "client-key-data is not base64"},
-           {"client-key: absent.key", ".kube/absent.key: No such file"},
-           {"token: sesame, as: somebody", "\"as\" is not supported"},
-           {"exec: {command: ./fails, args: [sesame]}", "exited with status 7"},
-           {"exec: {command: echo, args: [sesame]}", "printed no ExecCredential"},
-           {"exec: {command: absent-plugin, installHint: Install it first.}", "Install it first."}}) {
-    scratch.Write(".kube/config", absl::StrCat(R"(current-context: a
+std::string ConfigWithUser(const std::string& fields) {
+  return absl::StrCat(R"(current-context: a
 contexts: [{name: a, context: {cluster: a, user: a}}]
 clusters: [{name: a, cluster: {server: "https://127.0.0.1:1"}}]
 users: [{name: a, user: {)",
-                                               user, "}}]"));
+                      fields, "}}]");
+}
+
+TEST_F(KubeconfigTest, AFaultIsNamedWithoutTheCredential) {
+  EXPECT_THAT(Cudagate({"nodes"}).text, HasSubstr("no kubeconfig with a context was found"));
+  scratch.Write(".kube/fails", "#!/bin/sh\necho sesame; exit 7");
+  for (const auto& [user, message] :
+       std::map<std::string, std::string>{{"token: 'sesame", "config, line 4: a quote"},
+                                          {"client-key-data: sesame!", "client-key-data is not base64"},
+                                          {"client-key: absent.key", ".kube/absent.key: No such file"},
+                                          {"token: sesame, as: somebody", "\"as\" is not supported"},
+                                          {"exec: {command: ./fails, args: [sesame]}", "exited with status 7"},
+                                          {"exec: {command: echo, args: [sesame]}", "printed no ExecCredential"}}) {
+    scratch.Write(".kube/config", ConfigWithUser(user));
     const Output output = Cudagate({"nodes"});
     EXPECT_EQ(output.status, 2) << user;
     EXPECT_THAT(output.text, ::testing::AllOf(HasSubstr(message), Not(HasSubstr("sesame"))));
   }
 }
 
+TEST_F(KubeconfigTest, NamesAMissingProgramWithItsHint) {
+  scratch.Write(".kube/config", ConfigWithUser("exec: {command: absent-plugin, installHint: Install it first.}"));
+  const Output output = Cudagate({"nodes"});
+  EXPECT_EQ(output.status, 2);
+  EXPECT_THAT(output.text, HasSubstr("Install it first."));
+}
+
 TEST_F(KubeconfigTest, AnExecPluginCanPromptOnATerminal) {
   scratch.Write(
       ".kube/login",
       "#!/bin/sh\necho \"Visit the page, $KUBERNETES_EXEC_INFO\" >&2; read -r code; echo \"got $code.\" >&2; exit 1");
-  scratch.Write(".kube/config", R"(current-context: a
-contexts: [{name: a, context: {cluster: a, user: a}}]
-clusters: [{name: a, cluster: {server: "https://127.0.0.1:1"}}]
-users: [{name: a, user: {exec: {command: ./login}}}])");
+  scratch.Write(".kube/config", ConfigWithUser("exec: {command: ./login}"));
   const auto on_terminal = [&](const char* command) {
     return Run({"sh", "-c", "echo typed | script -qec \"$0\" /dev/null", command}).text;
   };
