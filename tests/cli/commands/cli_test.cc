@@ -58,8 +58,8 @@ TEST_F(CliTest, WrongUsageExitsWith2AndNamesTheFlag) {
 }
 
 TEST_F(CliTest, ProbesThisMachineAndJudgesAgainstIt) {
-  // This machine may have either kind of CPU.
-  const Json arm = blobs.AddImage(Layer().Python().Install({"1.6.0+cu101", "10.1", "sm_70"}), "arm64");
+  // This machine may have either kind of CPU, and the made-up programs are all for amd64.
+  const Json arm = blobs.AddImage(Layer().Install({"1.6.0+cu101", "10.1", "sm_70"}), "arm64");
   layout = blobs.WriteLayout(scratch, {{"both", blobs.AddIndex({arm, manifest})}});
   scratch.Write("host/usr/lib64/libnvidia-ml.so.1", ReadFile(SIMULATED_NVML).value());
   const std::string host = "--host-root=" + scratch.Path("host");
