@@ -14,10 +14,10 @@ TEST_P(SimulatedSeeds, NoPodIsWronglyRejectedOrSilentlyStrandedAndJobsEnd) {
     ASSERT_FALSE(HasFailure()) << "seed " << seed;
   }
   // The runs must reach each case, or they show nothing.
-  EXPECT_GT(tally.denied, 80);
-  EXPECT_GT(tally.failed_for_jobs, 80);
-  EXPECT_GT(tally.told_why, 80);
-  EXPECT_GT(tally.steered_provisionally, 80);
+  EXPECT_GT(tally.denied, 100);
+  EXPECT_GT(tally.failed_for_jobs, 100);
+  EXPECT_GT(tally.told_why, 100);
+  EXPECT_GT(tally.steered_provisionally, 100);
 }
 
 INSTANTIATE_TEST_SUITE_P(From, SimulatedSeeds, ::testing::Range(0U, 10 * kSeedsInAPart, kSeedsInAPart));

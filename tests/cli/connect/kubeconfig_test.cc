@@ -58,7 +58,7 @@ TEST_F(KubeconfigTest, NamesAMissingProgramWithItsHint) {
   scratch.Write(".kube/config", ConfigWithUser("exec: {command: absent-plugin, installHint: Install it first.}"));
   const Output output = Cudagate({"nodes"});
   EXPECT_EQ(output.status, 2);
-  EXPECT_THAT(output.text, HasSubstr("Install it first."));
+  EXPECT_THAT(output.text, ::testing::AllOf(HasSubstr("Install it first."), Not(HasSubstr("sesame"))));
 }
 
 TEST_F(KubeconfigTest, AnExecPluginCanPromptOnATerminal) {
